@@ -1,4 +1,4 @@
-seedbed_library(cli_report FOLDERS report DEPS common_metrics web)
+seedbed_library(cli_report FOLDERS report DEPS common_metrics common_run web)
 
 seedbed_library(cli FOLDERS . bench follow frontend hub profile DEPS
   common_rpc

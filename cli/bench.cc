@@ -20,7 +20,7 @@
 #include "cli/subcommand.h"
 #include "common/environment.h"
 #include "common/files.h"
-#include "common/run/saved_run.h"
+#include "common/run/salvage.h"
 #include "common/status.h"
 #include "common/text.h"
 #include "coordinator/plan/paths.h"
@@ -157,7 +157,7 @@ absl::StatusOr<int> ReportEarlierBench(const Args& args) {
                    "' belongs to no flag; put quotes around a value that has spaces");
   }
   ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, args.positional()[0]));
-  ASSIGN_OR_RETURN(SavedRun saved, LoadRun(dir));
+  ASSIGN_OR_RETURN(SavedRun saved, LoadCurrentRun(dir));
   const auto& invocation = saved.spec.invocation();
   if (!WasMadeBy("bench", saved.spec)) {
     return Invalid(dir, " is not a benchmark; see seedbed report");

@@ -14,11 +14,6 @@ namespace seedbed {
 
 namespace {
 
-bool SameRoute(const Route& a, const Route& b) {
-  return a.access.address == b.access.address && a.access.certificate == b.access.certificate &&
-         a.access.token == b.access.token && a.local_socket == b.local_socket;
-}
-
 absl::Status Explain(const absl::Status& status, const Access& access, const std::string& origin) {
   const std::string who =
       absl::StrCat("the coordinator at ", access.address, ", named in ", origin);
@@ -70,9 +65,9 @@ struct Client::Stub {
 
   std::shared_ptr<const Line> CurrentLine() {
     const std::lock_guard lock(mutex);
-    if (std::exchange(in_doubt, false) && look_again) {
+    if (std::exchange(last_call_failed, false) && look_again) {
       const absl::StatusOr<Route> route = look_again();
-      if (route.ok() && !SameRoute(*route, line->route)) line = std::make_shared<Line>(*route);
+      if (route.ok() && *route != line->route) line = std::make_shared<Line>(*route);
     }
     return line;
   }
@@ -80,7 +75,7 @@ struct Client::Stub {
   absl::Status Conclude(const Line& used, const grpc::Status& result) {
     absl::Status status = Explain(FromGrpc(result), used.route.access, origin);
     const std::lock_guard lock(mutex);
-    in_doubt |= absl::IsUnavailable(status) || absl::IsUnauthenticated(status);
+    last_call_failed |= absl::IsUnavailable(status) || absl::IsUnauthenticated(status);
     return status;
   }
 
@@ -89,7 +84,7 @@ struct Client::Stub {
 
   std::mutex mutex;
   std::shared_ptr<const Line> line;
-  bool in_doubt = false;
+  bool last_call_failed = false;
   std::set<grpc::ClientContext*> watches;
   bool stopped = false;
 };

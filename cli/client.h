@@ -15,6 +15,8 @@ struct Route {
   Access access;
   // If not empty, it is dialled in place of the address.
   std::string local_socket;
+
+  bool operator==(const Route&) const = default;
 };
 
 // Calls to one coordinator, without gRPC's headers. Thread-safe. Making one starts threads, after

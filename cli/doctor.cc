@@ -173,7 +173,8 @@ class Checkup {
   }
 
   void CheckCoordinator(const Args& args) {
-    const absl::StatusOr<std::shared_ptr<Client>> cluster = FindCluster(args);
+    // Over the network even on the coordinator's own machine, since workers must come that way.
+    const absl::StatusOr<std::shared_ptr<Client>> cluster = FindCluster(args, Door::kNetwork);
     if (cluster.ok() && *cluster == nullptr)
       return Fine("coordinator", "none; each run brings its own");
     const std::string path = AccessPath(args);
@@ -181,10 +182,8 @@ class Checkup {
       Warn("coordinator", "anybody who can read " + path + " can run commands in its pool",
            "chmod 600 " + ShellQuote(path));
     }
-    // Over the network even on the coordinator's own machine, since workers must come that way.
-    const absl::StatusOr<Access> access = cluster.ok() ? ReadAccess(args) : cluster.status();
     const absl::StatusOr<pb::PoolStatus> pool =
-        access.ok() ? Client({*access}, path).GetStatus() : access.status();
+        cluster.ok() ? (*cluster)->GetStatus() : cluster.status();
     if (!pool.ok()) {
       return Fail("coordinator", pool.status().message(),
                   "start `seedbed coordinator`, copy its access.json anew, or remove " + path);

@@ -22,9 +22,6 @@
 namespace seedbed {
 namespace {
 
-// As env and timeout have it, so that it is not taken for the command's own status.
-constexpr int kExitExecError = 125;
-
 // A cluster's workers are sure to see the working directory, and nothing else. In a container,
 // there is often no home to write in.
 std::string ScratchRunDir(const Pool& pool) {
@@ -90,7 +87,7 @@ Subcommand ExecCommand() {
       .usage = {"[flags] -- COMMAND..."},
       .description =
           R"(Waits for the resources, then runs the command with them. Its output and its exit status
-pass through; seedbed's own errors exit with 125.
+pass through; a timeout exits with 124, and seedbed's own errors with 125.
 
   seedbed exec --num-gpus 1 -- python eval.py --checkpoint latest.ckpt
 )",

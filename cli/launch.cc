@@ -39,12 +39,6 @@ absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const Po
   }
 }
 
-void PrintNotices(const LaunchOptions& options) {
-  for (const std::string& notice : options.notices) {
-    PrintNote(absl::StrCat("seedbed: ", Printable(notice), "\n"));
-  }
-}
-
 // Whether SIGINT or SIGTERM has come. If so it stays queued.
 bool StopIsPending(follow::Signals& signals) {
   while (const int signal = signals.Wait(0)) {
@@ -77,6 +71,17 @@ void RelayOnFinishFailure(const std::string& run_dir) {
   PrintNote(absl::StrCat(Printable(line), "; its output is in ", Printable(path), "\n"));
 }
 
+void PrintDryRun(const pb::RunSpec& spec, const Pool& pool, const LaunchOptions& options) {
+  const RunView planned(spec);
+  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  PrintResult(options.json
+                  ? RecordText(planned.Record())
+                  : follow::DescribePlan(planned, pool.machines(), pool.embedded(), style) + "\n" +
+                        ListCommands(planned.Record()));
+  PrintNotices(options);
+  if (!options.json) PrintNote("seedbed: this was a dry run; nothing was created\n");
+}
+
 }  // namespace
 
 FlagTable OutputFlags() {
@@ -91,24 +96,6 @@ LaunchOptions ReadOutputFlags(const Args& args) {
   return {.display = args.Has("quiet") ? Display::kQuiet : Display::kFull,
           .detach = args.Has("detach"),
           .json = args.Has("json")};
-}
-
-void PrintDryRun(const pb::RunSpec& spec, const Pool& pool, const LaunchOptions& options) {
-  const RunView planned(spec);
-  if (options.json) {
-    PrintResult(RecordText(planned.Record()));
-    return PrintNotices(options);
-  }
-  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
-  std::string text = follow::DescribePlan(planned, pool.machines(), pool.embedded(), style) + "\n";
-  for (int at = 0; at < planned.plan().roster.seed_count(); ++at) {
-    const pb::Task task = planned.Task(planned.plan().roster.IdAt(at));
-    absl::StrAppend(&text, style.Paint(Printable(TaskLabel(task)) + ":", follow::Ink::kBold), " ",
-                    Printable(ShellJoin(task.command())), "\n");
-  }
-  PrintResult(text);
-  PrintNotices(options);
-  PrintNote("seedbed: this was a dry run; nothing was created\n");
 }
 
 absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, Pool& pool,
@@ -165,6 +152,23 @@ void RecordInvocation(const std::string& subcommand, const Args& args, plan::Req
 
 plan::Hardware HardwareOf(const Pool& pool) {
   return {.machines = pool.machines(), .embedded = pool.embedded(), .slurm = pool.slurm()};
+}
+
+std::string ListCommands(const pb::Run& record) {
+  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  std::string text;
+  for (const pb::Task& task : record.tasks()) {
+    if (task.kind() != pb::KIND_TRAIN || task.state() == pb::STATE_SUCCEEDED) continue;
+    absl::StrAppend(&text, style.Paint(Printable(TaskLabel(task)) + ":", follow::Ink::kBold), " ",
+                    Printable(ShellJoin(task.command())), "\n");
+  }
+  return text;
+}
+
+void PrintNotices(const LaunchOptions& options) {
+  for (const std::string& notice : options.notices) {
+    PrintNote(absl::StrCat("seedbed: ", Printable(notice), "\n"));
+  }
 }
 
 void PrintWarnings(const std::vector<std::string>& warnings) {

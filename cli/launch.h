@@ -41,10 +41,6 @@ struct LaunchOptions {
 FlagTable OutputFlags();
 LaunchOptions ReadOutputFlags(const Args& args);
 
-// For --dry-run: prints the plan and each seed's command, or with `json` the run record, on
-// standard output. It needs no directory.
-void PrintDryRun(const pb::RunSpec& spec, const Pool& pool, const LaunchOptions& options);
-
 // Submits `spec`, whose directories exist, and follows it. SIGINT and SIGTERM stop the run, a
 // second one kills it, and SIGHUP leaves it going. Errors are those of Pool::Submit.
 absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, Pool& pool,
@@ -63,6 +59,10 @@ absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, Pool& p
 void RecordInvocation(const std::string& subcommand, const Args& args, plan::Request* request);
 
 plan::Hardware HardwareOf(const Pool& pool);
+
+// For a dry run's standard output: a line for each seed that has yet to succeed.
+std::string ListCommands(const pb::Run& record);
+void PrintNotices(const LaunchOptions& options);
 void PrintWarnings(const std::vector<std::string>& warnings);
 
 }  // namespace seedbed

@@ -1,8 +1,6 @@
 #include "cli/local_socket.h"
 
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include <functional>
 
@@ -44,14 +42,7 @@ absl::StatusOr<std::string> PrepareLocalSocket(const Access& access) {
 
 std::string FindLocalSocket(const Access& access) {
   const std::string path = LocalSocketPath(access);
-  if (path.empty()) return "";
-  sockaddr_un address = {.sun_family = AF_UNIX};
-  path.copy(address.sun_path, path.size());
-  const Fd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const bool ours =
-      connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0 &&
-      PeerIsOwnUser(probe);
-  return ours ? "unix:" + path : "";
+  return !path.empty() && ConnectToOwnUser(UnixAddress(path)) ? "unix:" + path : "";
 }
 
 }  // namespace seedbed

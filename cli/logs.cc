@@ -12,7 +12,6 @@
 #include "cli/follow/target.h"
 #include "cli/subcommand.h"
 #include "common/clock.h"
-#include "common/output/log_tail.h"
 #include "common/status.h"
 
 namespace seedbed {
@@ -21,15 +20,13 @@ namespace {
 // Where to start in the logs of the task that was named, else of each seed that has run.
 absl::StatusOr<follow::Bookmarks> ChooseLogs(const Args& args, const follow::Target& target) {
   ASSIGN_OR_RETURN(const int lines, args.GetInt("tail", -1));
-  const auto start = [&](const std::string& path) {
-    constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
-    return lines < 0 ? 0 : OffsetOfLastLines(path, lines, kNoLimit);
-  };
+  constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
   follow::Bookmarks marks;
   for (int at = 0; at < target.record.tasks_size(); ++at) {
     const pb::Task& task = target.record.tasks(at);
     if (target.task < 0 ? task.has_seed() && !task.attempts().empty() : target.task == at) {
-      marks[task.id()] = {start(task.stdout_path()), start(task.stderr_path())};
+      marks[task.id()].logs =
+          lines < 0 ? follow::LogOffsets() : follow::LastLinesOf(task, lines, kNoLimit);
     }
   }
   return marks;
@@ -41,8 +38,7 @@ int PrintLogsSoFar(const follow::Target& target, const follow::Bookmarks& marks,
   follow::LogFeed feed(console, {.raw = target.task >= 0, .lossless = true});
   for (const pb::Task& task : target.record.tasks()) {
     const auto mark = marks.find(task.id());
-    if (mark != marks.end())
-      feed.Open(task, mark->second.stdout_offset, mark->second.stderr_offset);
+    if (mark != marks.end()) feed.Open(task, mark->second.logs);
   }
   feed.CloseAll();
   while (!feed.empty() && !console.OutputClosed()) {

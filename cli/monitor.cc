@@ -6,6 +6,8 @@
 #include "absl/strings/numbers.h"
 #include "cli/subcommand.h"
 #include "common/environment.h"
+#include "common/metrics/summary_file.h"
+#include "common/run/salvage.h"
 #include "common/status.h"
 #include "common/units.h"
 
@@ -29,11 +31,20 @@ absl::StatusOr<monitor::WandbOptions> ReadWandbFlags(const Args& args) {
   return wandb;
 }
 
+// For a run's own monitor, the coordinator does this when the run ends.
+absl::Status SettleByRecord(const std::string& dir) {
+  const auto runs = metrics::LoadRunLayouts(dir, CurrentRecordText);
+  if (!runs.ok() || runs->size() != 1 || runs->front().variants.size() != 1)
+    return absl::OkStatus();
+  return metrics::SettleSummary(dir, runs->front().variants[0]);
+}
+
 absl::StatusOr<int> MonitorMain(const Args& args) {
   if (!args.Has("input") || !args.positional().empty() || !args.rest().empty()) {
     return Invalid("monitor takes its directory as --input DIR, and no other words");
   }
   monitor::MonitorOptions options = {.input = args.Get("input"),
+                                     .variant = GetEnv("SEEDBED_VARIANT").value_or(""),
                                      .keys = args.GetAll("key"),
                                      .patterns = args.GetAll("metrics-from"),
                                      .once = args.Has("once"),
@@ -47,7 +58,8 @@ absl::StatusOr<int> MonitorMain(const Args& args) {
   if (args.Has("use-wandb")) {
     ASSIGN_OR_RETURN(options.wandb, ReadWandbFlags(args));
   }
-  ASSIGN_OR_RETURN(const bool found_all, monitor::RunMonitor(std::move(options)));
+  ASSIGN_OR_RETURN(const bool found_all, monitor::RunMonitor(options));
+  if (options.attended) RETURN_IF_ERROR(SettleByRecord(options.input));
   return found_all ? 0 : kExitFailed;
 }
 

@@ -15,7 +15,7 @@
 #include "cli/subcommand.h"
 #include "common/files.h"
 #include "common/run/layout.h"
-#include "common/run/saved_run.h"
+#include "common/run/salvage.h"
 #include "common/status.h"
 #include "common/text.h"
 #include "coordinator/plan/paths.h"
@@ -54,7 +54,7 @@ bool NamesRun(const std::string& word) {
 // Also writes the rows that nobody was there to write: after a resume, or a closed terminal.
 absl::Status AddRowsOfRun(const Args& args, const std::string& run, Profiles* profiles) {
   ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, run));
-  ASSIGN_OR_RETURN(const SavedRun saved, LoadRun(dir));
+  ASSIGN_OR_RETURN(const SavedRun saved, LoadCurrentRun(dir));
   if (!WasMadeBy("profile", saved.spec))
     return Invalid(dir, " is not a profile; see seedbed report");
   for (const pb::Task& task : saved.record.tasks()) {

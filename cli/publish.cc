@@ -22,7 +22,7 @@
 #include "cli/subcommand.h"
 #include "common/files.h"
 #include "common/metrics/report.h"
-#include "common/run/saved_run.h"
+#include "common/run/salvage.h"
 #include "common/status.h"
 #include "common/text.h"
 
@@ -90,13 +90,13 @@ std::string HowToReproduce(const pb::RunSpec& spec) {
 
 // The card and the report.
 absl::StatusOr<std::vector<hub::File>> GenerateFiles(const std::string& dir) {
-  ASSIGN_OR_RETURN(const metrics::RunLayout layout, metrics::LoadRunLayout(dir));
-  ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport({layout}, {}));
+  ASSIGN_OR_RETURN(const auto layouts, metrics::LoadRunLayouts(dir, CurrentRecordText));
+  ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(layouts, {}));
   if (content.keys.empty()) PrintWarning("no metrics were found, so the card has no results");
   const std::string markdown = report::RenderMarkdown(report::StatisticsDocument(content));
   std::string card = absl::StrCat("---\ntags:\n- seedbed\nviewer: false\n---\n\n", markdown);
   // A plain folder of seeds has no plan.
-  if (const absl::StatusOr<SavedRun> run = LoadRun(dir); run.ok()) {
+  if (const absl::StatusOr<SavedRun> run = LoadCurrentRun(dir); run.ok()) {
     if (!HasEnded(run->record.state())) PrintWarning("the run has not ended");
     card += HowToReproduce(run->spec);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "cli/subcommand.h"
 #include "common/metrics/run_layout.h"
 #include "common/metrics/seed_metrics.h"
+#include "common/run/salvage.h"
 #include "common/status.h"
 #include "common/text.h"
 
@@ -25,6 +27,8 @@ constexpr size_t kPlottedPoints = 300;
 absl::StatusOr<std::string> ReadReportFormat(const Args& args) {
   const std::vector<std::string> formats = {"table", "markdown", "csv", "json", "latex", "html"};
   std::string format = args.Get("format", args.Has("json") ? "json" : "table");
+  if (args.Has("json") && format != "json")
+    return Invalid("--json and --format ", format, " disagree; drop one");
   if (std::ranges::count(formats, format) > 0) return format;
   return Invalid("--format '", format, "' is none of ", absl::StrJoin(formats, ", "),
                  DidYouMean(format, formats));
@@ -47,14 +51,18 @@ absl::StatusOr<metrics::ReportOptions> ReadReportOptions(const Args& args,
   return options;
 }
 
-absl::StatusOr<std::vector<metrics::RunLayout>> LoadReportedRuns(const Args& args) {
+// A `baseline` that is spelled as one of several runs was, such as `last`, becomes its directory.
+absl::StatusOr<std::vector<metrics::RunLayout>> LoadReportedRuns(const Args& args,
+                                                                 std::string* baseline) {
   std::vector<std::string> names = args.positional();
   names.insert(names.end(), args.rest().begin(), args.rest().end());
   if (names.empty()) names.emplace_back("last");
   std::vector<metrics::RunLayout> runs;
   for (const std::string& name : names) {
     ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, name));
-    ASSIGN_OR_RETURN(runs.emplace_back(), metrics::LoadRunLayout(dir));
+    if (names.size() > 1 && name == *baseline) *baseline = dir;
+    ASSIGN_OR_RETURN(auto found, metrics::LoadRunLayouts(dir, CurrentRecordText));
+    std::ranges::move(found, std::back_inserter(runs));
   }
   return runs;
 }
@@ -70,8 +78,10 @@ absl::Status CheckReportHasContent(const metrics::Report& report, bool timing) {
         "prof/NAME and prof/NAME_calls");
   }
   if (!report.keys.empty()) return absl::OkStatus();
+  size_t seeds = 0;
+  for (const metrics::VariantSummary& variant : report.variants) seeds += variant.n_expected;
   return Invalid("no metrics were found; ",
-                 report.left_out.empty()
+                 report.left_out.empty() || report.left_out.size() < seeds
                      ? "--key and --metrics-from say what to read"
                      : "--include-unfinished counts seeds that did not succeed");
 }
@@ -90,8 +100,9 @@ std::string RenderReport(const metrics::Report& content, const std::string& form
 
 absl::StatusOr<int> ReportMain(const Args& args) {
   ASSIGN_OR_RETURN(const std::string format, ReadReportFormat(args));
-  ASSIGN_OR_RETURN(const metrics::ReportOptions options, ReadReportOptions(args, format));
-  ASSIGN_OR_RETURN(const std::vector<metrics::RunLayout> runs, LoadReportedRuns(args));
+  ASSIGN_OR_RETURN(metrics::ReportOptions options, ReadReportOptions(args, format));
+  ASSIGN_OR_RETURN(const std::vector<metrics::RunLayout> runs,
+                   LoadReportedRuns(args, &options.baseline));
   ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(runs, options));
   const absl::Status status = CheckReportHasContent(content, options.timing);
   if (status.ok()) PrintResult(RenderReport(content, format, options.timing));

@@ -1,6 +1,7 @@
 // `seedbed resume`: what a run has left undone, from its directory alone.
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@
 #include "coordinator/plan/git.h"
 #include "coordinator/plan/resumption.h"
 #include "coordinator/plan/seeds.h"
+#include "worker/trainer/checkpoints.h"
 
 namespace seedbed {
 namespace {
@@ -34,13 +36,14 @@ int ReportNothingToResume(const pb::Run& record, const LaunchOptions& options) {
   return 0;
 }
 
+std::optional<std::string> CheckpointPath(const std::string& dir, const std::string& pattern) {
+  const std::optional<Checkpoint> found = FindCheckpoint(dir, pattern);
+  return found ? std::optional(found->path) : std::nullopt;
+}
+
 int PrintPreview(const pb::Run& record, const LaunchOptions& options) {
-  std::string text;
-  for (const pb::Task& task : record.tasks()) {
-    if (task.kind() != pb::KIND_TRAIN || task.state() == pb::STATE_SUCCEEDED) continue;
-    text += Printable(TaskLabel(task) + ": " + ShellJoin(task.command())) + "\n";
-  }
-  PrintResult(options.json ? RecordText(record) : text);
+  PrintResult(options.json ? RecordText(record) : ListCommands(record));
+  PrintNotices(options);
   PrintNote("seedbed: this was a dry run; nothing was started\n");
   return 0;
 }
@@ -70,10 +73,12 @@ absl::StatusOr<int> ResumeMain(const Args& args) {
 
   ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeResumeDraft(run, request, HardwareOf(pool)));
   PrintWarnings(draft.warnings);
-  if (request.changes.dry_run) return PrintPreview(plan::PreviewResume(run, draft), options);
+  options.notices = draft.notices;
+  if (request.changes.dry_run) {
+    return PrintPreview(plan::PreviewResume(run, draft, CheckpointPath), options);
+  }
   if (request.new_snapshot) plan::GitProbe(draft.spec.snapshot().source()).Record(&draft.spec);
   RETURN_IF_ERROR(plan::PrepareResume(draft));
-  options.notices = draft.notices;
   options.previous = &run.record;
   ASSIGN_OR_RETURN(const LaunchResult result, Launch(draft.spec, pool, options));
   return result.exit_status;

@@ -24,10 +24,7 @@ RunHandle::RunHandle(std::string id, std::string dir, std::shared_ptr<Client> cl
       tether_(std::move(tether)) {}
 
 absl::StatusOr<pb::Run> RunHandle::ReadRecord() {
-  // Asked first: a host writes its last record before it lets go of the lock.
-  const bool abandoned = embedded_ && !IsLocked(LockPath(dir_));
-  ASSIGN_OR_RETURN(SavedRun saved, LoadRun(dir_));
-  if (abandoned) Salvage(&saved);
+  ASSIGN_OR_RETURN(SavedRun saved, LoadCurrentRun(dir_));
   return std::move(saved.record);
 }
 

@@ -48,7 +48,7 @@ class RunHandle {
  private:
   friend class Pool;
 
-  // The record from the directory. Made final if its host is dead, and its keepers too.
+  // The record from the directory.
   absl::StatusOr<pb::Run> ReadRecord();
   absl::Status WatchDirectory(const Watcher& watcher);
   absl::Status NoCoordinator() const;

@@ -14,6 +14,9 @@ namespace seedbed {
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitBadRequest = 2;
 inline constexpr int kExitUnreachable = 3;
+// `exec`'s own, as timeout(1) has them, so that they are not taken for its command's.
+inline constexpr int kExitTimedOut = 124;
+inline constexpr int kExitExecError = 125;
 
 struct Subcommand {
   std::string name;

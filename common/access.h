@@ -14,6 +14,8 @@ struct Access {
   // PEM. The only one that the coordinator may show; empty only for a Unix socket.
   std::string certificate;
   std::string token;
+
+  bool operator==(const Access&) const = default;
 };
 
 // SEEDBED_HOME/access.json.

@@ -1,13 +1,22 @@
 #include "common/unix_socket.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <cstddef>
 
 #include "absl/strings/match.h"
 #include "common/status.h"
 #include "common/text.h"
 
 namespace seedbed {
+namespace {
+
+Fd IfOwnUser(Fd socket) {
+  ucred peer = {};
+  socklen_t size = sizeof(peer);
+  const bool known = getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+  return known && peer.uid == geteuid() ? std::move(socket) : Fd();
+}
+
+}  // namespace
 
 absl::StatusOr<std::pair<Fd, Fd>> SocketPair(int type) {
   int ends[2];
@@ -15,11 +24,20 @@ absl::StatusOr<std::pair<Fd, Fd>> SocketPair(int type) {
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
 
-bool PeerIsOwnUser(const Fd& socket) {
-  ucred peer = {};
-  socklen_t size = sizeof(peer);
-  return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == geteuid();
+UnixAddress::UnixAddress(const std::string& path)
+    : size_(offsetof(sockaddr_un, sun_path) +
+            path.copy(address_.sun_path, sizeof(address_.sun_path))) {}
+
+Fd UnixSocket() { return Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
+
+Fd ConnectToOwnUser(const UnixAddress& address) {
+  Fd socket = UnixSocket();
+  if (connect(socket.get(), address.get(), address.size()) != 0) return {};
+  return IfOwnUser(std::move(socket));
+}
+
+Fd AcceptOwnUser(const Fd& listener) {
+  return IfOwnUser(Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
 }
 
 bool IsSocketAddress(const std::string& path) {

@@ -132,7 +132,7 @@ class LiveWorker : public Worker {
   void AdoptAll(const std::vector<pb::Launch>& records) {
     const std::lock_guard lock(mutex_);
     for (const pb::Launch& record : records) {
-      core_.Restore(record);
+      core_.Admit(record);
       if (!record.gpus().empty()) on_gpus_.insert(record.key());
       if (keepers_.Adopt(record.key())) {
         Note(record, "adopted");

@@ -15,7 +15,6 @@
 #include "cli/report/brief.h"
 #include "cli/run_handle.h"
 #include "cli/subcommand.h"
-#include "common/output/log_tail.h"
 #include "common/run/saved_run.h"
 
 namespace seedbed::follow {
@@ -24,8 +23,6 @@ namespace {
 // How long somebody who has asked to stop waits for a stream that takes nothing.
 constexpr int64_t kPatienceMs = 1000;
 constexpr int64_t kEchoMs = 20;
-// `exec`'s status where its command gave none.
-constexpr int kExitNeverRan = 125;
 
 class Follower {
  public:
@@ -161,13 +158,14 @@ class Follower {
     const pb::Attempt* attempt = seeds.empty() ? nullptr : LatestAttempt(run_.task(seeds[0]));
     if (attempt == nullptr) {
       presenter_.Say(absl::StrCat("the command never started: ", run_.header().reason()));
-      return kExitNeverRan;
+      return kExitExecError;
     }
     if (status == 0) return 0;
     const bool plain_exit = attempt->outcome() == pb::OUTCOME_FAILED && attempt->pid() != 0 &&
                             attempt->has_exit_code() && attempt->signal() == 0;
     if (!plain_exit && signal_ == 0) presenter_.Say(DescribeOutcome(*attempt));
-    return attempt->has_exit_code() ? std::max(attempt->exit_code(), kExitFailed) : kExitNeverRan;
+    if (attempt->outcome() == pb::OUTCOME_TIMED_OUT) return kExitTimedOut;
+    return attempt->has_exit_code() ? std::max(attempt->exit_code(), kExitFailed) : kExitExecError;
   }
 
   RunHandle& handle_;
@@ -200,8 +198,7 @@ Bookmarks MarkAsSeen(const pb::Run& run, int context_lines) {
     if (!monitor) mark.events = CountEvents(task);
     if (!monitor && task.state() == pb::STATE_SUCCEEDED) continue;
     const int lines = task.state() == pb::STATE_RUNNING ? context_lines : 0;
-    mark.stdout_offset = OffsetOfLastLines(task.stdout_path(), lines, kContextBytes);
-    mark.stderr_offset = OffsetOfLastLines(task.stderr_path(), lines, kContextBytes);
+    mark.logs = LastLinesOf(task, lines, kContextBytes);
   }
   return marks;
 }

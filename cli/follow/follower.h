@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "cli/follow/log_feed.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/record.pb.h"
 
@@ -38,8 +39,7 @@ inline bool ShowsProgress(Display display) {
 
 // How much of a task is old news.
 struct Bookmark {
-  int64_t stdout_offset = 0;
-  int64_t stderr_offset = 0;
+  LogOffsets logs;
   // Starts and ends of attempts.
   int events = 0;
 };

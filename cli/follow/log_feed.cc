@@ -35,33 +35,51 @@ int64_t NextPollMs(int64_t now_ms, int64_t quiet_ms) {
   return (now_ms / interval + 1) * interval;
 }
 
+int NodeCount(const pb::Task& task) {
+  return task.attempts().empty() ? 1 : std::max(task.attempts().rbegin()->workers_size(), 1);
+}
+
+std::string LogPath(const pb::Task& task, int rank, Stream stream) {
+  return PathForNode(rank, stream == Stream::kOut ? task.stdout_path() : task.stderr_path());
+}
+
 }  // namespace
+
+LogOffsets LastLinesOf(const pb::Task& task, int lines, int64_t max_bytes) {
+  LogOffsets offsets(NodeCount(task));
+  for (int rank = 0; rank < std::ssize(offsets); ++rank) {
+    offsets[rank] = {.out = OffsetOfLastLines(LogPath(task, rank, Stream::kOut), lines, max_bytes),
+                     .err = OffsetOfLastLines(LogPath(task, rank, Stream::kErr), lines, max_bytes)};
+  }
+  return offsets;
+}
 
 LogFeed::LogFeed(Console& console, Options options) : console_(console), options_(options) {}
 
-LogFeed::Log LogFeed::MakeLog(const pb::Task& task, const std::string& path, int64_t offset,
-                              Stream stream) const {
+LogFeed::Log LogFeed::MakeLog(const pb::Task& task, int rank, int64_t offset, Stream stream) const {
   constexpr Ink kSeedInks[] = {Ink::kCyan, Ink::kMagenta, Ink::kBlue, Ink::kGreen, Ink::kYellow};
-  if (options_.all_to_stderr) stream = Stream::kErr;
-  const std::string prefix =
-      absl::StrCat("[", Printable(TaskLabel(task)),
-                   task.has_seed() ? absl::StrCat(" seed ", task.seed()) : "", "]");
+  Log log = {.tail = {LogPath(task, rank, stream), offset},
+             .stream = options_.all_to_stderr ? Stream::kErr : stream};
+  const bool spans_nodes = NodeCount(task) > 1;
+  if (options_.raw && !spans_nodes) return log;
+  const std::string prefix = absl::StrCat(
+      "[", Printable(TaskLabel(task)), task.has_seed() ? absl::StrCat(" seed ", task.seed()) : "",
+      spans_nodes ? absl::StrCat(" node ", rank) : "", "]");
   const Ink ink = task.has_seed() ? kSeedInks[task.id() % std::size(kSeedInks)] : Ink::kDim;
-  return {.tail = {path, offset},
-          .stream = stream,
-          .prefix = console_.style(stream).Paint(prefix, ink) + " "};
+  log.prefix = console_.style(log.stream).Paint(prefix, ink) + " ";
+  return log;
 }
 
-void LogFeed::Open(const pb::Task& task, std::optional<int64_t> stdout_offset,
-                   int64_t stderr_offset) {
+void LogFeed::Open(const pb::Task& task, const LogOffsets& offsets, bool with_stdout) {
   if (open_.contains(task.id())) return;
   Source& source = open_[task.id()];
   source.active_at_ms = SteadyMs();
   source.due_ms = NextPollMs(source.active_at_ms, 0);
-  if (stdout_offset) {
-    source.logs.push_back(MakeLog(task, task.stdout_path(), *stdout_offset, Stream::kOut));
+  for (int rank = 0; rank < NodeCount(task); ++rank) {
+    const NodeOffsets start = rank < std::ssize(offsets) ? offsets[rank] : NodeOffsets();
+    if (with_stdout) source.logs.push_back(MakeLog(task, rank, start.out, Stream::kOut));
+    source.logs.push_back(MakeLog(task, rank, start.err, Stream::kErr));
   }
-  source.logs.push_back(MakeLog(task, task.stderr_path(), stderr_offset, Stream::kErr));
 }
 
 void LogFeed::Annotate(int task, const std::string& note) {
@@ -141,7 +159,7 @@ LogTail::Chunk LogFeed::Copy(Log& log) {
                                        " to keep up; all of it is in ", Printable(log.tail.path())),
                           Ink::kDim));
   }
-  if (options_.raw) {
+  if (log.prefix.empty()) {
     console_.Print(log.stream, chunk.bytes);
   } else {
     log.lines.Feed(chunk.bytes, [&](absl::string_view line) { PrintLine(log, line); });

@@ -14,12 +14,22 @@
 
 namespace seedbed::follow {
 
+// Where to start in a task's logs, by node rank. A node that has no entry starts at the beginning.
+struct NodeOffsets {
+  int64_t out = 0;
+  int64_t err = 0;
+};
+using LogOffsets = std::vector<NodeOffsets>;
+
+// Where each log's last `lines` lines start, looking back at most `max_bytes`.
+LogOffsets LastLinesOf(const pb::Task& task, int lines, int64_t max_bytes);
+
 // Copies tasks' logs to the console as they grow, each to the stream that it came from. It reads
 // nothing that the console has no room for, and looks at a quiet log less and less often.
 class LogFeed {
  public:
   struct Options {
-    // The bytes as they are, in place of prefixed lines.
+    // The bytes as they are, in place of prefixed lines, unless the task spans several nodes.
     bool raw = false;
     // Never skip. Otherwise a log is read at a bounded rate, and one that runs far ahead of that
     // is shown in glimpses, with a note of what was passed over.
@@ -29,8 +39,8 @@ class LogFeed {
 
   LogFeed(Console& console, Options options);
 
-  // Starts on a task's logs at these offsets, unless it has already. No offset leaves that log out.
-  void Open(const pb::Task& task, std::optional<int64_t> stdout_offset, int64_t stderr_offset);
+  // Starts on the logs of all a task's nodes, unless it has already.
+  void Open(const pb::Task& task, const LogOffsets& offsets, bool with_stdout = true);
   // Prints `note` on standard error, after what the task has written so far.
   void Annotate(int task, const std::string& note);
   // Reads the task's logs to their end, then forgets it.
@@ -46,6 +56,7 @@ class LogFeed {
   struct Log {
     LogTail tail;
     Stream stream;
+    // Empty if it is copied raw.
     std::string prefix;
     LineSplitter lines;
   };
@@ -56,7 +67,7 @@ class LogFeed {
     int64_t active_at_ms = 0;
   };
 
-  Log MakeLog(const pb::Task& task, const std::string& path, int64_t offset, Stream stream) const;
+  Log MakeLog(const pb::Task& task, int rank, int64_t offset, Stream stream) const;
   LogTail::Chunk Copy(Log& log);
   void PrintLine(const Log& log, absl::string_view line);
   bool HasRoom(const Source& source);

@@ -60,9 +60,7 @@ void Presenter::OnTaskChanged(const pb::Task& task) {
   const bool side_show = task.kind() == pb::KIND_MONITOR && !options_.only_task;
   const bool wanted = side_show ? options_.display == Display::kFull : ShowsLogs(options_.display);
   const auto open_logs = [&] {
-    if (!wanted) return;
-    feed_.Open(task, side_show ? std::nullopt : std::optional(mark.stdout_offset),
-               mark.stderr_offset);
+    if (wanted) feed_.Open(task, mark.logs, /*with_stdout=*/!side_show);
   };
   for (int event = shown; event < events; ++event) {
     Narrate(task, event);

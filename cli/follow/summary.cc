@@ -13,6 +13,7 @@
 #include "common/run/resources.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "coordinator/sequential/verdicts.h"
 #include "coordinator/slurm/core/job_shape.h"
 
 namespace seedbed::follow {
@@ -210,14 +211,16 @@ std::string SuggestCommands(const RunMirror& run, const Style& style) {
     rows.push_back({style.Paint("seedbed " + Printable(ShellJoin(words)), Ink::kBold),
                     style.Paint(absl::StrCat("# ", purpose), Ink::kDim)});
   };
-  // `logs` shows only a task's first node.
   const std::set<int>& failed = run.seeds(pb::STATE_FAILED);
-  if (!failed.empty() && DecisiveRank(run.task(*failed.begin())) == 0) {
+  if (!failed.empty()) {
     add({"logs", header.id(), TaskLabel(run.task(*failed.begin()))}, "all that it printed");
   }
   if (!HasEnded(header.state())) {
     add({"attach", header.id()}, "follow it");
     add({"cancel", header.id()}, "stop it");
+  } else if (absl::StartsWith(header.reason(), sequential::kNoValuesReason)) {
+    add({"report", header.id()}, "what its seeds did log; another key needs a new run");
+    add({"resume", header.id()}, "decide again, once the seeds' files have this key");
   } else if (header.state() != pb::STATE_SUCCEEDED) {
     add({"resume", header.id()}, header.has_stopping_rule()
                                      ? "go on until the statistics suffice"

@@ -13,6 +13,9 @@
 #include "common/metrics/file_tail.h"
 #include "common/metrics/report.h"
 #include "common/metrics/run_layout.h"
+#include "common/metrics/summary_file.h"
+#include "common/run/layout.h"
+#include "common/run/salvage.h"
 
 namespace seedbed::report {
 namespace {
@@ -23,7 +26,7 @@ constexpr int64_t kLargeRecordBytes = 8 << 20;
 // Whether the monitor of the variant in `dir` found metrics; absent if none ran.
 std::optional<bool> MonitorFoundMetrics(const std::string& dir) {
   const absl::StatusOr<Json> summary =
-      Json::Parse(ReadFile(JoinPath(dir, "metrics/summary.json")).value_or(""));
+      Json::Parse(ReadFile(metrics::SummaryPath(dir)).value_or(""));
   if (!summary.ok()) return std::nullopt;
   return !(*summary)["variants"].at(0)["metrics"].as_object().empty();
 }
@@ -31,7 +34,7 @@ std::optional<bool> MonitorFoundMetrics(const std::string& dir) {
 // Searching every seed of a huge run again would delay its end for nothing.
 bool IsWorthReading(const std::string& run_dir) {
   if (const std::optional<bool> found = MonitorFoundMetrics(run_dir)) return *found;
-  if (metrics::FileStamp::Of(JoinPath(run_dir, "run.json")).bytes < kLargeRecordBytes) return true;
+  if (metrics::FileStamp::Of(RecordPath(run_dir)).bytes < kLargeRecordBytes) return true;
   if (Exists(JoinPath(run_dir, metrics::SeedName(0)))) return false;
   return std::ranges::any_of(ListDirectory(run_dir).value_or(std::vector<std::string>()),
                              [&](const std::string& name) {
@@ -43,9 +46,9 @@ bool IsWorthReading(const std::string& run_dir) {
 
 std::string BriefReport(const std::string& run_dir) {
   if (!IsWorthReading(run_dir)) return "";
-  const absl::StatusOr<metrics::RunLayout> run = metrics::LoadRunLayout(run_dir);
-  if (!run.ok()) return "";
-  const absl::StatusOr<metrics::Report> report = metrics::BuildReport({*run}, {});
+  const auto runs = metrics::LoadRunLayouts(run_dir, CurrentRecordText);
+  if (!runs.ok()) return "";
+  const absl::StatusOr<metrics::Report> report = metrics::BuildReport(*runs, {});
   if (!report.ok()) return "";
   const Document document = BriefDocument(*report);
   if (document.tables.empty()) return "";

@@ -16,6 +16,7 @@ constexpr double kFalseFindingRate = 0.05;
 
 Comparison TestAgainst(const MetricSummary& own, const MetricSummary& base, bool minimize) {
   Comparison result = {.key = own.key,
+                       .minimize = minimize,
                        .diff = Describe(own.values).mean - Describe(base.values).mean,
                        .welch = WelchTest(own.values, base.values),
                        .permutation = PermutationTest(own.values, base.values)};

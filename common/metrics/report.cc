@@ -124,8 +124,8 @@ class ReportBuilder {
       if (!seed.state.empty() && seed.state != "succeeded") unfinished.push_back(label);
       digests.push_back(ReadSeed(run, seed));
     }
-    if (!left_out.empty()) Warn(name, "left out for not having succeeded: " + ListSome(left_out));
-    if (!unfinished.empty()) Warn(name, "counted though unfinished: " + ListSome(unfinished));
+    if (!left_out.empty()) Warn(name, kLeftOutWarning + ListSome(left_out));
+    if (!unfinished.empty()) Warn(name, kUnfinishedWarning + ListSome(unfinished));
   }
 
   SeedDigest ReadSeed(const RunLayout& run, const SeedLayout& seed) {

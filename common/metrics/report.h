@@ -59,6 +59,7 @@ struct Comparison {
   std::string key;
   std::string variant;
   std::string baseline;
+  bool minimize = false;
   double diff = 0;  // The variant's mean minus the baseline's.
   std::optional<Interval> ci95;
   // Set if the run added seeds until it could tell. Tests that assume one look are then absent.
@@ -79,6 +80,10 @@ struct LeftOutSeed {
   std::optional<int64_t> seed;
   std::string state;
 };
+
+// Each is followed by a list of seeds.
+inline constexpr char kLeftOutWarning[] = "left out for not having succeeded: ";
+inline constexpr char kUnfinishedWarning[] = "counted though unfinished: ";
 
 struct Report {
   std::string title;

@@ -101,6 +101,7 @@ Json ComparisonJson(const Comparison& result) {
       {"key", result.key},
       {"variant", result.variant},
       {"baseline", result.baseline},
+      {"minimize", result.minimize},
       {"diff", result.diff},
       {"ci95", IntervalJson(result.ci95)},
       {"t", MemberOrNull(result.welch, &TTest::t)},
@@ -130,7 +131,7 @@ Json ReportJson(const Report& report) {
                                        {"seed", OrNull(seed.seed)},
                                        {"state", seed.state}});
   }
-  Json json = Json::Object{{"reduce", report.reduction.Name()}};
+  Json json = Json::Object{{"schema_version", 1}, {"reduce", report.reduction.Name()}};
   json.Set("variants", std::move(variants));
   json.Set("comparisons", std::move(comparisons));
   if (!report.stopping.empty()) json.Set("stopping", ArrayOf(report.stopping));

@@ -125,15 +125,14 @@ absl::StatusOr<RunLayout> LayoutFromFolders(const std::string& dir) {
   return run;
 }
 
-}  // namespace
+bool HasRecord(const std::string& dir) { return Exists(JoinPath(dir, "run.json")); }
 
-absl::StatusOr<RunLayout> LoadRunLayout(const std::string& dir) {
-  const std::string path = JoinPath(dir, "run.json");
-  if (!Exists(path)) {
+absl::StatusOr<RunLayout> LoadRunLayout(const std::string& dir, RecordReader read_record) {
+  if (!HasRecord(dir)) {
     // One variant's folder is still subject to what its run knows.
     const std::string variant_dir = AbsolutePath(dir);
-    if (!Exists(JoinPath(DirName(variant_dir), "run.json"))) return LayoutFromFolders(dir);
-    absl::StatusOr<RunLayout> run = LoadRunLayout(DirName(variant_dir));
+    if (!HasRecord(DirName(variant_dir))) return LayoutFromFolders(dir);
+    absl::StatusOr<RunLayout> run = LoadRunLayout(DirName(variant_dir), read_record);
     if (!run.ok()) return LayoutFromFolders(dir);
     std::erase_if(run->variants, [&](const VariantLayout& variant) {
       return variant.seeds.empty() || DirName(variant.seeds[0].files.dir) != variant_dir;
@@ -141,14 +140,41 @@ absl::StatusOr<RunLayout> LoadRunLayout(const std::string& dir) {
     run->dir = dir;
     return run->variants.empty() ? LayoutFromFolders(dir) : run;
   }
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  ASSIGN_OR_RETURN(const std::string text, read_record(dir));
   const absl::StatusOr<Json> record = Json::Parse(text);
-  if (!record.ok()) return Annotate(record.status(), path);
+  if (!record.ok()) return Annotate(record.status(), JoinPath(dir, "run.json"));
   // Other tools write files of this name too.
   if (!(*record)["tasks"].is_array()) return LayoutFromFolders(dir);
   RunLayout run = LayoutFromRecord(*record, dir);
   if (run.name.empty()) run.name = BaseName(AbsolutePath(dir));
   return run;
+}
+
+// The folders in `dir` if it is a folder of runs, of which at least one has a record; else none.
+std::vector<std::string> RunFoldersIn(const std::string& dir) {
+  if (HasRecord(dir) || !ListSeedIndexes(dir).value_or(std::vector<int>()).empty()) return {};
+  std::vector<std::string> folders;
+  for (const std::string& name : ListDirectory(dir).value_or(std::vector<std::string>())) {
+    if (IsDirectory(JoinPath(dir, name))) folders.push_back(JoinPath(dir, name));
+  }
+  if (std::ranges::none_of(folders, HasRecord)) folders.clear();
+  return folders;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<RunLayout>> LoadRunLayouts(const std::string& dir,
+                                                      RecordReader read_record) {
+  std::vector<RunLayout> runs;
+  for (const std::string& folder : RunFoldersIn(dir)) {
+    absl::StatusOr<RunLayout> run = LoadRunLayout(folder, read_record);
+    if (absl::IsNotFound(run.status())) continue;
+    ASSIGN_OR_RETURN(runs.emplace_back(), std::move(run));
+  }
+  if (runs.empty()) {
+    ASSIGN_OR_RETURN(runs.emplace_back(), LoadRunLayout(dir, read_record));
+  }
+  return runs;
 }
 
 absl::StatusOr<std::vector<int>> ListSeedIndexes(const std::string& dir) {

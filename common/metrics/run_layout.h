@@ -56,9 +56,14 @@ struct RunLayout {
   std::vector<SequentialVerdict> verdicts;
 };
 
-// Reads `dir`/run.json. Without one, `dir` is a folder of train_N/, or of such
-// folders, one a variant. Paths lie under `dir` even if the run has been moved.
-absl::StatusOr<RunLayout> LoadRunLayout(const std::string& dir);
+// Gives the JSON text of a run's record.
+using RecordReader = absl::StatusOr<std::string> (*)(const std::string& run_dir);
+
+// The run in `dir`, by its record if there is a run.json. Without one, `dir` is a folder of
+// train_N/, or of such folders, one a variant; or of runs, which are then all given. Paths lie
+// under `dir` even if a run has been moved.
+absl::StatusOr<std::vector<RunLayout>> LoadRunLayouts(const std::string& dir,
+                                                      RecordReader read_record);
 
 // The N of each train_N in `dir`, in rising order.
 absl::StatusOr<std::vector<int>> ListSeedIndexes(const std::string& dir);

@@ -24,6 +24,11 @@ std::string DescribeResources(const pb::Resources& resources) {
   return parts.empty() ? "nothing" : absl::StrJoin(parts, ", ");
 }
 
+bool SameResources(const pb::Resources& a, const pb::Resources& b) {
+  return a.cpu_millis() == b.cpu_millis() && a.gpu_millis() == b.gpu_millis() &&
+         a.memory_bytes() == b.memory_bytes() && a.gpu_memory_bytes() == b.gpu_memory_bytes();
+}
+
 pb::Resources Capacity(const pb::Machine& machine) {
   pb::Resources all;
   all.set_cpu_millis(machine.cpu_millis());

@@ -9,6 +9,8 @@ namespace seedbed {
 // "7 CPUs, 0.5 GPU, 16 GiB of memory"; what is 0 is left out.
 std::string DescribeResources(const pb::Resources& resources);
 
+bool SameResources(const pb::Resources& a, const pb::Resources& b);
+
 // All that a machine has.
 pb::Resources Capacity(const pb::Machine& machine);
 

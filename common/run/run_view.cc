@@ -5,29 +5,34 @@
 #include "absl/strings/strip.h"
 #include "common/files.h"
 #include "common/run/layout.h"
-#include "common/run/placeholders.h"
+#include "common/run/resources.h"
 
 namespace seedbed {
 namespace {
 
 constexpr int kRecordSchema = 1;
 
-// The command of the task's latest attempt, or of its first to come.
-void RenderCommand(const pb::Command& command, const TaskPlace& place, pb::Task* task) {
-  Placeholders values{.task = place, .attempt = std::max(task->attempts_size(), 1)};
-  if (!task->attempts().empty()) {
-    const pb::Attempt& latest = *task->attempts().rbegin();
+// Of the task's latest attempt, or of its first to come.
+Placeholders LatestValues(const TaskPlace& place, const pb::Task& task) {
+  Placeholders values{.task = place, .attempt = std::max(task.attempts_size(), 1)};
+  if (!task.attempts().empty()) {
+    const pb::Attempt& latest = *task.attempts().rbegin();
     if (latest.port() != 0) values.port = latest.port();
     if (!latest.checkpoint().empty()) values.checkpoint = latest.checkpoint();
   }
+  return values;
+}
+
+}  // namespace
+
+void RenderCommand(const pb::Command& command, const Placeholders& values, pb::Task* task) {
+  task->clear_command();
   for (const std::string& arg : command.args()) task->add_command(FillPlaceholders(arg, values));
   if (!values.checkpoint) return;
   for (const std::string& arg : command.resume_args()) {
     task->add_command(FillPlaceholders(arg, values));
   }
 }
-
-}  // namespace
 
 RunView::RunView(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {
   pb::RunRow row;
@@ -48,6 +53,13 @@ RunView RunView::Select(const std::vector<int>& ids) const {
     if (const auto it = tasks_.find(id); it != tasks_.end()) part.tasks_.insert(*it);
   }
   return part;
+}
+
+std::vector<int> RunView::TouchedTasks() const {
+  std::vector<int> ids;
+  ids.reserve(tasks_.size());
+  for (const auto& [id, row] : tasks_) ids.push_back(id);
+  return ids;
 }
 
 pb::Run RunView::Header() const {
@@ -110,7 +122,8 @@ pb::Task RunView::Task(int id) const {
       task.set_waiting_for(WaitingFor(entry));
     }
   }
-  RenderCommand(entry.is_monitor() ? variant.monitor() : variant.train(), place, &task);
+  RenderCommand(entry.is_monitor() ? variant.monitor() : variant.train(), LatestValues(place, task),
+                &task);
   return task;
 }
 
@@ -129,11 +142,6 @@ std::string RunView::WaitingFor(const RosterEntry& entry) const {
     }
   }
   return "";
-}
-
-bool SameResources(const pb::Resources& a, const pb::Resources& b) {
-  return a.cpu_millis() == b.cpu_millis() && a.gpu_millis() == b.gpu_millis() &&
-         a.memory_bytes() == b.memory_bytes() && a.gpu_memory_bytes() == b.gpu_memory_bytes();
 }
 
 void AddToCount(pb::State state, int change, pb::Counts* counts) {

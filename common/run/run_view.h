@@ -2,7 +2,9 @@
 
 #include <map>
 #include <memory>
+#include <vector>
 
+#include "common/run/placeholders.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/state.pb.h"
 
@@ -37,6 +39,9 @@ class RunView {
   // A copy that can render only the header and those tasks.
   RunView Select(const std::vector<int>& ids) const;
 
+  // The ids of the tasks to which something has happened.
+  std::vector<int> TouchedTasks() const;
+
   // The record without its tasks; one task; and the whole.
   pb::Run Header() const;
   pb::Task Task(int id) const;
@@ -51,7 +56,8 @@ class RunView {
   std::map<int, std::shared_ptr<const pb::TaskRow>> tasks_;
 };
 
-bool SameResources(const pb::Resources& a, const pb::Resources& b);
+// Sets the task's `command`.
+void RenderCommand(const pb::Command& command, const Placeholders& values, pb::Task* task);
 
 // Adds `change` to the count of that state.
 void AddToCount(pb::State state, int change, pb::Counts* counts);

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "common/files.h"
 #include "common/run/layout.h"
+#include "common/status.h"
 
 namespace seedbed {
 namespace {
@@ -61,6 +62,11 @@ pb::State FinalState(const pb::Task& task) {
   }
 }
 
+// Ask before reading the record: a host writes its last one before it lets go of the lock.
+bool HostIsGone(const std::string& run_dir) {
+  return Exists(HostAccessPath(run_dir)) && !IsLocked(LockPath(run_dir));
+}
+
 }  // namespace
 
 void Salvage(SavedRun* run) {
@@ -95,6 +101,21 @@ void Salvage(SavedRun* run) {
   if (record.state() != pb::STATE_SUCCEEDED && record.reason().empty()) {
     record.set_reason("the process that was running it died");
   }
+}
+
+absl::StatusOr<SavedRun> LoadCurrentRun(const std::string& run_dir) {
+  const bool gone = HostIsGone(run_dir);
+  ASSIGN_OR_RETURN(SavedRun run, LoadRun(run_dir));
+  if (gone) Salvage(&run);
+  return run;
+}
+
+absl::StatusOr<std::string> CurrentRecordText(const std::string& run_dir) {
+  if (HostIsGone(run_dir) && !HasEnded(LoadHeader(run_dir).value_or(pb::Run()).state())) {
+    const absl::StatusOr<SavedRun> run = LoadCurrentRun(run_dir);
+    if (run.ok()) return RecordText(run->record);
+  }
+  return ReadFile(RecordPath(run_dir));
 }
 
 std::optional<pb::AttemptReport> ReadExitRecord(const std::string& run_dir,

@@ -31,7 +31,6 @@ class Repository {
   // Says that the config is nowhere, and what comes nearest.
   absl::Status NotFound(const std::string& path) const;
 
-  const std::vector<std::string>& directories() const { return directories_; }
   // Whether a plugin's stand-in was loaded, so that the `hydra` node may lack keys.
   bool uses_plugin() const { return uses_plugin_; }
 

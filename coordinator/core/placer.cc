@@ -274,15 +274,23 @@ std::string Placer::ExplainNoCandidate(const Run& run, const pb::Resources& need
   int ready = 0;
   int able = 0;
   const Worker* largest = nullptr;
+  const Worker* withheld = nullptr;
   for (const auto& [name, worker] : fleet_.workers()) {
     connected += worker.connected();
     ready += worker.ready();
-    if (!worker.ready() || !HasLabels(worker.machine(), placement)) continue;
+    if (!HasLabels(worker.machine(), placement)) continue;
+    if (!worker.ready()) {
+      if (worker.connected() && worker.idle().Fits(need)) withheld = &worker;
+      continue;
+    }
     able += worker.idle().Fits(need);
     if (largest == nullptr || worker.idle().room() > largest->idle().room()) largest = &worker;
   }
   if (connected == 0) return wanted + ": no worker is connected";
   if (ready == 0) return wanted + ": every worker is draining or set aside";
+  if (withheld != nullptr) {
+    return absl::StrCat(wanted, ": ", withheld->name(), " would do, but is draining or set aside");
+  }
   if (largest == nullptr) return wanted + ": no ready worker has those labels";
   if (able > 0) return absl::StrCat(wanted, ": the pool has only ", able);
   return absl::StrCat(wanted, ": the largest, ", largest->name(), ", has ",

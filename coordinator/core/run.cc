@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/run/resources.h"
+
 namespace seedbed::core {
 
 Run::Run(RunChange state)

@@ -485,8 +485,9 @@ components:
                   ci95: { $ref: "#/components/schemas/Interval" }
     Report:
       type: object
-      required: [reduce, variants, comparisons, left_out, warnings]
+      required: [schema_version, reduce, variants, comparisons, left_out, warnings]
       properties:
+        schema_version: { type: integer }
         reduce: { type: string }
         variants: { type: array, items: { $ref: "#/components/schemas/VariantMetrics" } }
         comparisons: { type: array, items: { $ref: "#/components/schemas/Comparison" } }
@@ -500,6 +501,7 @@ components:
         key: { type: string }
         variant: { type: string }
         baseline: { type: string }
+        minimize: { type: boolean }
         diff: { $ref: "#/components/schemas/Number" }
         ci95: { $ref: "#/components/schemas/Interval" }
         t: { $ref: "#/components/schemas/Number" }

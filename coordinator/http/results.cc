@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "common/metrics/report.h"
 #include "common/metrics/run_layout.h"
+#include "common/run/salvage.h"
 #include "common/run/saved_run.h"
 #include "common/status.h"
 #include "common/units.h"
@@ -52,14 +53,16 @@ absl::StatusOr<Json> Results::Report(const RunSnapshot& run, const Target& targe
   }
   // The report goes by run.json, which may lag behind `run`.
   const pb::Run saved = LoadHeader(run.header.dir()).value_or(pb::Run());
-  const std::string basis = absl::StrCat(saved.SerializeAsString(), "\n", options.baseline, "\n",
-                                         reduce, "\n", absl::StrJoin(options.keys, "\n"));
+  const std::string basis =
+      absl::StrCat(saved.SerializeAsString(), "\n", run.header.state(), "\n", options.baseline,
+                   "\n", reduce, "\n", absl::StrJoin(options.keys, "\n"));
   const std::shared_ptr<Memory> memory = Recall(run.header);
   // Running seeds count only until one has succeeded.
   const bool steady = saved.counts().succeeded() > 0 || HasEnded(saved.state());
   if (!steady || basis != memory->report_basis) {
-    ASSIGN_OR_RETURN(const metrics::RunLayout layout, metrics::LoadRunLayout(run.header.dir()));
-    ASSIGN_OR_RETURN(const metrics::Report report, metrics::BuildReport({layout}, options));
+    ASSIGN_OR_RETURN(const auto layouts,
+                     metrics::LoadRunLayouts(run.header.dir(), CurrentRecordText));
+    ASSIGN_OR_RETURN(const metrics::Report report, metrics::BuildReport(layouts, options));
     memory->report = metrics::ReportJson(report);
     memory->report_basis = basis;
   }

@@ -39,17 +39,11 @@ absl::Status NameAndLocate(const Request& request, Proposal proposal, pb::RunSpe
   return absl::OkStatus();
 }
 
-pb::Command TrainCommand(const Request& request, const VariantRequest& variant,
-                         const Recipe& recipe, const std::string& run_name) {
+pb::Command TrainCommand(const VariantRequest& variant, const Recipe& recipe,
+                         const std::string& run_name) {
   pb::Command command;
   command.mutable_args()->Add(recipe.args.begin(), recipe.args.end());
   for (const std::string& entry : variant.env) command.add_env(FillVaried(entry, variant.values));
-  for (const std::string& arg : request.resume_args) {
-    const std::string filled = FillVaried(arg, variant.values);
-    command.add_resume_args(request.hydra.config_name.empty() ? filled
-                                                              : QuoteCheckpointOverride(filled));
-  }
-  command.set_checkpoint_pattern(FillVaried(request.checkpoint_pattern, variant.values));
   command.set_config(recipe.config_template);
   command.add_default_env("WANDB_RUN_GROUP={group}");
   command.add_default_env(absl::StrCat("WANDB_NAME=", EscapePlaceholders(run_name),
@@ -110,7 +104,13 @@ absl::Status AddVariant(const Request& request, const VariantRequest& wanted,
   const TaskPlace first_seed(
       spec, {.seed = request.seeds[0], .variant = spec.variants_size() - 1, .index = 0});
   ASSIGN_OR_RETURN(Recipe recipe, trainer.Prepare(wanted, first_seed));
-  *variant.mutable_train() = TrainCommand(request, wanted, recipe, spec.name());
+  *variant.mutable_train() = TrainCommand(wanted, recipe, spec.name());
+  for (const auto& [name, value] : wanted.values) {
+    pb::VariedValue& kept = *variant.add_values();
+    kept.set_name(name);
+    kept.set_value(value);
+  }
+  SetCheckpointOptions(request, spec.hydra(), &variant);
   if (request.monitor) AddMonitor(request, wanted.values, recipe, spec, &variant);
   if (recipe.diffusion_policy) spec.set_diffusion_policy(true);
   draft->configs.push_back(std::move(recipe.config_yaml));
@@ -133,11 +133,27 @@ absl::Status AddSnapshot(const Request& request, Draft* draft) {
 
 }  // namespace
 
+void SetCheckpointOptions(const Request& request, bool hydra, pb::Variant* variant) {
+  VariedValues values;
+  for (const pb::VariedValue& kept : variant->values())
+    values.emplace_back(kept.name(), kept.value());
+  pb::Command& train = *variant->mutable_train();
+  if (!request.resume_args.empty()) train.clear_resume_args();
+  for (const std::string& arg : request.resume_args) {
+    const std::string filled = FillVaried(arg, values);
+    train.add_resume_args(hydra ? QuoteCheckpointOverride(filled) : filled);
+  }
+  if (!request.checkpoint_pattern.empty()) {
+    train.set_checkpoint_pattern(FillVaried(request.checkpoint_pattern, values));
+  }
+}
+
 absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware) {
   Draft draft = {.spec = request.settings};
   pb::RunSpec& spec = draft.spec;
   spec.set_id(RandomId());
   if (hardware.slurm) *spec.mutable_slurm() = *hardware.slurm;
+  spec.set_hydra(IsHydra(request));
   spec.set_created_at_ms(NowMs());
   spec.set_working_dir(AbsolutePath("."));
   if (!IsDirectory(spec.working_dir()) || spec.working_dir()[0] != '/') {

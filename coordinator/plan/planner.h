@@ -24,6 +24,9 @@ struct Draft {
   std::vector<std::string> notices;
 };
 
+// Gives the variant's trainer the request's --resume-args and --checkpoint-pattern, if it has them.
+void SetCheckpointOptions(const Request& request, bool hydra, pb::Variant* variant);
+
 // Relative paths are from this process's working directory, which is also the seeds'.
 absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware);
 

@@ -64,12 +64,7 @@ absl::Status ChangeVariants(const Request& changes, const Hardware& hardware, pb
     ASSIGN_OR_RETURN(
         *variant.mutable_resources(),
         SettleResources(Combine(planned, changes.shared).resources, spec->placement(), hardware));
-    pb::Command& train = *variant.mutable_train();
-    if (!changes.resume_args.empty()) {
-      train.mutable_resume_args()->Assign(changes.resume_args.begin(), changes.resume_args.end());
-    }
-    if (!changes.checkpoint_pattern.empty())
-      train.set_checkpoint_pattern(changes.checkpoint_pattern);
+    SetCheckpointOptions(changes, spec->hydra(), &variant);
   }
   return absl::OkStatus();
 }
@@ -138,7 +133,7 @@ bool HasWorkLeft(const SavedRun& run, const ResumeRequest& request) {
          (run.spec.has_stopping_rule() && run.record.state() != pb::STATE_SUCCEEDED);
 }
 
-pb::Run PreviewResume(const SavedRun& run, const Draft& draft) {
+pb::Run PreviewResume(const SavedRun& run, const Draft& draft, CheckpointFinder find_checkpoint) {
   RunView view(draft.spec);
   pb::RunRow whole = view.row();
   for (const pb::Task& task : run.record.tasks()) {
@@ -153,7 +148,18 @@ pb::Run PreviewResume(const SavedRun& run, const Draft& draft) {
     view.Set(std::move(row));
   }
   view.Set(std::move(whole));
-  return view.Record();
+  pb::Run record = view.Record();
+  for (pb::Task& task : *record.mutable_tasks()) {
+    if (!IsUnfinishedSeed(task)) continue;
+    const RosterEntry& entry = view.plan().roster[task.id()];
+    const pb::Command& train = draft.spec.variants(entry.variant).train();
+    RenderCommand(train,
+                  {.task = TaskPlace(draft.spec, entry),
+                   .attempt = task.attempts_size() + 1,
+                   .checkpoint = find_checkpoint(task.dir(), train.checkpoint_pattern())},
+                  &task);
+  }
+  return record;
 }
 
 absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& request,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,8 +26,12 @@ struct ResumeRequest {
 // Whether resuming would start anything.
 bool HasWorkLeft(const SavedRun& run, const ResumeRequest& request);
 
-// The record as it will be when `draft` has been submitted.
-pb::Run PreviewResume(const SavedRun& run, const Draft& draft);
+// The path that a worker would resume the seed in `dir` from.
+using CheckpointFinder = std::optional<std::string> (*)(const std::string& dir,
+                                                        const std::string& pattern);
+
+// The record as it will be when `draft` has been submitted, with the commands that will then run.
+pb::Run PreviewResume(const SavedRun& run, const Draft& draft, CheckpointFinder find_checkpoint);
 
 // Changes no file. The draft has a snapshot only if a new one is to be taken.
 absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& request,

@@ -103,7 +103,7 @@ std::optional<std::string> ReasonToGiveUp(const Decision& decision, const pb::Ru
   }
   const std::string& key = spec.stopping_rule().key();
   std::string text =
-      absl::StrCat("there are no values of '", key, "' to decide by: ", metrics::ListSome(gaps, 3));
+      absl::StrCat(kNoValuesReason, "'", key, "' to decide by: ", metrics::ListSome(gaps, 3));
   const std::vector<std::string> seen(readings.other_keys.begin(), readings.other_keys.end());
   if (!seen.empty()) {
     absl::StrAppend(&text, "; the keys seen are ", metrics::ListSome(seen, 10),

@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/log.h"
+#include "common/metrics/summary_file.h"
 #include "common/proto/json.h"
 #include "common/run/layout.h"
 #include "common/run/saved_run.h"
@@ -17,6 +18,26 @@ namespace {
 constexpr int64_t kShortestPauseMs = 100;
 constexpr int64_t kRetryMs = 5000;
 constexpr int64_t kOnFinishTimeoutMs = 60'000;
+
+void SettleSummaries(const RunView& view) {
+  const pb::RunSpec& spec = view.spec();
+  if (view.row().counts().succeeded() == view.plan().roster.seed_count()) return;
+  std::vector<metrics::VariantLayout> variants(spec.variants_size());
+  for (const int id : view.TouchedTasks()) {
+    const RosterEntry& entry = view.plan().roster[id];
+    if (entry.is_monitor()) continue;
+    const pb::Task task = view.Task(id);
+    variants[entry.variant].seeds.push_back(
+        {.name = task.name(), .seed = task.seed(), .state = EnumWord(task.state())});
+  }
+  for (int i = 0; i < spec.variants_size(); ++i) {
+    if (!spec.variants(i).monitor().builtin()) continue;
+    variants[i].name = spec.variants(i).name();
+    const absl::Status status =
+        metrics::SettleSummary(JoinPath(spec.dir(), spec.variants(i).folder()), variants[i]);
+    if (!status.ok()) LogWarning("run ", spec.id(), ": ", status.message());
+  }
+}
 
 }  // namespace
 
@@ -48,6 +69,9 @@ void Recorder::Record(const std::string& id) {
   Progress progress = progress_[id];
   lock.unlock();
 
+  const bool ended = HasEnded(view->row().state());
+  // First, so that whoever finds run.json final finds these so too.
+  if (ended && !progress.finished) SettleSummaries(*view);
   absl::Status status;
   if (progress.saved_plan != view->shared_plan()) status = SaveSpec(view->spec());
   if (status.ok()) {
@@ -57,7 +81,6 @@ void Recorder::Record(const std::string& id) {
   if (!status.ok() && !std::exchange(progress.complained, true)) {
     LogWarning("run ", id, ": ", status.message());
   }
-  const bool ended = HasEnded(view->row().state());
   const bool finished_before = std::exchange(progress.finished, ended);
   progress.tried = true;
   lock.lock();

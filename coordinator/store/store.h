@@ -18,7 +18,7 @@ class Store {
   static int SchemaVersion();
 
   // Creates the database, or migrates an older one. A newer one is refused, and left as it is. An
-  // empty path gives a database in memory.
+  // empty path gives a database in memory, for tests.
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path);
   ~Store();
 

@@ -5,9 +5,11 @@ import argparse
 import json
 import os
 import random
+import shutil
 import signal
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -73,6 +75,40 @@ def catch_up(seedbed, folder, evaluations, repeats):
     return wall
 
 
+def python_pass(script, python, folder, evaluations):
+    """Seconds until Diffusion Policy's monitor, which never exits, has written its last row."""
+    shutil.rmtree(folder / "metrics")
+    (folder / "config.yaml").write_text("{}\n")
+    rows = folder / "metrics" / "logs.json.txt"
+    last_step = f'"global_step": {evaluations * STEPS_PER_EVALUATION - 1},'.encode()
+    command = [python, script, "--input", folder, "--key", "test/mean_score"]
+    started = time.perf_counter()
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as monitor:
+        while not (rows.exists() and last_step in rows.read_bytes()[-4096:]):
+            if monitor.poll() is not None:
+                sys.exit(f"{script} exited with status {monitor.returncode}; run it to see why")
+            time.sleep(0.02)
+        wall = time.perf_counter() - started
+        monitor.kill()
+    return wall
+
+
+def compare(args, folder, evaluations, ours):
+    if args.script is None:
+        print("multirun_metrics.py: skipped, since --script does not name it")
+        return
+    walls = [
+        python_pass(args.script, args.python, folder, evaluations) for _ in range(args.repeats)
+    ]
+    wall = statistics.median(walls)
+    print(
+        f"multirun_metrics.py: {wall:.2f} s ({min(walls):.2f} to {max(walls):.2f}), "
+        f"{wall / ours:.1f} times seedbed's",
+        flush=True,
+    )
+    shutil.rmtree(folder / "metrics")
+
+
 def idle(seedbed, folder, seconds):
     command = [seedbed, "monitor", "--input", folder, "--key", "test/mean_score"]
     with subprocess.Popen(command) as monitor:
@@ -92,10 +128,13 @@ def main():
     parser.add_argument("seedbed", nargs="?", default="build/seedbed")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--empty-seeds", type=int, default=200_000)
+    parser.add_argument("--script", help="multirun_metrics.py in a Diffusion Policy checkout")
+    parser.add_argument("--python", default="python3", help="one that can run it")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         small = catch_up(args.seedbed, Path(scratch), 1_000, args.repeats)
+        compare(args, Path(scratch), 1_000, small)
         idle(args.seedbed, scratch, 20)
         large = catch_up(args.seedbed, Path(scratch), 10_000, args.repeats)
         print(f"ten times the size takes {large / small:.1f} times as long")

@@ -83,6 +83,18 @@ TEST_F(ClusterPool, AFailureOnALaterNodeNamesThatWorkerAndItsLog) {
   EXPECT_THAT(result, ExitsSaying(1, "(on b of a+b)"));
   EXPECT_THAT(result.err, HasSubstr("run/logs/train_0.node1.stderr.txt"));
   EXPECT_EQ(box_.Read("run/logs/train_0.node1.stderr.txt"), "boom 1\n");
+  EXPECT_THAT(result.err, HasSubstr("[train_0 seed 1 node 1] boom 1\n"));
+}
+
+TEST_F(ClusterPool, LogsShowsEveryNodeOfASeed) {
+  StartCoordinator();
+  StartWorker("a");
+  StartWorker("b");
+  ASSERT_THAT(box_.Seedbed({"run", "-s", "7", "--nodes", "2", "--", "sh", "-c",
+                            "echo early {seed}; echo late on {node_rank}"}),
+              ExitsWith(0));
+  EXPECT_EQ(box_.Seedbed({"logs", "last", "train_0", "--tail", "1"}).out,
+            "[train_0 seed 7 node 0] late on 0\n[train_0 seed 7 node 1] late on 1\n");
 }
 
 TEST_F(ClusterPool, ADrainedWorkerGetsNothingUntilItIsUndrained) {
@@ -140,6 +152,18 @@ TEST_F(ClusterPool, AnInheritedSecretReachesTheTrainerAndIsKeptNowhere) {
   // The folder above holds the run, SEEDBED_HOME, and what every process printed.
   EXPECT_THAT(box_.Run({"grep", "-rl", "-D", "skip", "hunter2hunter2", ".."}).out, "");
   EXPECT_THAT(box_.Seedbed({"status", "--json"}).out, Not(HasSubstr("hunter2")));
+}
+
+TEST_F(ClusterPool, AWaitNamesTheDrainedWorkerThatWouldDo) {
+  StartCoordinator();
+  StartWorker("small", {"--cpus", "1"});
+  StartWorker("big", {"--cpus", "8"});
+  ASSERT_THAT(box_.Seedbed({"workers", "drain", "big"}), ExitsWith(0));
+  const auto run = box_.Start({"run", "-s", "1", "-nc", "8", "--", "echo", "{seed}"});
+  EXPECT_TRUE(
+      Eventually([&] { return absl::StrContains(run->Err(), "big would do, but is draining"); }));
+  ASSERT_THAT(box_.Seedbed({"workers", "undrain", "big"}), ExitsWith(0));
+  EXPECT_THAT(run->Wait(), ExitsWith(0));
 }
 
 }  // namespace

@@ -149,5 +149,31 @@ TEST_F(Commands, TheDemoLearnsAndDiffersBySeed) {
   EXPECT_GT(score["std"].as_number(), 0);
 }
 
+TEST_F(Commands, TheSummaryOfAnEndedRunAgreesWithItsReport) {
+  const auto run = [&](const char* dir) {
+    return box_.Seedbed(
+        {"run", "--run-dir", dir, "--local-cpus=2", "--local-gpus=0", "-s", "1-3", "--keep-going",
+         "--vary=lr=0.1", "--", "sh", "-c",
+         R"(echo '{"score": {seed}, "lr": {lr}}' > "$SEEDBED_DIR/metrics.jsonl"; [ {seed} != 3 ])"});
+  };
+  ASSERT_THAT(run("a"), ExitsWith(1));
+  const Json report = ParseJson(box_.Seedbed({"report", "a", "--json"}).out);
+  const auto expect_agreement = [&] {
+    const Json summary = box_.ReadJson("a/lr-0.1/metrics/summary.json");
+    EXPECT_EQ(summary["variants"].at(0)["name"], Json("lr=0.1"));
+    EXPECT_EQ(summary["variants"].at(0)["metrics"]["score"]["mean"].as_number(), 1.5);
+    EXPECT_EQ(summary["variants"].at(0)["metrics"]["score"],
+              report["variants"].at(0)["metrics"]["score"]);
+    EXPECT_EQ(summary["left_out"], report["left_out"]);
+  };
+  expect_agreement();
+  ASSERT_THAT(box_.Seedbed({"monitor", "--input", "a/lr-0.1", "--once"}), ExitsWith(0));
+  expect_agreement();
+
+  ASSERT_THAT(run("b"), ExitsWith(1));
+  const ProcessResult both = box_.Seedbed({"report", "a", "last", "--baseline", "last", "--json"});
+  EXPECT_EQ(ParseJson(both.out)["comparisons"].at(0)["baseline"], Json("b/lr=0.1")) << both;
+}
+
 }  // namespace
 }  // namespace seedbed

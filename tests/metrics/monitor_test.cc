@@ -292,5 +292,14 @@ TEST_F(WandbTest, ARealOfflineRunHoldsTheRows) {
   }
 }
 
+TEST_F(MonitorTest, AMistypedKeyLeavesEarlierResults) {
+  box_.Write(LogOf(0), Evaluation(1, 0.5));
+  ASSERT_EQ(Once().exit_code, 0);
+  EXPECT_EQ(Once({"-k", "test_mean_score"}).exit_code, 1);
+  EXPECT_EQ(Rows().size(), 1);
+  EXPECT_EQ(Newest()["global_step"], Json(1));
+  EXPECT_EQ(Summary()["mean"].as_number(), 0.5);
+}
+
 }  // namespace
 }  // namespace seedbed::metrics

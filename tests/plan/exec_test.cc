@@ -71,5 +71,10 @@ TEST_F(ExecTest, WhatTheCommandWroteInItsSnapshotIsKept) {
   EXPECT_THAT(Tree("../home/exec"), testing::Contains(testing::EndsWith("snapshot/result")));
 }
 
+TEST_F(ExecTest, ATimeoutExits124) {
+  const ProcessResult result = Seedbed({"exec", "-ng", "0", "--timeout=0.1", "sleep", "1000"});
+  EXPECT_EQ(result.exit_code, 124) << result;
+}
+
 }  // namespace
 }  // namespace seedbed

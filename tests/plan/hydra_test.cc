@@ -172,5 +172,16 @@ main()
   }
 }
 
+TEST_F(HydraTest, ACheckpointGivenOnResumeIsQuoted) {
+  Write("conf/c.yaml", "seed: 0\n");
+  Write("train.py", "echo x > \"$SEEDBED_DIR/epoch=3.ckpt\"; exit 1\n");
+  ASSERT_EQ(Seedbed(Words{"run", "-ng", "0", "-s", "1", "--run-dir=out"} + plain_).exit_code, 1);
+  const ProcessResult preview =
+      Seedbed({"resume", "out", "--dry-run", "--json", "--checkpoint-pattern=*.ckpt",
+               "--resume-args=ckpt_path={checkpoint}"});
+  EXPECT_EQ(CommandOf(ParseJson(preview.out)["tasks"].at(0)).back(),
+            "ckpt_path=\"" + Path("out/train_0/epoch=3.ckpt") + "\"");
+}
+
 }  // namespace
 }  // namespace seedbed

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "common/files.h"
 #include "tests/plan/plan_test.h"
 
@@ -82,6 +83,24 @@ TEST_F(ResumeTest, AfterEveryProcessIsKilledAsByAReboot) {
   run->Wait();
   ASSERT_TRUE(Eventually([&] { return Processes().empty(); }));
   ExpectResumeFinishes();
+}
+
+TEST_F(ResumeTest, AReportCountsSeedsWhoseEndOnlyTheirKeepersRecorded) {
+  ASSERT_EQ(StartRun("false", {"--keep-going"})->Wait().exit_code, 1);
+  for (const char* seed : {"0", "1", "2"}) {
+    Write(absl::StrCat("out/train_", seed, "/metrics.jsonl"),
+          absl::StrCat("{\"score\": ", seed, "}\n"));
+  }
+  // As a host leaves it that dies before its second write.
+  Write("out/run.json", absl::StrReplaceAll(Read("out/run.json"),
+                                            {{R"("state": "succeeded")", R"("state": "running")"},
+                                             {R"("state": "failed")", R"("state": "running")"}}));
+  ASSERT_THAT(OfTasks(ReadJson("out/run.json"), "state"), testing::Each("running"));
+  const ProcessResult report = Seedbed({"report", "out", "--json"});
+  ASSERT_EQ(report.exit_code, 0) << report;
+  EXPECT_EQ(ParseJson(report.out)["variants"].at(0)["metrics"]["score"]["values"].Dump(),
+            "[0.0,2.0]");
+  EXPECT_THAT(report.err, Not(HasSubstr("running")));
 }
 
 TEST_F(ResumeTest, RefusesWhileATrainerHasOutlivedSeedbed) {
@@ -191,6 +210,21 @@ TEST_F(ResumeTest, MovedDiffusionPolicyRunGoesOnInItsNewPlace) {
   EXPECT_THAT(result.err, HasSubstr("num_epochs more epochs"));
   EXPECT_THAT(Read("moved/train_0/args"), HasSubstr("hydra.run.dir=" + Path("moved/train_0")));
   EXPECT_FALSE(Has("out"));
+}
+
+TEST_F(ResumeTest, ADryRunShowsTheCheckpointAndVariedValuesThatWillBeUsed) {
+  Write("save.sh",
+        "#!/bin/sh\necho \"$@\" > $SEEDBED_DIR/args; echo x > $SEEDBED_DIR/$2.ckpt; [ $3 ]\n");
+  ASSERT_EQ(Seedbed({"run", "-ng", "0", "-s", "1", "--run-dir=out", "--vary=lr=fast", "--",
+                     "./save.sh", "{seed}", "{lr}"})
+                .exit_code,
+            1);
+  const Words resume = {"resume", "out", "--checkpoint-pattern={lr}.ckpt",
+                        "--resume-args={checkpoint} --lr {lr}"};
+  const std::string args = "1 fast " + Path("out/lr-fast/train_0/fast.ckpt") + " --lr fast\n";
+  EXPECT_EQ(Seedbed(resume + Words{"--dry-run"}).out, "lr=fast/train_0: ./save.sh " + args);
+  ASSERT_EQ(Seedbed(resume).exit_code, 0);
+  EXPECT_EQ(Read("out/lr-fast/train_0/args"), args);
 }
 
 }  // namespace

@@ -243,5 +243,27 @@ TEST_F(ReportTest, BriefHasTheMainKeysAndIsEmptyWithoutAny) {
               AllOf(HasSubstr("acc     2  0.6000"), Not(HasSubstr("lr"))));
 }
 
+TEST_F(ReportTest, AFolderOfRunsLeavesOutWhatEachRecordSaysFailed) {
+  WriteSeeds("runs/x", {1, 2, -100});
+  box_.Write("runs/x/run.json", Record({""}, {"succeeded", "succeeded", "failed"}).Dump());
+  WriteSeeds("runs/y/a", {3, 4});
+  box_.Write("runs/y/run.json", Record({"a"}, {"succeeded", "succeeded"}).Dump());
+  box_.Write("runs/notes/todo.txt", "");
+  const Json report = ReportAsJson({"runs"});
+  ASSERT_EQ(report["variants"].as_array().size(), 2);
+  EXPECT_EQ(report["variants"].at(0)["metrics"]["score"]["mean"].as_number(), 1.5);
+  EXPECT_EQ(report["variants"].at(1)["name"], Json("y/a"));
+  EXPECT_EQ(report["left_out"].at(0)["name"], Json("train_2"));
+  EXPECT_EQ(report["comparisons"].at(0)["minimize"], Json(false));
+  EXPECT_THAT(Report({"runs", "--key=scor"}).err, Not(HasSubstr("--include-unfinished")));
+}
+
+TEST_F(ReportTest, TwoFormatsAtOnceAreRefused) {
+  WriteSeeds("run", {1, 2});
+  const ProcessResult result = Report({"run", "--json", "--format=csv"});
+  EXPECT_EQ(result.exit_code, 2);
+  EXPECT_THAT(result.err, HasSubstr("disagree"));
+}
+
 }  // namespace
 }  // namespace seedbed

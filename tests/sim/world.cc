@@ -284,7 +284,7 @@ class World {
     if (!node.worker) {
       if (faulty_ && !OneIn(8)) return;
       node.worker.emplace(node.instance, node.machine);
-      for (const auto& [key, record] : node.records) node.worker->Restore(record);
+      for (const auto& [key, record] : node.records) node.worker->Admit(record);
       for (const auto& [key, record] : node.records) ReportRunning(node, record);
     }
     for (const auto& [key, result] : ByKey<Report>(node.results)) {

@@ -136,7 +136,7 @@ TEST_F(WorkerCoreTest, SharesAGpuUpToItsWholeUnlessAnotherPoolHasIt) {
 
 TEST_F(WorkerCoreTest, ARestoredAttemptHoldsItsSlots) {
   core_.OnDisconnected();
-  core_.Restore(Seed(1, 2000));
+  core_.Admit(Seed(1, 2000));
   EXPECT_THAT(Say(core_.OnConnected()), ElementsAre("hello", "with 1 accepted"));
   EXPECT_THAT(Start(Seed(2)), ElementsAre(testing::StartsWith("2 refused")));
   EXPECT_THAT(Stop(1), ElementsAre("stop 1 graceful"));

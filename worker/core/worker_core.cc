@@ -34,7 +34,7 @@ pb::AttemptReport AcceptedReport(const pb::Launch& launch, const std::string& wo
 WorkerCore::WorkerCore(std::string instance, pb::Machine machine)
     : instance_(std::move(instance)), machine_(std::move(machine)) {}
 
-void WorkerCore::Restore(const pb::Launch& record) {
+void WorkerCore::Admit(const pb::Launch& record) {
   Attempt& attempt = Add(record.key());
   attempt.record = RecordOf(record);
   attempt.report = AcceptedReport(record, machine_.name());
@@ -70,7 +70,7 @@ void WorkerCore::OnStart(const pb::Launch& launch, WorkerEffects* effects) {
   const absl::Status room = goodbye_ ? absl::AbortedError(*goodbye_)  //
                                      : ledger_.Check(machine_, launch);
   if (room.ok()) {
-    Restore(launch);
+    Admit(launch);
     effects->start.push_back(launch);
     return;
   }

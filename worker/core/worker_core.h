@@ -39,9 +39,9 @@ class WorkerCore {
   // `instance` must change whenever records may have been lost.
   WorkerCore(std::string instance, pb::Machine machine);
 
-  // Takes over a predecessor's record, before the first connection. The attempt holds its slots
-  // until OnReport brings its end, from its keeper or its exit record.
-  void Restore(const pb::Launch& record);
+  // Makes the attempt hold its slots until OnReport brings its end, from its keeper or its exit
+  // record. A successor calls it for each record that it takes over, before the first connection.
+  void Admit(const pb::Launch& record);
 
   // A new stream is open; what was sent on earlier ones may have been lost.
   [[nodiscard]] WorkerEffects OnConnected();

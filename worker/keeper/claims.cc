@@ -2,11 +2,9 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstddef>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -22,20 +20,9 @@ namespace {
 constexpr int kFirstPort = 20000;
 constexpr int kPortCount = 9000;
 
-struct AbstractAddress {
-  explicit AbstractAddress(const std::string& name) {
-    const size_t length = ("seedbed/" + name).copy(un.sun_path + 1, sizeof(un.sun_path) - 1);
-    size = offsetof(sockaddr_un, sun_path) + 1 + length;
-  }
-  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&un); }
-
-  sockaddr_un un = {.sun_family = AF_UNIX};
-  socklen_t size = 0;
-};
-
-Fd UnixSocket() { return Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
-
-Fd IfOwnUser(Fd socket) { return PeerIsOwnUser(socket) ? std::move(socket) : Fd(); }
+UnixAddress AbstractAddress(const std::string& name) {
+  return UnixAddress('\0' + ("seedbed/" + name));
+}
 
 bool IsPortInUse(int port) {
   const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -48,8 +35,8 @@ bool IsPortInUse(int port) {
 
 absl::StatusOr<Fd> ClaimName(const std::string& name) {
   Fd claim = UnixSocket();
-  const AbstractAddress address(name);
-  if (claim && bind(claim.get(), address.get(), address.size) == 0) return claim;
+  const UnixAddress address = AbstractAddress(name);
+  if (claim && bind(claim.get(), address.get(), address.size()) == 0) return claim;
   if (errno == EADDRINUSE) errno = EEXIST;
   return ErrnoError("make the socket", name);
 }
@@ -60,16 +47,7 @@ absl::StatusOr<Fd> ListenAtName(const std::string& name) {
   return listener;
 }
 
-Fd ConnectToName(const std::string& name) {
-  Fd socket = UnixSocket();
-  const AbstractAddress address(name);
-  if (connect(socket.get(), address.get(), address.size) != 0) return {};
-  return IfOwnUser(std::move(socket));
-}
-
-Fd AcceptOwnUser(const Fd& listener) {
-  return IfOwnUser(Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
-}
+Fd ConnectToName(const std::string& name) { return ConnectToOwnUser(AbstractAddress(name)); }
 
 absl::StatusOr<PortClaim> ClaimPort() {
   const int64_t anywhere = SteadyMs() + int64_t{getpid()} * 7919;

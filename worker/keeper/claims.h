@@ -14,9 +14,8 @@ absl::StatusOr<Fd> ClaimName(const std::string& name);
 
 // As ClaimName, and others may connect to it.
 absl::StatusOr<Fd> ListenAtName(const std::string& name);
-// Neither blocks. Both give no descriptor unless the other end is our own user's.
+// Does not block. Gives no descriptor unless our own user listens there.
 Fd ConnectToName(const std::string& name);
-Fd AcceptOwnUser(const Fd& listener);
 
 struct PortClaim {
   int port = 0;

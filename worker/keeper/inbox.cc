@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "common/clock.h"
-#include "worker/keeper/claims.h"
+#include "common/unix_socket.h"
 
 namespace seedbed {
 namespace {

@@ -12,6 +12,7 @@
 #include "common/metrics/keys.h"
 #include "common/metrics/report.h"
 #include "common/metrics/run_layout.h"
+#include "common/metrics/summary_file.h"
 #include "common/status.h"
 
 namespace seedbed::monitor {
@@ -23,14 +24,6 @@ constexpr int kMostSeedWarnings = 50;
 // Small enough that the last pass is prompt even if the trainer prints without pause.
 constexpr int64_t kLogBytesPerPass = 8 << 20;
 
-// Empty for a run without variants.
-std::string VariantNameOf(const std::string& dir) {
-  const std::string path = AbsolutePath(dir);
-  const bool is_variant =
-      !Exists(JoinPath(path, "plan.json")) && Exists(JoinPath(DirName(path), "plan.json"));
-  return is_variant ? BaseName(path) : "";
-}
-
 }  // namespace
 
 Aggregator::Aggregator(const MonitorOptions& options, Journal& journal, WandbFeed* wandb)
@@ -41,7 +34,10 @@ Aggregator::Aggregator(const MonitorOptions& options, Journal& journal, WandbFee
                     .patterns = options.patterns,
                     .step_key = options.format.index_key,
                     .max_log_bytes = kLogBytesPerPass},
-      rows_(metrics_dir_, options.format, wandb) {}
+      rows_(metrics_dir_, options.format, wandb),
+      keeps_earlier_results_(metrics::FileStamp::Of(JoinPath(metrics_dir_, "logs.json.txt")).bytes >
+                                 0 ||
+                             Exists(metrics::SummaryPath(options.input))) {}
 
 absl::StatusOr<bool> Aggregator::Pass(bool last) {
   ASSIGN_OR_RETURN(std::vector<int> indexes, metrics::ListSeedIndexes(options_.input));
@@ -56,6 +52,11 @@ absl::StatusOr<bool> Aggregator::Pass(bool last) {
 
   files_are_stale_ = true;
   FindKeys();
+  if (keeps_earlier_results_ && MayBeMistyped()) {
+    files_are_stale_ = false;
+    return true;
+  }
+  keeps_earlier_results_ = false;
   RETURN_IF_ERROR(MakeDirectories(metrics_dir_));
   RETURN_IF_ERROR(WriteSummary());
   RETURN_IF_ERROR(WriteRows(same_seeds, last));
@@ -102,6 +103,12 @@ void Aggregator::FindKeys() {
     keys_found_ = options_.keys;
     std::erase_if(keys_found_, [&](const std::string& key) { return !found.contains(key); });
   }
+}
+
+// Whether what was asked for is missing from seeds that may well have logged something else.
+bool Aggregator::MayBeMistyped() const {
+  const auto has_keys = [](const auto& seed) { return !seed.second.KeysSeen().empty(); };
+  return !HasMetrics() && (!options_.patterns.empty() || std::ranges::any_of(seeds_, has_keys));
 }
 
 bool Aggregator::HasDiffusionPolicyScore() const {
@@ -162,7 +169,7 @@ absl::Status Aggregator::WriteRows(bool same_seeds, bool last) {
 }
 
 absl::Status Aggregator::WriteSummary() const {
-  metrics::VariantSummary variant = {.name = VariantNameOf(options_.input),
+  metrics::VariantSummary variant = {.name = options_.variant,
                                      .n_expected = static_cast<int>(indexes_.size())};
   for (const std::string& key : keys_found_) {
     metrics::MetricSummary metric = {.key = key};
@@ -172,13 +179,9 @@ absl::Status Aggregator::WriteSummary() const {
       metric.values.push_back(series->Latest());
       metric.seeds.push_back(metrics::SeedName(index));
     }
-    if (!metric.values.empty()) metric.statistics = metrics::Describe(metric.values);
     variant.metrics.push_back(std::move(metric));
   }
-  metrics::Report report;
-  report.variants.push_back(std::move(variant));
-  return WriteFileAtomically(JoinPath(metrics_dir_, "summary.json"),
-                             metrics::ReportJson(report).Dump({.pretty = true}) + "\n");
+  return metrics::WriteSummary(options_.input, std::move(variant));
 }
 
 std::vector<std::string> Aggregator::Shortfalls() const {

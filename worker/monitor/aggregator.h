@@ -33,6 +33,7 @@ class Aggregator {
 
   void FindKeys();
   std::vector<std::string> RowKeys() const;
+  bool MayBeMistyped() const;
   bool HasDiffusionPolicyScore() const;
   absl::Status WriteRows(bool same_seeds, bool last);
   absl::Status WriteSummary() const;
@@ -50,6 +51,8 @@ class Aggregator {
 
   RowFiles rows_;
   bool files_are_stale_ = true;
+  // Until something is found, so that a mistyped key or path does not wipe them.
+  bool keeps_earlier_results_;
 };
 
 }  // namespace seedbed::monitor

@@ -13,6 +13,7 @@ namespace seedbed::monitor {
 
 struct MonitorOptions {
   std::string input;              // A folder of train_N/.
+  std::string variant;            // Its name in summary.json.
   std::vector<std::string> keys;  // Empty takes all that are found.
   std::vector<std::string> patterns;
   RowFormat format;
