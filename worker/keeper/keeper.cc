@@ -46,6 +46,8 @@ constexpr int64_t kAnnounceAfterMs = 5;
 // ended, by the usual one.
 constexpr int64_t kHurriedLastPassMs = 30'000;
 constexpr int64_t kLastPassMs = 300'000;
+// Seeds that start with the built-in monitor get the CPUs first; it has nothing to read yet.
+constexpr int64_t kSeedsHeadStartMs = 20;
 constexpr int64_t kExitRecordRetryMs = 5000;
 
 class Keeper {
@@ -73,6 +75,7 @@ class Keeper {
  private:
   // An error means that the task's program never ran.
   absl::Status Try() {
+    if (launch_.command().builtin() && !inbox_.stop()) inbox_.Wait(SteadyMs() + kSeedsHeadStartMs);
     RETURN_IF_ERROR(TakeGpus());
     RETURN_IF_ERROR(AwaitRunDirectory());
     RETURN_IF_ERROR(CheckStillWanted());
