@@ -127,9 +127,6 @@ absl::Status Engine::Step(std::vector<Request>& batch) {
 }
 
 void Engine::Send(std::vector<core::Message> messages) {
-  // No slot waits for an acknowledgement.
-  std::ranges::stable_partition(messages,
-                                [](auto& message) { return !message.body.has_acknowledge(); });
   std::map<std::string, std::vector<pb::CoordinatorMessage>> by_worker;
   for (core::Message& message : messages)
     by_worker[message.worker].push_back(std::move(message.body));
