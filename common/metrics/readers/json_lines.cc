@@ -52,11 +52,17 @@ class JsonLinesParser final : public LineParser {
     fields_.clear();
     absl::string_view scope;
     for (const Column& column : layout->columns) {
-      if (column.kind == Kind::kString && !diffusion_policy_ &&
-          GivesScope(layout->shape.slots()[column.slot].key, values_[column.slot])) {
-        scope = values_[column.slot];
-      } else if (const std::optional<double> value = ValueOf(*layout, column)) {
-        fields_.push_back({.key_id = column.key.id, .value = *value});
+      const absl::string_view text = values_[column.slot];
+      if (column.kind == Kind::kNull) {
+        AddField(column, std::numeric_limits<double>::quiet_NaN());
+      } else if (column.kind == Kind::kNumber && !column.needed) {
+        AddField(column, 0);
+      } else if (column.kind == Kind::kNumber) {
+        if (const std::optional<double> number = ParseNumber(text)) AddField(column, *number);
+      } else if (!diffusion_policy_ && GivesScope(layout->shape.slots()[column.slot].key, text)) {
+        scope = text;
+      } else if (column.needed && !text.empty()) {
+        AddQuoted(*layout, column, text);
       }
     }
     sink().Add({.fields = fields_, .order = layout->order, .scope = scope});
@@ -117,19 +123,20 @@ class JsonLinesParser final : public LineParser {
     return required == 2;
   }
 
-  std::optional<double> ValueOf(const Layout& layout, const Column& column) {
-    if (column.kind == Kind::kNull) return std::numeric_limits<double>::quiet_NaN();
-    const absl::string_view text = values_[column.slot];
-    if (column.kind == Kind::kNumber) return column.needed ? ParseNumber(text) : 0.0;
-    if (!column.needed || text.empty()) return std::nullopt;
+  void AddField(const Column& column, double value) {
+    Field& field = fields_.emplace_back();
+    field.key_id = column.key.id;
+    field.value = value;
+  }
+
+  void AddQuoted(const Layout& layout, const Column& column, absl::string_view text) {
     const std::optional<double> quoted = ParseNumber(absl::StripAsciiWhitespace(text));
-    if (quoted && !diffusion_policy_) return quoted;
+    if (quoted && !diffusion_policy_) return AddField(column, *quoted);
     if (quoted || (diffusion_policy_ && column.key.need == Key::Need::kKept) ||
         numeric_keys_.contains(column.key.id)) {
       Warn(absl::StrCat("skipped '", layout.shape.slots()[column.slot].key,
                         "', which is the text \"", text.substr(0, 40), "\" rather than a number"));
     }
-    return std::nullopt;
   }
 
   bool diffusion_policy_;
