@@ -31,12 +31,11 @@ absl::StatusOr<monitor::WandbOptions> ReadWandbFlags(const Args& args) {
   return wandb;
 }
 
-// For a run's own monitor, the coordinator does this when the run ends.
-absl::Status SettleByRecord(const std::string& dir) {
+// What the run's record says of the seeds in `dir`; nothing if there is none.
+metrics::VariantLayout RecordedVariant(const std::string& dir) {
   const auto runs = metrics::LoadRunLayouts(dir, CurrentRecordText);
-  if (!runs.ok() || runs->size() != 1 || runs->front().variants.size() != 1)
-    return absl::OkStatus();
-  return metrics::SettleSummary(dir, runs->front().variants[0]);
+  const bool one = runs.ok() && runs->size() == 1 && runs->front().variants.size() == 1;
+  return one ? runs->front().variants[0] : metrics::VariantLayout();
 }
 
 absl::StatusOr<int> MonitorMain(const Args& args) {
@@ -44,11 +43,12 @@ absl::StatusOr<int> MonitorMain(const Args& args) {
     return Invalid("monitor takes its directory as --input DIR, and no other words");
   }
   monitor::MonitorOptions options = {.input = args.Get("input"),
-                                     .variant = GetEnv("SEEDBED_VARIANT").value_or(""),
                                      .keys = args.GetAll("key"),
                                      .patterns = args.GetAll("metrics-from"),
                                      .once = args.Has("once"),
                                      .attended = args.Has("once") || !GetEnv("SEEDBED_RUN_ID")};
+  options.variant = options.attended ? RecordedVariant(options.input).name
+                                     : GetEnv("SEEDBED_VARIANT").value_or("");
   options.format.index_key = args.Get("index-key", options.format.index_key);
   ASSIGN_OR_RETURN(options.format.replace_slash, args.Get("replace-slash", ParseTrueOrFalse, true));
   if (args.Has("interval")) {
@@ -59,7 +59,10 @@ absl::StatusOr<int> MonitorMain(const Args& args) {
     ASSIGN_OR_RETURN(options.wandb, ReadWandbFlags(args));
   }
   ASSIGN_OR_RETURN(const bool found_all, monitor::RunMonitor(options));
-  if (options.attended) RETURN_IF_ERROR(SettleByRecord(options.input));
+  // For a run's own monitor, the coordinator does this when the run ends.
+  if (options.attended) {
+    RETURN_IF_ERROR(metrics::SettleSummary(options.input, RecordedVariant(options.input)));
+  }
   return found_all ? 0 : kExitFailed;
 }
 

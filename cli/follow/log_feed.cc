@@ -58,13 +58,13 @@ LogFeed::LogFeed(Console& console, Options options) : console_(console), options
 
 LogFeed::Log LogFeed::MakeLog(const pb::Task& task, int rank, int64_t offset, Stream stream) const {
   constexpr Ink kSeedInks[] = {Ink::kCyan, Ink::kMagenta, Ink::kBlue, Ink::kGreen, Ink::kYellow};
+  const bool to_stderr = options_.all_to_stderr || (options_.raw && rank > 0);
   Log log = {.tail = {LogPath(task, rank, stream), offset},
-             .stream = options_.all_to_stderr ? Stream::kErr : stream};
-  const bool spans_nodes = NodeCount(task) > 1;
-  if (options_.raw && !spans_nodes) return log;
+             .stream = to_stderr ? Stream::kErr : stream};
+  if (options_.raw && rank == 0) return log;
   const std::string prefix = absl::StrCat(
       "[", Printable(TaskLabel(task)), task.has_seed() ? absl::StrCat(" seed ", task.seed()) : "",
-      spans_nodes ? absl::StrCat(" node ", rank) : "", "]");
+      NodeCount(task) > 1 ? absl::StrCat(" node ", rank) : "", "]");
   const Ink ink = task.has_seed() ? kSeedInks[task.id() % std::size(kSeedInks)] : Ink::kDim;
   log.prefix = console_.style(log.stream).Paint(prefix, ink) + " ";
   return log;

@@ -29,7 +29,7 @@ LogOffsets LastLinesOf(const pb::Task& task, int lines, int64_t max_bytes);
 class LogFeed {
  public:
   struct Options {
-    // The bytes as they are, in place of prefixed lines, unless the task spans several nodes.
+    // The first node's bytes as they are. Other nodes' lines, prefixed, then go to standard error.
     bool raw = false;
     // Never skip. Otherwise a log is read at a bounded rate, and one that runs far ahead of that
     // is shown in glimpses, with a note of what was passed over.

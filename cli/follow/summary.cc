@@ -219,7 +219,8 @@ std::string SuggestCommands(const RunMirror& run, const Style& style) {
     add({"attach", header.id()}, "follow it");
     add({"cancel", header.id()}, "stop it");
   } else if (absl::StartsWith(header.reason(), sequential::kNoValuesReason)) {
-    add({"report", header.id()}, "what its seeds did log; another key needs a new run");
+    add({"report", header.id(), "--key", "KEY"},
+        "by a key that was seen; to stop by it needs a new run");
     add({"resume", header.id()}, "decide again, once the seeds' files have this key");
   } else if (header.state() != pb::STATE_SUCCEEDED) {
     add({"resume", header.id()}, header.has_stopping_rule()

@@ -69,8 +69,10 @@ class ReportBuilder {
   ReportBuilder(const std::vector<RunLayout>& runs, const ReportOptions& options)
       : runs_(runs), options_(WithRuleOf(runs, options)) {
     AppendNew(options.keys, asked_);
+    const auto names_keys = [](const RunLayout& run) { return !run.monitor_keys.empty(); };
+    const bool use_theirs = options.keys.empty() && std::ranges::all_of(runs, names_keys);
     for (const RunLayout& run : runs) {
-      if (options.keys.empty()) AppendNew(run.monitor_keys, asked_);
+      if (use_theirs) AppendNew(run.monitor_keys, asked_);
       for (const VariantLayout& variant : run.variants) {
         any_succeeded_ |= std::ranges::count(variant.seeds, "succeeded", &SeedLayout::state) > 0;
       }

@@ -46,12 +46,13 @@ absl::Status WriteSummary(const std::string& variant_dir, VariantSummary variant
   return SaveSummary(variant_dir, std::move(variant), Report());
 }
 
-absl::Status SettleSummary(const std::string& variant_dir, const VariantLayout& variant) {
+absl::Status SettleSummary(const std::string& variant_dir, const VariantLayout& variant,
+                           bool had_last_pass) {
   const absl::StatusOr<std::string> text = ReadFile(SummaryPath(variant_dir));
   if (absl::IsNotFound(text.status())) return absl::OkStatus();
   RETURN_IF_ERROR(text.status());
-  const absl::StatusOr<Json> saved = Json::Parse(*text);
-  if (!saved.ok()) return Annotate(saved.status(), SummaryPath(variant_dir));
+  const Json summary = Json::Parse(*text).value_or(Json());
+  if (summary["variants"].as_array().empty()) return absl::OkStatus();
 
   const bool any_succeeded = std::ranges::count(variant.seeds, "succeeded", &SeedLayout::state) > 0;
   Report report;
@@ -69,8 +70,12 @@ absl::Status SettleSummary(const std::string& variant_dir, const VariantLayout& 
     report.warnings.push_back(
         absl::StrCat(any_succeeded ? kLeftOutWarning : kUnfinishedWarning, ListSome(labels)));
   }
+  if (!had_last_pass) {
+    report.warnings.emplace_back(
+        "the monitor made no last pass, so values may be old; run seedbed monitor --once");
+  }
   VariantSummary settled = {.name = variant.name};
-  for (const auto& [key, metric] : (*saved)["variants"].at(0)["metrics"].as_object()) {
+  for (const auto& [key, metric] : summary["variants"].at(0)["metrics"].as_object()) {
     settled.n_expected = static_cast<int>(metric["n_expected"].as_int());
     settled.metrics.push_back(MetricWithout(left_out, key, metric));
   }

@@ -274,13 +274,13 @@ std::string Placer::ExplainNoCandidate(const Run& run, const pb::Resources& need
   int ready = 0;
   int able = 0;
   const Worker* largest = nullptr;
-  const Worker* withheld = nullptr;
+  std::vector<std::string> withheld;
   for (const auto& [name, worker] : fleet_.workers()) {
     connected += worker.connected();
     ready += worker.ready();
     if (!HasLabels(worker.machine(), placement)) continue;
     if (!worker.ready()) {
-      if (worker.connected() && worker.idle().Fits(need)) withheld = &worker;
+      if (worker.connected() && worker.idle().Fits(need)) withheld.push_back(name);
       continue;
     }
     able += worker.idle().Fits(need);
@@ -288,8 +288,8 @@ std::string Placer::ExplainNoCandidate(const Run& run, const pb::Resources& need
   }
   if (connected == 0) return wanted + ": no worker is connected";
   if (ready == 0) return wanted + ": every worker is draining or set aside";
-  if (withheld != nullptr) {
-    return absl::StrCat(wanted, ": ", withheld->name(), " would do, but is draining or set aside");
+  if (!withheld.empty() && able + std::ssize(withheld) >= NodesOf(run)) {
+    return absl::StrCat(wanted, ": ", withheld[0], " would do, but is draining or set aside");
   }
   if (largest == nullptr) return wanted + ": no ready worker has those labels";
   if (able > 0) return absl::StrCat(wanted, ": the pool has only ", able);

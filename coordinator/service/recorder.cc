@@ -21,20 +21,27 @@ constexpr int64_t kOnFinishTimeoutMs = 60'000;
 
 void SettleSummaries(const RunView& view) {
   const pb::RunSpec& spec = view.spec();
-  if (view.row().counts().succeeded() == view.plan().roster.seed_count()) return;
+  const bool all_succeeded = view.row().counts().succeeded() == view.plan().roster.seed_count();
   std::vector<metrics::VariantLayout> variants(spec.variants_size());
+  std::vector<bool> had_last_pass(spec.variants_size());
   for (const int id : view.TouchedTasks()) {
     const RosterEntry& entry = view.plan().roster[id];
-    if (entry.is_monitor()) continue;
+    if (all_succeeded && !entry.is_monitor()) continue;
     const pb::Task task = view.Task(id);
-    variants[entry.variant].seeds.push_back(
-        {.name = task.name(), .seed = task.seed(), .state = EnumWord(task.state())});
+    if (!entry.is_monitor()) {
+      variants[entry.variant].seeds.push_back(
+          {.name = task.name(), .seed = task.seed(), .state = EnumWord(task.state())});
+    } else if (!task.attempts().empty()) {
+      const pb::Attempt& last = *task.attempts().rbegin();
+      had_last_pass[entry.variant] = last.has_exit_code() && last.exit_code() == 0;
+    }
   }
   for (int i = 0; i < spec.variants_size(); ++i) {
-    if (!spec.variants(i).monitor().builtin()) continue;
-    variants[i].name = spec.variants(i).name();
-    const absl::Status status =
-        metrics::SettleSummary(JoinPath(spec.dir(), spec.variants(i).folder()), variants[i]);
+    const pb::Variant& variant = spec.variants(i);
+    if (!variant.monitor().builtin() || (all_succeeded && had_last_pass[i])) continue;
+    variants[i].name = variant.name();
+    const absl::Status status = metrics::SettleSummary(JoinPath(spec.dir(), variant.folder()),
+                                                       variants[i], had_last_pass[i]);
     if (!status.ok()) LogWarning("run ", spec.id(), ": ", status.message());
   }
 }

@@ -93,8 +93,13 @@ TEST_F(ClusterPool, LogsShowsEveryNodeOfASeed) {
   ASSERT_THAT(box_.Seedbed({"run", "-s", "7", "--nodes", "2", "--", "sh", "-c",
                             "echo early {seed}; echo late on {node_rank}"}),
               ExitsWith(0));
-  EXPECT_EQ(box_.Seedbed({"logs", "last", "train_0", "--tail", "1"}).out,
+  EXPECT_EQ(box_.Seedbed({"logs", "last", "--tail", "1"}).out,
             "[train_0 seed 7 node 0] late on 0\n[train_0 seed 7 node 1] late on 1\n");
+
+  const ProcessResult exec =
+      box_.Seedbed({"exec", "--nodes", "2", "--", "printf", "on {node_rank}"});
+  EXPECT_EQ(exec.out, "on 0");
+  EXPECT_THAT(exec.err, HasSubstr("node 1] on 1\n"));
 }
 
 TEST_F(ClusterPool, ADrainedWorkerGetsNothingUntilItIsUndrained) {

@@ -175,5 +175,14 @@ TEST_F(Commands, TheSummaryOfAnEndedRunAgreesWithItsReport) {
   EXPECT_EQ(ParseJson(both.out)["comparisons"].at(0)["baseline"], Json("b/lr=0.1")) << both;
 }
 
+TEST_F(Commands, TheSummarySaysWhenTheMonitorWasKilled) {
+  Trainer("ready; await never");
+  ASSERT_THAT(Run("-s 1 --detach"), ExitsWith(0));
+  ASSERT_TRUE(Eventually([&] { return box_.Has("run/metrics/summary.json"); }));
+  ASSERT_THAT(box_.Seedbed({"cancel", "run", "--force"}), ExitsWith(0));
+  ASSERT_THAT(box_.Seedbed({"wait", "run"}), ExitsWith(1));
+  EXPECT_THAT(box_.Read("run/metrics/summary.json"), HasSubstr("no last pass"));
+}
+
 }  // namespace
 }  // namespace seedbed

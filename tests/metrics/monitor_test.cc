@@ -301,5 +301,12 @@ TEST_F(MonitorTest, AMistypedKeyLeavesEarlierResults) {
   EXPECT_EQ(Summary()["mean"].as_number(), 0.5);
 }
 
+TEST_F(MonitorTest, AMistypedKeyLeavesAnotherMonitorsSummary) {
+  box_.Write(LogOf(0), Evaluation(1, 0.5));
+  box_.Write("run/metrics/summary.json", R"({"mine": 1})");
+  EXPECT_EQ(Once({"-k", "typo"}).exit_code, 1);
+  EXPECT_EQ(box_.Read("run/metrics/summary.json"), R"({"mine": 1})");
+}
+
 }  // namespace
 }  // namespace seedbed::metrics

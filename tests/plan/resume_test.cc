@@ -227,5 +227,19 @@ TEST_F(ResumeTest, ADryRunShowsTheCheckpointAndVariedValuesThatWillBeUsed) {
   EXPECT_EQ(Read("out/lr-fast/train_0/args"), args);
 }
 
+TEST_F(ResumeTest, TheSummaryForgetsAKeyThatOnlyTheFailedAttemptLogged) {
+  Write("log.sh", "echo \"{\\\"try$1\\\": 1}\" > $SEEDBED_DIR/metrics.jsonl; [ $1 = 2 ]\n");
+  const auto summary = [&] { return ReadJson("out/metrics/summary.json"); };
+  ASSERT_EQ(Seedbed({"run", "-ng", "0", "-s", "1", "--run-dir=out", "-k", "try1", "--", "sh",
+                     "log.sh", "{attempt}", "{seed}"})
+                .exit_code,
+            1);
+  EXPECT_THAT(summary()["warnings"].Dump(),
+              AllOf(HasSubstr("counted though unfinished"), Not(HasSubstr("last pass"))));
+  ASSERT_EQ(Seedbed({"resume", "out"}).exit_code, 0);
+  EXPECT_EQ(summary()["variants"].at(0)["metrics"].Dump(), "{}");
+  EXPECT_EQ(summary()["warnings"].Dump(), "[]");
+}
+
 }  // namespace
 }  // namespace seedbed

@@ -265,5 +265,14 @@ TEST_F(ReportTest, TwoFormatsAtOnceAreRefused) {
   EXPECT_THAT(result.err, HasSubstr("disagree"));
 }
 
+TEST_F(ReportTest, OneRunsMonitorKeyDoesNotHideAnothersMetrics) {
+  WriteSeeds("a", {1, 2}, "acc");
+  WriteSeeds("b", {3, 4}, "other");
+  Json record = Record({""}, {"succeeded", "succeeded"});
+  record.Set("monitor_keys", Json::Array{"other"});
+  box_.Write("b/run.json", record.Dump());
+  EXPECT_EQ(ReportAsJson({"a", "b"})["variants"].at(0)["metrics"]["acc"]["n"], Json(2));
+}
+
 }  // namespace
 }  // namespace seedbed

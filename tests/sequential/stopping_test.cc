@@ -195,7 +195,7 @@ TEST_F(Stopping, ARunThatStoppedWithEverySeedDoneIsDecidedOnResume) {
   Trainer("[ $seed -gt 3 ] || out=$3/hidden.bin");
   ASSERT_THAT(Run(absl::StrCat(kCloseCase, " --no-monitor --metrics-from metrics.jsonl")),
               testing::AllOf(ExitsSaying(1, "there are no values of 'score'"),
-                             ExitsSaying(1, "another key needs a new run")));
+                             ExitsSaying(1, "to stop by it needs a new run")));
   EXPECT_EQ(Record()["counts"]["succeeded"], Json(6));
   ASSERT_EQ(
       box_.Run({"sh", "-c", "for d in run/*/train_?; do mv $d/hidden.bin $d/metrics.jsonl; done"})

@@ -24,6 +24,10 @@ constexpr int kMostSeedWarnings = 50;
 // Small enough that the last pass is prompt even if the trainer prints without pause.
 constexpr int64_t kLogBytesPerPass = 8 << 20;
 
+bool HasResults(const std::string& dir) {
+  return Exists(metrics::SummaryPath(dir)) || Exists(JoinPath(dir, "metrics/metrics.json"));
+}
+
 }  // namespace
 
 Aggregator::Aggregator(const MonitorOptions& options, Journal& journal, WandbFeed* wandb)
@@ -35,9 +39,7 @@ Aggregator::Aggregator(const MonitorOptions& options, Journal& journal, WandbFee
                     .step_key = options.format.index_key,
                     .max_log_bytes = kLogBytesPerPass},
       rows_(metrics_dir_, options.format, wandb),
-      keeps_earlier_results_(metrics::FileStamp::Of(JoinPath(metrics_dir_, "logs.json.txt")).bytes >
-                                 0 ||
-                             Exists(metrics::SummaryPath(options.input))) {}
+      keeps_earlier_results_(options.attended && HasResults(options.input)) {}
 
 absl::StatusOr<bool> Aggregator::Pass(bool last) {
   ASSIGN_OR_RETURN(std::vector<int> indexes, metrics::ListSeedIndexes(options_.input));

@@ -51,7 +51,7 @@ class Aggregator {
 
   RowFiles rows_;
   bool files_are_stale_ = true;
-  // Until something is found, so that a mistyped key or path does not wipe them.
+  // Until something is found, so that a key or path that a person mistypes does not wipe them.
   bool keeps_earlier_results_;
 };
 
