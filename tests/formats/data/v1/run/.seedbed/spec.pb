@@ -1,5 +1,5 @@
-drew87a8"ended*/srv/run2/8â¶žäª4Bö
-size=1size-1v4yidx30"£
+mm6yg5u6"ended*/srv/run2/8ÙÁ·ñª4B
+size=1size-11p7celae"£
 sh
 -c
 ›echo "start $1" && echo "{\"step\": 1, \"score\": $2$1}" >> "$3/metrics.jsonl" &&
@@ -11,8 +11,9 @@
 seedbed
 monitor
 --input
-{run_dir}/size-18Bö
-size=2size-2tr9xvbib"£
+{run_dir}/size-18B	
+size1B
+size=2size-2ko2ym0ag"£
 sh
 -c
 ›echo "start $1" && echo "{\"step\": 1, \"score\": $2$1}" >> "$3/metrics.jsonl" &&
@@ -24,7 +25,8 @@
 seedbed
 monitor
 --input
-{run_dir}/size-28J
+{run_dir}/size-28B	
+size2J
 RZ b°êªseedbedªrunª--nameªendedª	--run-dirª/srv/runª--keep-goingª--max-retriesª1ª--varyªsize=1,2ª--seedsª1-3ª
 --num-gpusª0ª
 --num-cpusª1ª--ªshª-cª›echo "start $1" && echo "{\"step\": 1, \"score\": $2$1}" >> "$3/metrics.jsonl" &&
