@@ -20,7 +20,8 @@ if(SEEDBED_SANITIZE)
   add_link_options(-fsanitize=${SEEDBED_SANITIZE})
 endif()
 if(SEEDBED_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link
+                      -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tools/fuzz_ignorelist.txt)
 endif()
 
 set(SEEDBED_WARNINGS -Wall -Wextra -Wno-missing-field-initializers -Wno-restrict)
