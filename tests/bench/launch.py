@@ -267,7 +267,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--tasks", type=int, default=2000)
     parser.add_argument("--settle", type=float, default=3, help="seconds to let things go quiet")
-    parser.add_argument("--window", type=float, default=10, help="seconds of idle CPU to measure")
+    parser.add_argument("--window", type=float, default=20, help="seconds of idle CPU to measure")
     args = parser.parse_args()
     prefix = isolation()
     if not prefix:
