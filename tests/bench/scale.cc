@@ -82,10 +82,8 @@ class Bench {
     });
     Time("all workers back", [&] { Await([&] { return joined >= 2 * workers; }); });
 
-    pb::CancelRequest cancel;
-    cancel.set_run("r");
     std::printf("%-32s %8ld\n", "tasks still queued, about", tasks - placed);
-    Time("cancel acknowledged", [&] { Call(&pb::Runs::Stub::Cancel, cancel); });
+    Time("cancel acknowledged", [&] { CancelOverTls(); });
   }
 
  private:
@@ -109,8 +107,14 @@ class Bench {
   void StartCoordinator() {
     coordinator_ = box_.Start({"coordinator", "--listen", "127.0.0.1:0", "--http", "off"});
     Await([&] { return absl::StrContains(coordinator_->Err(), "is listening"); });
-    access_ =
-        ReadAccess(JoinPath(*GetEnv(box_.environment(), "SEEDBED_HOME"), "access.json")).value();
+    access_ = ReadAccess(access_path_).value();
+  }
+
+  // By the command, since a call from this process would queue behind all its workers' traffic.
+  void CancelOverTls() {
+    box_.SetEnv("SEEDBED_HOME", box_.Path("elsewhere"));  // Hides the local socket.
+    const ProcessResult result = box_.Seedbed({"cancel", "r", "--access", access_path_});
+    if (!absl::StrContains(result.err, "stopping run r")) Abandon(result.err);
   }
 
   template <typename Request, typename Response>
@@ -131,6 +135,8 @@ class Bench {
   }
 
   Sandbox box_;
+  const std::string access_path_ =
+      JoinPath(*GetEnv(box_.environment(), "SEEDBED_HOME"), "access.json");
   std::unique_ptr<Process> coordinator_;
   Access access_;
 };
