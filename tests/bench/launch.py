@@ -217,7 +217,7 @@ def take_sample(prefix, args, measure, launcher):
     with tempfile.TemporaryDirectory(prefix="sb") as work:  # Short, for Ray's sockets.
         # Without this file in HOME, Ray probes cloud metadata addresses.
         Path(work, "ray_bootstrap_config.yaml").write_text("{}\n")
-        private = {"HOME": work, "RAY_TMPDIR": work, "SEEDBED_HOME": f"{work}/home"}
+        private = {"HOME": work, "TMPDIR": work, "RAY_TMPDIR": work, "SEEDBED_HOME": f"{work}/home"}
         with Path(work, "log").open("w+") as log:
             done = subprocess.run(
                 [
