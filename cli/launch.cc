@@ -158,7 +158,7 @@ std::string ListCommands(const pb::Run& record) {
   const follow::Style style = follow::Style::Of(STDOUT_FILENO);
   std::string text;
   for (const pb::Task& task : record.tasks()) {
-    if (task.kind() != pb::KIND_TRAIN || task.state() == pb::STATE_SUCCEEDED) continue;
+    if (!IsUnfinishedSeed(task)) continue;
     absl::StrAppend(&text, style.Paint(Printable(TaskLabel(task)) + ":", follow::Ink::kBold), " ",
                     Printable(ShellJoin(task.command())), "\n");
   }

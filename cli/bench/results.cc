@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "cli/follow/wording.h"
 #include "cli/frontend/json_file.h"
 #include "common/files.h"
+#include "common/run/roster.h"
 #include "common/status.h"
 #include "common/text.h"
 
@@ -80,7 +80,7 @@ Json VariationJson(const VariationResult& row, const std::vector<std::string>& k
 absl::StatusOr<std::map<std::string, double>> ReadRepeat(const pb::Task& task,
                                                          const std::vector<std::string>& keys) {
   if (task.state() == pb::STATE_FAILED) {
-    const pb::Attempt* attempt = follow::LatestAttempt(task);
+    const pb::Attempt* attempt = LatestAttempt(task);
     return absl::UnknownError(attempt == nullptr ? "it never started" : attempt->reason());
   }
   if (task.state() != pb::STATE_SUCCEEDED) return absl::CancelledError("it did not finish");

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/run/layout.h"
+#include "common/run/roster.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -36,7 +37,8 @@ int64_t NextPollMs(int64_t now_ms, int64_t quiet_ms) {
 }
 
 int NodeCount(const pb::Task& task) {
-  return task.attempts().empty() ? 1 : std::max(task.attempts().rbegin()->workers_size(), 1);
+  const pb::Attempt* attempt = LatestAttempt(task);
+  return attempt == nullptr ? 1 : std::max(attempt->workers_size(), 1);
 }
 
 std::string LogPath(const pb::Task& task, int rank, Stream stream) {

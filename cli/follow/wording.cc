@@ -37,10 +37,6 @@ StateLook LookOf(pb::State state) {
 
 }  // namespace
 
-const pb::Attempt* LatestAttempt(const pb::Task& task) {
-  return task.attempts().empty() ? nullptr : &*task.attempts().rbegin();
-}
-
 std::string TaskTitle(const pb::Task& task) {
   if (task.kind() != pb::KIND_MONITOR) {
     return absl::StrCat(Printable(TaskLabel(task)), " (seed ", task.seed(), ")");

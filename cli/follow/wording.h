@@ -10,9 +10,6 @@
 
 namespace seedbed::follow {
 
-// Null before the first.
-const pb::Attempt* LatestAttempt(const pb::Task& task);
-
 // "train_0 (seed 42)", "the monitor".
 std::string TaskTitle(const pb::Task& task);
 // "failed: exited with status 1", "succeeded".

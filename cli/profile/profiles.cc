@@ -92,7 +92,7 @@ class TentativeDirs {
 void PrintProfileOutcome(const pb::Task& task, size_t total) {
   constexpr int kFailureLines = 5;
   PrintNote(absl::StrCat("[", task.id() + 1, "/", total, "] ", task.variant(), ": ",
-                         follow::DescribeOutcome(*follow::LatestAttempt(task)), "\n"));
+                         follow::DescribeOutcome(*LatestAttempt(task)), "\n"));
   if (task.state() == pb::STATE_FAILED) PrintLastLines(task.stderr_path(), kFailureLines);
 }
 

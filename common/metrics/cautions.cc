@@ -30,7 +30,7 @@ Caution FindIdenticalCurves(const Seeds& seeds, const std::string& key) {
   std::map<size_t, std::vector<std::string>> by_hash;
   for (const SeedDigest& seed : seeds) {
     const SeriesDigest* series = seed.Find(key);
-    if (series != nullptr && series->varied) by_hash[series->hash].push_back(seed.Label());
+    if (series != nullptr && series->varied) by_hash[series->hash].push_back(seed.layout->Label());
   }
   std::vector<std::string> repeated;
   for (const auto& [hash, labels] : by_hash) {
@@ -49,7 +49,7 @@ Caution FindNoDifference(const Seeds& seeds, const std::vector<std::string>& key
       const SeriesDigest* first = seeds.front().Find(key);
       if (own == nullptr || own->hash != first->hash) return std::nullopt;
     }
-    labels.push_back(seed.Label());
+    labels.push_back(seed.layout->Label());
   }
   return IdenticalCurves(labels, keys.front());
 }
@@ -60,9 +60,10 @@ Caution FindNotFinite(const Seeds& seeds, const std::string& key) {
     const SeriesDigest* series = seed.Find(key);
     if (series == nullptr) continue;
     if (!std::isfinite(series->value)) {
-      found.push_back(absl::StrCat(seed.Label(), ", which is left out for it"));
+      found.push_back(absl::StrCat(seed.layout->Label(), ", which is left out for it"));
     } else if (series->first_step_not_finite) {
-      found.push_back(absl::StrCat(seed.Label(), " at step ", *series->first_step_not_finite));
+      found.push_back(
+          absl::StrCat(seed.layout->Label(), " at step ", *series->first_step_not_finite));
     }
   }
   if (found.empty()) return std::nullopt;
@@ -72,7 +73,7 @@ Caution FindNotFinite(const Seeds& seeds, const std::string& key) {
 Caution FindMissing(const Seeds& seeds, const std::string& key) {
   std::vector<std::string> labels;
   for (const SeedDigest& seed : seeds) {
-    if (seed.Find(key) == nullptr) labels.push_back(seed.Label());
+    if (seed.Find(key) == nullptr) labels.push_back(seed.layout->Label());
   }
   if (labels.empty()) return std::nullopt;
   return absl::StrCat("left out for having no '", key, "': ", ListSome(labels));
@@ -90,8 +91,9 @@ Caution FindUnequalEnds(const Seeds& seeds, const std::string& key) {
       kStepTolerance * std::abs(static_cast<double>(last.first))) {
     return std::nullopt;
   }
-  return absl::StrCat("seeds ended at different steps for '", key, "': ", first.second->Label(),
-                      " at ", first.first, ", ", last.second->Label(), " at ", last.first);
+  return absl::StrCat("seeds ended at different steps for '", key,
+                      "': ", first.second->layout->Label(), " at ", first.first, ", ",
+                      last.second->layout->Label(), " at ", last.first);
 }
 
 Caution FindFlattery(const Seeds& seeds, const std::string& key, Reduction reduction) {
@@ -118,7 +120,7 @@ Caution FindFlattery(const Seeds& seeds, const std::string& key, Reduction reduc
 Caution FindResumed(const Seeds& seeds) {
   std::vector<std::string> labels;
   for (const SeedDigest& seed : seeds) {
-    if (seed.layout->resumed || seed.rewound) labels.push_back(seed.Label());
+    if (seed.layout->resumed || seed.rewound) labels.push_back(seed.layout->Label());
   }
   if (labels.empty()) return std::nullopt;
   return absl::StrCat("resumed or restarted, so perhaps unlike an unbroken run: ", ListSome(labels),

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "absl/hash/hash.h"
-#include "absl/strings/str_cat.h"
 #include "common/metrics/curves.h"
 
 namespace seedbed::metrics {
@@ -12,10 +11,6 @@ namespace seedbed::metrics {
 const SeriesDigest* SeedDigest::Find(const std::string& key) const {
   const auto found = series.find(key);
   return found == series.end() ? nullptr : &found->second;
-}
-
-std::string SeedDigest::Label() const {
-  return layout->seed ? absl::StrCat(layout->name, " (seed ", *layout->seed, ")") : layout->name;
 }
 
 SeriesDigest Digest(const Series& series, const ReportOptions& options) {
@@ -53,7 +48,7 @@ MetricSummary SummarizeKey(const std::vector<SeedDigest>& seeds, const std::stri
     if (series == nullptr) continue;
     if (curve_points > 0) {
       metric.step_key = series->step_key;
-      metric.curve_seeds.push_back(seed.Label());
+      metric.curve_seeds.push_back(seed.layout->Label());
       metric.curves.push_back(series->curve);
       samples.push_back(series->samples);
     }

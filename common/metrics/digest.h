@@ -30,8 +30,6 @@ struct SeriesDigest {
 
 struct SeedDigest {
   const SeriesDigest* Find(const std::string& key) const;
-  // "train_1 (seed 43)".
-  std::string Label() const;
 
   const SeedLayout* layout = nullptr;
   std::map<std::string, SeriesDigest> series;

@@ -105,7 +105,7 @@ class ReportBuilder {
   }
 
   bool Counts(const SeedLayout& seed) const {
-    return seed.state.empty() || seed.state == "succeeded" || options_.include_unfinished ||
+    return !seed.IsUnfinished() || options_.include_unfinished ||
            (seed.state == "running" && !any_succeeded_);
   }
 
@@ -116,14 +116,14 @@ class ReportBuilder {
     std::vector<std::string> left_out;
     std::vector<std::string> unfinished;
     for (const SeedLayout& seed : variant.seeds) {
-      const std::string label = absl::StrCat(SeedDigest{.layout = &seed}.Label(), " ", seed.state);
+      const std::string label = absl::StrCat(seed.Label(), " ", seed.state);
       if (!Counts(seed)) {
         report_.left_out.push_back(
             {.variant = name, .name = seed.name, .seed = seed.seed, .state = seed.state});
         left_out.push_back(label);
         continue;
       }
-      if (!seed.state.empty() && seed.state != "succeeded") unfinished.push_back(label);
+      if (seed.IsUnfinished()) unfinished.push_back(label);
       digests.push_back(ReadSeed(run, seed));
     }
     if (!left_out.empty()) Warn(name, kLeftOutWarning + ListSome(left_out));

@@ -163,6 +163,10 @@ std::vector<std::string> RunFoldersIn(const std::string& dir) {
 
 }  // namespace
 
+std::string SeedLayout::Label() const {
+  return seed ? absl::StrCat(name, " (seed ", *seed, ")") : name;
+}
+
 absl::StatusOr<std::vector<RunLayout>> LoadRunLayouts(const std::string& dir,
                                                       RecordReader read_record) {
   std::vector<RunLayout> runs;

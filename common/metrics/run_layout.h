@@ -13,6 +13,11 @@
 namespace seedbed::metrics {
 
 struct SeedLayout {
+  // "train_1 (seed 43)".
+  std::string Label() const;
+  // Whether a record says that it has not succeeded.
+  bool IsUnfinished() const { return !state.empty() && state != "succeeded"; }
+
   std::string name;  // Its folder: `train_0`.
   SeedFiles files;
   // The rest is known only from a run record.

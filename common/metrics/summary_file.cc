@@ -9,7 +9,6 @@
 #include "common/files.h"
 #include "common/json.h"
 #include "common/metrics/cautions.h"
-#include "common/metrics/digest.h"
 #include "common/status.h"
 
 namespace seedbed::metrics {
@@ -59,8 +58,8 @@ absl::Status SettleSummary(const std::string& variant_dir, const VariantLayout& 
   std::set<std::string> left_out;
   std::vector<std::string> labels;
   for (const SeedLayout& seed : variant.seeds) {
-    if (seed.state.empty() || seed.state == "succeeded") continue;
-    labels.push_back(absl::StrCat(SeedDigest{.layout = &seed}.Label(), " ", seed.state));
+    if (!seed.IsUnfinished()) continue;
+    labels.push_back(absl::StrCat(seed.Label(), " ", seed.state));
     if (!any_succeeded) continue;
     left_out.insert(seed.name);
     report.left_out.push_back(

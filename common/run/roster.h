@@ -51,4 +51,13 @@ inline bool HasEnded(pb::State state) {
   return state != pb::STATE_PENDING && state != pb::STATE_RUNNING;
 }
 
+inline bool IsUnfinishedSeed(const pb::Task& task) {
+  return task.kind() == pb::KIND_TRAIN && task.state() != pb::STATE_SUCCEEDED;
+}
+
+// Null before the first.
+inline const pb::Attempt* LatestAttempt(const pb::Task& task) {
+  return task.attempts().empty() ? nullptr : &*task.attempts().rbegin();
+}
+
 }  // namespace seedbed

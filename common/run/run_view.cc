@@ -15,10 +15,9 @@ constexpr int kRecordSchema = 1;
 // Of the task's latest attempt, or of its first to come.
 Placeholders LatestValues(const TaskPlace& place, const pb::Task& task) {
   Placeholders values{.task = place, .attempt = std::max(task.attempts_size(), 1)};
-  if (!task.attempts().empty()) {
-    const pb::Attempt& latest = *task.attempts().rbegin();
-    if (latest.port() != 0) values.port = latest.port();
-    if (!latest.checkpoint().empty()) values.checkpoint = latest.checkpoint();
+  if (const pb::Attempt* latest = LatestAttempt(task)) {
+    if (latest->port() != 0) values.port = latest->port();
+    if (!latest->checkpoint().empty()) values.checkpoint = latest->checkpoint();
   }
   return values;
 }

@@ -21,10 +21,6 @@
 namespace seedbed::plan {
 namespace {
 
-bool IsUnfinishedSeed(const pb::Task& task) {
-  return task.kind() == pb::KIND_TRAIN && task.state() != pb::STATE_SUCCEEDED;
-}
-
 // Follows a run directory that has been moved to `dir`.
 void Relocate(const std::string& dir, pb::RunSpec* spec) {
   if (RealPath(dir) == RealPath(spec->dir())) return;

@@ -31,9 +31,8 @@ void SettleSummaries(const RunView& view) {
     if (!entry.is_monitor()) {
       variants[entry.variant].seeds.push_back(
           {.name = task.name(), .seed = task.seed(), .state = EnumWord(task.state())});
-    } else if (!task.attempts().empty()) {
-      const pb::Attempt& last = *task.attempts().rbegin();
-      had_last_pass[entry.variant] = last.has_exit_code() && last.exit_code() == 0;
+    } else if (const pb::Attempt* last = LatestAttempt(task)) {
+      had_last_pass[entry.variant] = last->has_exit_code() && last->exit_code() == 0;
     }
   }
   for (int i = 0; i < spec.variants_size(); ++i) {
@@ -77,8 +76,9 @@ void Recorder::Record(const std::string& id) {
   lock.unlock();
 
   const bool ended = HasEnded(view->row().state());
+  const bool finished_before = std::exchange(progress.finished, ended);
   // First, so that whoever finds run.json final finds these so too.
-  if (ended && !progress.finished) SettleSummaries(*view);
+  if (ended && !finished_before) SettleSummaries(*view);
   absl::Status status;
   if (progress.saved_plan != view->shared_plan()) status = SaveSpec(view->spec());
   if (status.ok()) {
@@ -88,7 +88,6 @@ void Recorder::Record(const std::string& id) {
   if (!status.ok() && !std::exchange(progress.complained, true)) {
     LogWarning("run ", id, ": ", status.message());
   }
-  const bool finished_before = std::exchange(progress.finished, ended);
   progress.tried = true;
   lock.lock();
   progress_[id] = std::move(progress);
