@@ -1,18 +1,14 @@
-seedbed_library(cli_report FOLDERS report DEPS common_metrics common_run web)
-
-seedbed_library(cli FOLDERS . bench follow frontend hub profile DEPS
-  common_rpc
-  cli_report
-  worker
-  compose
-  plan
-  worker_monitor
-  coordinator
-  http
+seedbed_library(cli_terminal FOLDERS terminal DEPS common_os)
+seedbed_library(cli FOLDERS
+  client
+  flags
+  follow
+  experiments experiments/bench experiments/hub experiments/profile
+  commands
+  DEPS cli_terminal coordinator http metrics_monitor worker
 )
-
-seedbed_embed(cli VersionsScript bench/versions.py)
-seedbed_embed(cli HubUploadScript hub/upload.py)
+seedbed_embed(cli VersionsScript experiments/bench/versions.py)
+seedbed_embed(cli HubUploadScript experiments/hub/upload.py)
 
 add_executable(seedbed main.cc)
 target_compile_options(seedbed PRIVATE ${SEEDBED_WARNINGS})

@@ -9,13 +9,13 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/mutex.h"
-#include "cli/lost_output.h"
-#include "cli/subcommand.h"
-#include "common/descriptors.h"
-#include "common/files.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "cli/flags/subcommand.h"
+#include "cli/terminal/lost_output.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
+#include "common/os/descriptors.h"
+#include "common/os/files.h"
 
 namespace seedbed {
 namespace {

@@ -1,10 +1,11 @@
-seedbed_library(common FOLDERS . output DEPS dep_absl dep_headers)
-seedbed_library(common_metrics FOLDERS metrics metrics/readers DEPS common)
-seedbed_library(common_run FOLDERS proto run DEPS common proto)
-seedbed_library(common_rpc FOLDERS rpc DEPS common_run proto_grpc)
+seedbed_library(common_base FOLDERS base DEPS dep_absl dep_headers dep_protobuf)
+seedbed_library(common_os FOLDERS os DEPS common_base)
+seedbed_library(common_rpc FOLDERS rpc DEPS common_os proto_grpc)
+seedbed_library(common_run FOLDERS run DEPS common_base proto)
+seedbed_library(common_rundir FOLDERS rundir DEPS common_os common_run)
 
 find_package(Git QUIET)
 execute_process(COMMAND ${GIT_EXECUTABLE} -C ${PROJECT_SOURCE_DIR} describe --always --dirty --exclude=*
                 OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(base/version.cc PROPERTIES COMPILE_DEFINITIONS
   "SEEDBED_VERSION=\"${PROJECT_VERSION}\";SEEDBED_COMMIT=\"${commit}\"")

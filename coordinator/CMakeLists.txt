@@ -1,18 +1,14 @@
-# The statistics of stopping rules, which both sides need.
-seedbed_library(sequential FOLDERS sequential DEPS common_metrics common_run)
-
 # Before submission.
-seedbed_library(compose FOLDERS compose DEPS common dep_yaml)
-seedbed_library(plan FOLDERS plan DEPS common_metrics common_run compose sequential slurm_core)
+seedbed_library(compose FOLDERS compose DEPS common_os dep_yaml)
+seedbed_library(plan FOLDERS plan plan/slurm DEPS compose metrics_report)
 
 # After submission.
-seedbed_library(core FOLDERS core DEPS common_run)
+seedbed_library(core FOLDERS core DEPS common_rundir)
 seedbed_library(store FOLDERS store DEPS core dep_sqlite)
-seedbed_library(service FOLDERS service DEPS store sequential)
-seedbed_library(rpc FOLDERS rpc DEPS service common_rpc dep_openssl)
-seedbed_library(slurm_core FOLDERS slurm/core DEPS common_run)
-seedbed_library(slurm FOLDERS slurm DEPS slurm_core service)
-seedbed_library(coordinator FOLDERS . DEPS rpc slurm)
-seedbed_library(http FOLDERS http DEPS rpc common_metrics web)
+seedbed_library(engine FOLDERS engine DEPS store)
+seedbed_library(drivers FOLDERS drivers drivers/slurm drivers/stopping DEPS common_rpc engine plan)
+seedbed_library(rpc FOLDERS rpc DEPS drivers dep_openssl)
+seedbed_library(http FOLDERS http DEPS rpc)
 set_source_files_properties(http/server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # Beast.
 seedbed_embed(http OpenApiDocument http/openapi.yaml)
+seedbed_library(coordinator FOLDERS . DEPS rpc)

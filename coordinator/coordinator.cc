@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "common/status.h"
+#include "common/base/status.h"
+#include "coordinator/drivers/lease_checker.h"
+#include "coordinator/drivers/recorder.h"
+#include "coordinator/drivers/slurm/allocator.h"
+#include "coordinator/drivers/stopping/stopping_driver.h"
 #include "coordinator/rpc/server.h"
-#include "coordinator/service/lease_checker.h"
-#include "coordinator/service/recorder.h"
-#include "coordinator/service/referee.h"
-#include "coordinator/slurm/allocator.h"
 
 namespace seedbed {
 

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/access.h"
+#include "common/rpc/access.h"
+#include "coordinator/engine/engine.h"
 #include "coordinator/rpc/credentials.h"
-#include "coordinator/service/engine.h"
 
 namespace grpc {
 class Channel;

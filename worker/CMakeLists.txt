@@ -1,7 +1,4 @@
-seedbed_library(worker_core FOLDERS core DEPS common proto)
-
-seedbed_library(worker_monitor FOLDERS monitor DEPS common_metrics)
-seedbed_embed(worker_monitor WandbFeedScript monitor/wandb_feed.py)
-seedbed_library(worker_hardware FOLDERS hardware DEPS common proto)
-seedbed_library(worker_keeper FOLDERS keeper trainer DEPS worker_core worker_hardware common_run)
-seedbed_library(worker FOLDERS . DEPS worker_keeper common_rpc)
+seedbed_library(worker_core FOLDERS core DEPS common_run)
+seedbed_library(worker_hardware FOLDERS hardware DEPS common_os common_run)
+seedbed_library(worker_keeper FOLDERS trainer keeper DEPS common_rundir worker_core worker_hardware)
+seedbed_library(worker FOLDERS daemon DEPS common_rpc worker_keeper)

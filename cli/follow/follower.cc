@@ -6,16 +6,16 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "cli/follow/console.h"
+#include "cli/client/run_handle.h"
+#include "cli/flags/subcommand.h"
 #include "cli/follow/presenter.h"
 #include "cli/follow/run_mirror.h"
-#include "cli/follow/signals.h"
 #include "cli/follow/watch_thread.h"
 #include "cli/follow/wording.h"
-#include "cli/report/brief.h"
-#include "cli/run_handle.h"
-#include "cli/subcommand.h"
-#include "common/run/saved_run.h"
+#include "cli/terminal/console.h"
+#include "cli/terminal/signals.h"
+#include "common/rundir/saved_run.h"
+#include "metrics/report/render/brief.h"
 
 namespace seedbed::follow {
 namespace {

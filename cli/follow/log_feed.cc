@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "common/run/layout.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/run/roster.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed::follow {
 namespace {

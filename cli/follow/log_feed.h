@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "cli/follow/console.h"
-#include "cli/follow/line_splitter.h"
-#include "common/output/log_tail.h"
+#include "cli/terminal/console.h"
+#include "cli/terminal/line_splitter.h"
 #include "common/run/roster.h"
+#include "common/rundir/log_tail.h"
 
 namespace seedbed::follow {
 

@@ -6,11 +6,11 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "cli/follow/wording.h"
-#include "common/files.h"
-#include "common/proto/json.h"
+#include "common/base/proto_json.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/os/files.h"
 #include "common/run/resources.h"
-#include "common/text.h"
-#include "common/units.h"
 
 namespace seedbed::follow {
 namespace {

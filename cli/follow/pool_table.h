@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/follow/style.h"
+#include "cli/terminal/style.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/runs.pb.h"
 

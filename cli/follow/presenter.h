@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "cli/follow/console.h"
 #include "cli/follow/follower.h"
 #include "cli/follow/log_feed.h"
 #include "cli/follow/run_mirror.h"
 #include "cli/follow/seed_table.h"
+#include "cli/terminal/console.h"
 
 namespace seedbed::follow {
 

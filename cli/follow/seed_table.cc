@@ -9,11 +9,11 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/follow/wording.h"
-#include "common/metrics/seed_metrics.h"
-#include "common/output/log_tail.h"
-#include "common/output/progress.h"
-#include "common/run/layout.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/log_tail.h"
+#include "metrics/read/progress.h"
+#include "metrics/read/seed_metrics.h"
 
 namespace seedbed::follow {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/follow/console.h"
 #include "cli/follow/run_mirror.h"
-#include "cli/follow/style.h"
+#include "cli/terminal/console.h"
+#include "cli/terminal/style.h"
 
 namespace seedbed::follow {
 

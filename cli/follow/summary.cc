@@ -7,14 +7,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "cli/follow/wording.h"
-#include "common/metrics/seeds_used.h"
-#include "common/proto/json.h"
-#include "common/run/layout.h"
+#include "common/base/proto_json.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/run/resources.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "coordinator/sequential/verdicts.h"
-#include "coordinator/slurm/core/job_shape.h"
+#include "common/rundir/layout.h"
+#include "coordinator/drivers/stopping/verdicts.h"
+#include "coordinator/plan/slurm/job_shape.h"
+#include "metrics/report/seeds_used.h"
 
 namespace seedbed::follow {
 namespace {

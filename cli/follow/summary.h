@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/follow/run_mirror.h"
-#include "cli/follow/style.h"
-#include "common/run/run_view.h"
+#include "cli/terminal/style.h"
+#include "common/rundir/run_view.h"
 
 namespace seedbed::follow {
 

@@ -6,10 +6,10 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "cli/run_lookup.h"
-#include "common/run/layout.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "cli/client/run_lookup.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed::follow {
 namespace {

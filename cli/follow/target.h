@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "cli/flags.h"
-#include "cli/run_handle.h"
+#include "cli/client/run_handle.h"
+#include "cli/flags/flags.h"
 
 namespace seedbed::follow {
 

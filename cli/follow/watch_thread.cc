@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "cli/follow/signals.h"
+#include "cli/terminal/signals.h"
 
 namespace seedbed::follow {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "cli/run_handle.h"
+#include "cli/client/run_handle.h"
 
 namespace seedbed::follow {
 

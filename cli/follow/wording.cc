@@ -7,10 +7,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "common/proto/json.h"
-#include "common/run/layout.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/proto_json.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed::follow {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "cli/follow/style.h"
+#include "cli/terminal/style.h"
 #include "common/run/roster.h"
 
 namespace seedbed::follow {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "common/environment.h"
+#include "common/os/environment.h"
 
 namespace seedbed {
 

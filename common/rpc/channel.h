@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
-#include "common/access.h"
+#include "common/rpc/access.h"
 
 namespace seedbed {
 

@@ -4,8 +4,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "common/run/layout.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed {
 namespace {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "common/files.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
 #include "coordinator/compose/defaults_list.h"
 #include "coordinator/compose/editor.h"
 #include "coordinator/compose/errors.h"

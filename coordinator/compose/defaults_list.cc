@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/group_choices.h"
 #include "coordinator/compose/interpolation.h"

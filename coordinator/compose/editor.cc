@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/interpolation.h"
 #include "coordinator/compose/key_path.h"

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/python_text.h"

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/key_path.h"
 #include "coordinator/compose/limits.h"

@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "common/files.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/os/files.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/interpolation.h"
 #include "coordinator/compose/key_path.h"

@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/limits.h"
 #include "coordinator/compose/override_functions.h"

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "common/json.h"
+#include "common/base/json.h"
 #include "coordinator/compose/limits.h"
 
 namespace seedbed::compose {

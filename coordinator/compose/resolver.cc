@@ -5,8 +5,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "common/environment.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/os/environment.h"
 #include "coordinator/compose/builtin_resolvers.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/key_path.h"

@@ -9,7 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/float_range.h"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "coordinator/compose/key_path.h"
 #include "coordinator/compose/limits.h"
 

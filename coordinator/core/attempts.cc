@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "common/run/layout.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed::core {
 namespace {

@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "common/environment.h"
-#include "common/run/run_view.h"
+#include "common/os/environment.h"
+#include "common/rundir/run_view.h"
 #include "seedbed/v1/runs.pb.h"
 
 namespace seedbed::core {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/units.h"
+#include "common/base/units.h"
 
 namespace seedbed::core {
 namespace {

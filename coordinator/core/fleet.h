@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
+#include "common/run/slots.h"
 #include "coordinator/core/events.h"
-#include "coordinator/core/slots.h"
 
 namespace seedbed::core {
 

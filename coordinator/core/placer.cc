@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/run/resources.h"
-#include "common/text.h"
-#include "common/units.h"
 
 namespace seedbed::core {
 namespace {

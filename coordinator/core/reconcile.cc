@@ -1,9 +1,9 @@
 // The scheduler's events about workers: squaring what they say with what it believes.
 #include <algorithm>
 
-#include "common/run/layout.h"
-#include "common/status.h"
-#include "common/version.h"
+#include "common/base/status.h"
+#include "common/base/version.h"
+#include "common/rundir/layout.h"
 #include "coordinator/core/scheduler.h"
 
 namespace seedbed::core {

@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <string>
 
-#include "common/files.h"
-#include "common/output/log_tail.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/os/files.h"
+#include "common/rundir/log_tail.h"
 
 namespace seedbed::http {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "common/json.h"
+#include "common/base/json.h"
 #include "coordinator/http/message.h"
 #include "coordinator/http/source.h"
 

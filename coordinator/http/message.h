@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "common/json.h"
+#include "common/base/json.h"
 
 namespace seedbed::http {
 

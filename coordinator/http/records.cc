@@ -7,8 +7,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "common/proto/json.h"
-#include "common/status.h"
+#include "common/base/proto_json.h"
+#include "common/base/status.h"
 
 namespace seedbed::http {
 namespace {

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "common/metrics/report.h"
-#include "common/metrics/run_layout.h"
-#include "common/run/salvage.h"
-#include "common/run/saved_run.h"
-#include "common/status.h"
-#include "common/units.h"
+#include "common/base/status.h"
+#include "common/base/units.h"
+#include "common/rundir/salvage.h"
+#include "common/rundir/saved_run.h"
 #include "coordinator/http/series.h"
+#include "metrics/report/report.h"
+#include "metrics/report/run_layout.h"
 
 namespace seedbed::http {
 namespace {

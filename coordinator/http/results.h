@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/json.h"
+#include "common/base/json.h"
 #include "coordinator/http/message.h"
 #include "coordinator/http/source.h"
 

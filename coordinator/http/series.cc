@@ -4,11 +4,11 @@
 #include <set>
 #include <utility>
 
-#include "common/clock.h"
-#include "common/metrics/keys.h"
-#include "common/metrics/report.h"
-#include "common/output/log_tail.h"
-#include "common/output/progress.h"
+#include "common/base/clock.h"
+#include "common/rundir/log_tail.h"
+#include "metrics/read/keys.h"
+#include "metrics/read/progress.h"
+#include "metrics/report/report.h"
 
 namespace seedbed::http {
 namespace {

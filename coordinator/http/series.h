@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "common/json.h"
-#include "common/metrics/digest.h"
-#include "common/metrics/seed_metrics.h"
+#include "common/base/json.h"
 #include "coordinator/http/source.h"
+#include "metrics/read/seed_metrics.h"
+#include "metrics/report/seed_summary.h"
 
 namespace seedbed::http {
 

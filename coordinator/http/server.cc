@@ -18,7 +18,7 @@
 #include <optional>
 #include <thread>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace seedbed::http {
 namespace {

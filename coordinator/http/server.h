@@ -8,7 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/endpoint.h"
+#include "common/base/endpoint.h"
 #include "coordinator/http/message.h"
 
 namespace seedbed::http {

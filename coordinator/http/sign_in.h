@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "common/units.h"
+#include "common/base/units.h"
 #include "coordinator/rpc/credentials.h"
 
 namespace seedbed::http {

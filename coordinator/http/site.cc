@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "common/proto/json.h"
-#include "common/status.h"
+#include "common/base/proto_json.h"
+#include "common/base/status.h"
 #include "coordinator/http/excerpts.h"
 #include "coordinator/http/lanes.h"
 #include "coordinator/http/pages.h"

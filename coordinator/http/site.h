@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/endpoint.h"
+#include "common/base/endpoint.h"
 #include "coordinator/http/source.h"
 #include "coordinator/rpc/credentials.h"
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "coordinator/service/board.h"
+#include "coordinator/engine/pool_view.h"
 
 namespace seedbed::http {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "common/proto/json.h"
+#include "common/base/proto_json.h"
 
 namespace seedbed::http {
 namespace {

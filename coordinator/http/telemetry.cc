@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "common/json.h"
-#include "common/proto/json.h"
-#include "common/units.h"
-#include "common/version.h"
+#include "common/base/json.h"
+#include "common/base/proto_json.h"
+#include "common/base/units.h"
+#include "common/base/version.h"
 
 namespace seedbed::http {
 namespace {

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "common/files.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/os/files.h"
 #include "coordinator/plan/layered_config.h"
 #include "coordinator/plan/trainer.h"
 #include "coordinator/plan/variants.h"

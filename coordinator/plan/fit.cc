@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/run/resources.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/units.h"
-#include "coordinator/slurm/core/job_shape.h"
+#include "coordinator/plan/slurm/job_shape.h"
 
 namespace seedbed::plan {
 namespace {

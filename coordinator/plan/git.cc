@@ -13,11 +13,11 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/status.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
+#include "common/os/subprocess.h"
 
 namespace seedbed::plan {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/fd.h"
+#include "common/os/fd.h"
 #include "seedbed/v1/spec.pb.h"
 
 namespace seedbed::plan {

@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "common/environment.h"
-#include "common/files.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
 
 namespace seedbed::plan {
 

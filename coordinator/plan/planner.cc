@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "absl/time/time.h"
-#include "common/files.h"
-#include "common/run/layout.h"
-#include "common/run/placeholders.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/placeholders.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/review.h"
 #include "coordinator/plan/run_directory.h"

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "common/run/layout.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed::plan {
 

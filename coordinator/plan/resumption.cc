@@ -5,12 +5,12 @@
 #include <unordered_set>
 #include <utility>
 
-#include "common/files.h"
-#include "common/run/layout.h"
-#include "common/run/run_view.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/run_view.h"
 #include "coordinator/plan/interrupt.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/review.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/run/saved_run.h"
+#include "common/rundir/saved_run.h"
 #include "coordinator/plan/fit.h"
 #include "coordinator/plan/planner.h"
 #include "coordinator/plan/request.h"

@@ -7,14 +7,14 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "common/environment.h"
-#include "common/files.h"
-#include "common/metrics/seed_metrics.h"
-#include "common/run/placeholders.h"
-#include "common/status.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
+#include "common/os/subprocess.h"
+#include "common/rundir/placeholders.h"
 #include "coordinator/plan/paths.h"
+#include "metrics/read/seed_metrics.h"
 
 namespace seedbed::plan {
 namespace {

@@ -5,12 +5,12 @@
 
 #include <cerrno>
 
-#include "common/files.h"
-#include "common/run/layout.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/plan_file.h"
 #include "coordinator/plan/interrupt.h"
-#include "coordinator/plan/plan_file.h"
 
 namespace seedbed::plan {
 namespace {

@@ -8,9 +8,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/run/roster.h"
-#include "common/status.h"
-#include "common/text.h"
 
 namespace seedbed::plan {
 namespace {

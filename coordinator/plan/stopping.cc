@@ -4,10 +4,10 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "common/metrics/keys.h"
-#include "common/status.h"
-#include "common/text.h"
-#include "coordinator/sequential/study.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "metrics/read/keys.h"
+#include "metrics/stats/sequential_analysis.h"
 
 namespace seedbed::plan {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/run/layout.h"
+#include "common/rundir/layout.h"
 #include "coordinator/plan/request.h"
 
 namespace seedbed::plan {

@@ -7,9 +7,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "common/run/placeholders.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/rundir/placeholders.h"
 #include "coordinator/plan/limits.h"
 #include "coordinator/plan/paths.h"
 

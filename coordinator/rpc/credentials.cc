@@ -8,12 +8,12 @@
 #include <memory>
 
 #include "absl/strings/match.h"
-#include "common/access.h"
-#include "common/environment.h"
-#include "common/files.h"
-#include "common/json.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
+#include "common/rpc/access.h"
 
 namespace seedbed {
 namespace {

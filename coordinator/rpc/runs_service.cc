@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/rpc/channel.h"
-#include "common/run/layout.h"
 #include "common/run/validate.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/rundir/layout.h"
 #include "coordinator/rpc/services.h"
 #include "seedbed/v1/runs.grpc.pb.h"
 

@@ -5,8 +5,8 @@
 #include <chrono>
 
 #include "absl/strings/match.h"
+#include "common/base/status.h"
 #include "common/rpc/channel.h"
-#include "common/status.h"
 #include "coordinator/rpc/services.h"
 #include "seedbed/v1/health.pb.h"
 

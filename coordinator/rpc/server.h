@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "coordinator/drivers/recorder.h"
+#include "coordinator/engine/engine.h"
 #include "coordinator/rpc/credentials.h"
-#include "coordinator/service/engine.h"
-#include "coordinator/service/recorder.h"
 
 namespace grpc {
 class Channel;

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "common/log.h"
+#include "common/base/log.h"
+#include "common/base/status.h"
 #include "common/rpc/channel.h"
 #include "common/run/resources.h"
-#include "common/status.h"
 #include "coordinator/rpc/services.h"
 #include "seedbed/v1/workers.grpc.pb.h"
 

@@ -9,8 +9,8 @@
 #include <map>
 #include <variant>
 
-#include "common/files.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/os/files.h"
 
 namespace seedbed {
 namespace {

@@ -9,14 +9,14 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "common/files.h"
+#include "common/base/units.h"
+#include "common/base/version.h"
+#include "common/os/files.h"
 #include "common/rpc/channel.h"
-#include "common/run/layout.h"
-#include "common/units.h"
-#include "common/version.h"
+#include "common/rundir/layout.h"
 #include "seedbed/v1/runs.grpc.pb.h"
 #include "seedbed/v1/workers.grpc.pb.h"
-#include "tests/core/specs.h"
+#include "tests/coordinator/core/specs.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/access.h"
+#include "common/rpc/access.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed {

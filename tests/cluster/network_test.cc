@@ -1,7 +1,7 @@
 // A coordinator and three workers, each in a network namespace, joined by a bridge.
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/cluster/lab.h"
 
 namespace seedbed {

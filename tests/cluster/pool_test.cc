@@ -1,6 +1,6 @@
 // Setting a cluster up, and running on one.
 #include "absl/strings/match.h"
-#include "common/files.h"
+#include "common/os/files.h"
 #include "tests/cluster/lab.h"
 
 namespace seedbed {

@@ -5,14 +5,14 @@
 #include <sys/wait.h>
 
 #include "absl/strings/ascii.h"
-#include "common/files.h"
+#include "common/os/files.h"
 #include "common/rpc/channel.h"
-#include "common/run/layout.h"
+#include "common/rundir/layout.h"
 #include "coordinator/rpc/credentials.h"
 #include "seedbed/v1/runs.grpc.pb.h"
 #include "seedbed/v1/workers.grpc.pb.h"
 #include "tests/cluster/lab.h"
-#include "tests/core/specs.h"
+#include "tests/coordinator/core/specs.h"
 
 namespace seedbed {
 namespace {

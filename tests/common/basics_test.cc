@@ -1,10 +1,10 @@
 #include <cmath>
 
-#include "common/files.h"
-#include "common/json.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/os/files.h"
+#include "common/os/subprocess.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed {

@@ -6,8 +6,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed {

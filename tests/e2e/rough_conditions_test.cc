@@ -10,8 +10,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
 #include "tests/e2e/embedded_run.h"
 
 namespace seedbed {

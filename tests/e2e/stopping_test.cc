@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "common/files.h"
+#include "common/os/files.h"
 #include "tests/e2e/embedded_run.h"
 
 namespace seedbed {

@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "common/files.h"
+#include "common/os/files.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed {

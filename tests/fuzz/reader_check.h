@@ -11,9 +11,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "common/metrics/history.h"
-#include "common/metrics/readers/json_shape.h"
-#include "common/metrics/readers/parsers.h"
+#include "metrics/read/formats/json_shape.h"
+#include "metrics/read/formats/parsers.h"
+#include "metrics/read/history.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace seedbed::metrics {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/files.h"
-#include "common/metrics/series.h"
+#include "common/os/files.h"
+#include "metrics/read/series.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed::metrics {

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "common/run/layout.h"
+#include "common/rundir/layout.h"
 #include "coordinator/core/scheduler.h"
-#include "tests/core/specs.h"
+#include "tests/coordinator/core/specs.h"
 #include "worker/core/worker_core.h"
 
 namespace seedbed::sim {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "common/environment.h"
-#include "common/json.h"
-#include "common/subprocess.h"
+#include "common/base/json.h"
+#include "common/os/environment.h"
+#include "common/os/subprocess.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "common/json.h"
+#include "common/base/json.h"
 #include "tests/trainers/real_trainer.h"
 
 namespace seedbed {

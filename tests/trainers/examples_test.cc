@@ -10,7 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "common/json.h"
+#include "common/base/json.h"
 #include "tests/trainers/real_trainer.h"
 
 namespace seedbed {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/trainers/real_trainer.h"
 
 namespace seedbed {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "common/environment.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
 
 namespace seedbed {
 namespace {

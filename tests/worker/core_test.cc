@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "common/proto/json.h"
+#include "common/base/proto_json.h"
 #include "tests/support/sandbox.h"
 #include "worker/core/worker_core.h"
 

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "common/files.h"
-#include "common/run/layout.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
 #include "tests/worker/rig.h"
 
 namespace seedbed {

@@ -7,10 +7,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "common/files.h"
-#include "common/run/layout.h"
-#include "common/run/salvage.h"
-#include "common/units.h"
+#include "common/base/units.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/salvage.h"
 #include "tests/worker/rig.h"
 
 namespace seedbed {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "common/files.h"
+#include "common/os/files.h"
 #include "tests/worker/rig.h"
 
 namespace seedbed {

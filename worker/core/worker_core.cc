@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "common/version.h"
+#include "common/base/version.h"
 
 namespace seedbed {
 

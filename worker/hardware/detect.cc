@@ -5,10 +5,10 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "common/environment.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "common/version.h"
+#include "common/base/text.h"
+#include "common/base/version.h"
+#include "common/os/environment.h"
+#include "common/os/subprocess.h"
 #include "worker/hardware/gpus.h"
 #include "worker/hardware/limits.h"
 

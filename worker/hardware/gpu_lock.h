@@ -9,7 +9,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/fd.h"
+#include "common/os/fd.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/record.pb.h"
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <string>
 
-#include "common/environment.h"
+#include "common/os/environment.h"
 
 namespace seedbed {
 

@@ -4,11 +4,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "common/environment.h"
-#include "common/status.h"
-#include "common/subprocess.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/os/environment.h"
+#include "common/os/subprocess.h"
 
 namespace seedbed {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "common/fd.h"
+#include "common/os/fd.h"
 
 namespace seedbed {
 

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "common/clock.h"
-#include "common/status.h"
-#include "common/unix_socket.h"
+#include "common/base/clock.h"
+#include "common/base/status.h"
+#include "common/os/unix_socket.h"
 
 namespace seedbed {
 namespace {

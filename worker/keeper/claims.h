@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/fd.h"
+#include "common/os/fd.h"
 
 namespace seedbed {
 

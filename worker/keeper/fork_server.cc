@@ -16,12 +16,12 @@
 #include <utility>
 #include <vector>
 
-#include "common/descriptors.h"
-#include "common/status.h"
-#include "common/unix_socket.h"
+#include "common/base/status.h"
+#include "common/os/descriptors.h"
+#include "common/os/signals.h"
+#include "common/os/unix_socket.h"
 #include "worker/keeper/keeper.h"
 #include "worker/keeper/procfs.h"
-#include "worker/keeper/signals.h"
 
 namespace seedbed {
 namespace {

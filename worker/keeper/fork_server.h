@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "absl/status/statusor.h"
-#include "common/fd.h"
+#include "common/os/fd.h"
 
 namespace seedbed {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/clock.h"
-#include "common/unix_socket.h"
+#include "common/base/clock.h"
+#include "common/os/unix_socket.h"
 
 namespace seedbed {
 namespace {

@@ -6,12 +6,12 @@
 #include <string>
 #include <utility>
 
-#include "common/fd.h"
+#include "common/os/fd.h"
+#include "common/os/signals.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/keeper.pb.h"
 #include "worker/keeper/channel.h"
 #include "worker/keeper/lease.h"
-#include "worker/keeper/signals.h"
 
 namespace seedbed {
 

@@ -1,7 +1,7 @@
 // The process that looks after one attempt, from its first check to its exit record.
 #pragma once
 
-#include "common/fd.h"
+#include "common/os/fd.h"
 
 namespace seedbed {
 

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "common/fd.h"
+#include "common/os/fd.h"
 
 namespace seedbed {
 

@@ -10,8 +10,8 @@
 #include <csignal>
 #include <utility>
 
-#include "common/status.h"
-#include "common/subprocess.h"
+#include "common/base/status.h"
+#include "common/os/subprocess.h"
 #include "worker/keeper/procfs.h"
 
 namespace seedbed {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/clock.h"
-#include "common/environment.h"
+#include "common/base/clock.h"
+#include "common/os/environment.h"
 
 namespace seedbed {
 

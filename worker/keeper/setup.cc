@@ -6,9 +6,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "common/files.h"
-#include "common/run/layout.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
 #include "worker/keeper/claims.h"
 
 namespace seedbed {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/keeper.pb.h"
 

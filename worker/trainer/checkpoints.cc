@@ -14,8 +14,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "common/files.h"
-#include "common/json.h"
+#include "common/base/json.h"
+#include "common/os/files.h"
 
 namespace seedbed {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "common/environment.h"
+#include "common/os/environment.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/workers.pb.h"
 

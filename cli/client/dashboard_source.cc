@@ -1,0 +1,194 @@
+#include "cli/client/dashboard_source.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "cli/client/run_lookup.h"
+#include "common/base/status.h"
+#include "common/base/version.h"
+#include "common/run/run_filter.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/saved_run.h"
+
+namespace seedbed {
+namespace {
+
+constexpr int64_t kRelistMs = 1000;
+// While nobody is looking.
+constexpr int64_t kIdleRelistMs = 5000;
+
+// `header` tells where the run is.
+absl::StatusOr<pb::Run> CurrentRecord(const Args& args, const pb::Run& header) {
+  const bool visible = ReadMarker(header.dir()).value_or("") == header.id();
+  if (visible && HasEnded(header.state())) {
+    absl::StatusOr<SavedRun> saved = LoadRun(header.dir());
+    if (saved.ok() && HasEnded(saved->record.state())) return std::move(saved->record);
+  }
+  ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run,
+                   OpenRun(args, visible ? header.dir() : header.id()));
+  return run->Record();
+}
+
+absl::StatusOr<pb::Run> CurrentHeader(const Args& args, const pb::Run& earlier) {
+  absl::StatusOr<pb::Run> header = LoadHeader(earlier.dir());
+  if (!header.ok() || !HasEnded(header->state())) header = CurrentRecord(args, earlier);
+  if (header.ok()) header->clear_tasks();
+  return header;
+}
+
+class WatchedRuns : public http::Source {
+ public:
+  // Of `named` it reads the ids and directories.
+  WatchedRuns(Args args, std::vector<pb::Run> named)
+      : args_(std::move(args)), named_(std::move(named)), status_(List()) {
+    thread_ = std::thread(&WatchedRuns::KeepListing, this);
+  }
+
+  ~WatchedRuns() override {
+    {
+      const std::lock_guard lock(mutex_);
+      stopping_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+  }
+
+  uint64_t Version() const override {
+    wanted_ = true;
+    return version_;
+  }
+
+  absl::StatusOr<pb::PoolStatus> Status() const override {
+    wanted_ = true;
+    const std::lock_guard lock(mutex_);
+    return status_;
+  }
+
+  absl::StatusOr<pb::ListRunsResponse> ListRuns(const pb::ListRunsRequest& request) const override {
+    ASSIGN_OR_RETURN(const pb::PoolStatus pool, Status());
+    ASSIGN_OR_RETURN(uint64_t at, ParsePageToken(request.page_token(), 0));
+    pb::ListRunsResponse page;
+    for (; std::cmp_less(at, pool.runs_size()) && page.next_page_token().empty(); ++at) {
+      const pb::Run& run = pool.runs(static_cast<int>(at));
+      if (!Matches(run, run.state(), request)) continue;
+      if (page.runs_size() < request.page_size()) {
+        *page.add_runs() = run;
+      } else {
+        page.set_next_page_token(absl::StrCat(at));
+      }
+    }
+    return page;
+  }
+
+  absl::StatusOr<std::string> Resolve(const std::string& name) const override {
+    ASSIGN_OR_RETURN(const pb::Run header, Find(name));
+    return header.id();
+  }
+
+  absl::StatusOr<http::RunSnapshot> Open(const std::string& id) const override {
+    ASSIGN_OR_RETURN(const pb::Run header, Find(id));
+    ASSIGN_OR_RETURN(pb::Run record, CurrentRecord(args_, header));
+    const auto tasks = std::make_shared<google::protobuf::RepeatedPtrField<pb::Task>>();
+    tasks->Swap(record.mutable_tasks());
+    return http::RunSnapshot{std::move(record), tasks->size(),
+                             [tasks](int position) { return tasks->Get(position); }};
+  }
+
+ private:
+  absl::StatusOr<pb::Run> Find(const std::string& name) const {
+    const std::lock_guard lock(mutex_);
+    RETURN_IF_ERROR(status_.status());
+    const pb::Run* found = nullptr;
+    for (const pb::Run& run : status_->runs()) {
+      if (name == "last") return run;
+      if (!absl::StartsWith(run.id(), name)) continue;
+      if (found != nullptr) return AmbiguousRun(name, found->id(), run.id());
+      found = &run;
+    }
+    if (found == nullptr) return NoSuchRun(name);
+    return *found;
+  }
+
+  absl::StatusOr<pb::PoolStatus> List() const {
+    absl::StatusOr<pb::PoolStatus> pool = named_.empty() ? GetOverview(args_) : ListNamed();
+    if (pool.ok() && pool->version().empty()) pool->set_version(seedbed::Version());
+    return pool;
+  }
+
+  absl::StatusOr<pb::PoolStatus> ListNamed() const {
+    pb::PoolStatus pool;
+    absl::Status trouble;
+    bool live = false;
+    for (const pb::Run& run : named_) {
+      absl::StatusOr<pb::Run> header = CurrentHeader(args_, run);
+      trouble.Update(header.status());
+      if (!header.ok()) continue;
+      live |= !HasEnded(header->state());
+      *pool.add_runs() = *std::move(header);
+    }
+    if (pool.runs().empty()) return trouble;
+    pool.set_total_runs(pool.runs_size());
+    if (live) *pool.mutable_workers() = GetOverview(args_).value_or(pb::PoolStatus()).workers();
+    return pool;
+  }
+
+  void KeepListing() {
+    std::unique_lock lock(mutex_);
+    for (int64_t waited_ms = 0;
+         !wake_.wait_for(lock, std::chrono::milliseconds(kRelistMs), [&] { return stopping_; });) {
+      waited_ms += kRelistMs;
+      if (!wanted_.exchange(false) && waited_ms < kIdleRelistMs) continue;
+      waited_ms = 0;
+      lock.unlock();
+      absl::StatusOr<pb::PoolStatus> fresh = List();
+      lock.lock();
+      status_ = std::move(fresh);
+      ++version_;
+    }
+  }
+
+  const Args args_;
+  // Newest first.
+  const std::vector<pb::Run> named_;
+
+  mutable std::atomic<bool> wanted_ = false;
+  std::atomic<uint64_t> version_ = 0;
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  absl::StatusOr<pb::PoolStatus> status_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<http::Source>> WatchRuns(const Args& args) {
+  std::vector<pb::Run> named;
+  for (const std::string& name : args.positional()) {
+    ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run, OpenRun(args, name));
+    ASSIGN_OR_RETURN(pb::Run header, run->Record());
+    header.clear_tasks();
+    const auto same = std::ranges::find(named, header.id(), &pb::Run::id);
+    if (same == named.end()) {
+      named.push_back(std::move(header));
+    } else if (same->dir() != header.dir()) {
+      return Invalid(same->dir(), " and ", header.dir(), " are copies of one run; name only one");
+    }
+  }
+  std::ranges::stable_sort(named, std::greater(), &pb::Run::created_at_ms);
+  std::unique_ptr<http::Source> source = std::make_unique<WatchedRuns>(args, std::move(named));
+  RETURN_IF_ERROR(source->Status().status());
+  return source;
+}
+
+}  // namespace seedbed

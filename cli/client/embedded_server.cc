@@ -1,0 +1,221 @@
+#include "cli/client/embedded_server.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "common/base/endpoint.h"
+#include "common/base/log.h"
+#include "common/base/status.h"
+#include "common/os/descriptors.h"
+#include "common/os/files.h"
+#include "common/os/signals.h"
+#include "common/os/unix_socket.h"
+#include "common/rundir/layout.h"
+#include "coordinator/coordinator.h"
+#include "worker/daemon/worker.h"
+
+namespace seedbed {
+namespace {
+
+constexpr char kHostIsReady = '\n';
+constexpr int kLingerMs = 5000;
+constexpr int64_t kJobSilenceMs = 300'000;
+
+// A new folder of mode 0700, with a path short and plain enough for a socket's address.
+absl::StatusOr<std::string> MakeSocketDir(const std::string& run_dir) {
+  for (const std::string& parent : {GetEnv("TMPDIR").value_or(""), std::string("/tmp"),
+                                    std::string("/dev/shm"), PrivatePath(run_dir)}) {
+    std::string dir = JoinPath(parent, "seedbed-XXXXXX");
+    if (IsSocketAddress(JoinPath(dir, "socket")) && mkdtemp(dir.data()) != nullptr) return dir;
+  }
+  return ErrnoError("make a folder for the run's socket in", "TMPDIR, /tmp or /dev/shm");
+}
+
+// Lets go of the submitter's terminal, pipes and signal handlers.
+void BecomeDaemon(const std::string& log_path, int tether, int claim) {
+  setsid();
+  prctl(PR_SET_NAME, "seedbed-host");
+  for (const int signal : {SIGINT, SIGTERM, SIGWINCH}) std::signal(signal, SIG_DFL);
+  std::signal(SIGHUP, SIG_IGN);
+  DropStandardStreams();
+  const int log = open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
+  if (log >= 0) dup2(log, STDERR_FILENO);
+  CloseDescriptorsExcept({tether, claim});
+}
+
+class HostProcess {
+ public:
+  HostProcess(std::string run_id, Fd tether)
+      : run_id_(std::move(run_id)), tether_(std::move(tether)) {}
+
+  absl::Status StartWithWorker(const Access& access, const Credentials& credentials,
+                               const pb::Machine& machine, int claim) {
+    ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start(claim));
+    RETURN_IF_ERROR(StartCoordinator(access, {.credentials = credentials}));
+    ASSIGN_OR_RETURN(worker_, Worker::Create(std::move(fork_server),
+                                             {.access = [access] { return access; },
+                                              .channel = coordinator_->InProcessChannel(),
+                                              .machine = machine,
+                                              .description = "run " + run_id_}));
+    worker_thread_ = std::thread([this] {
+      if (const absl::Status status = worker_->Run(); !status.ok()) LogError(status.message());
+      eventfd_write(finished_.get(), 1);
+    });
+    return absl::OkStatus();
+  }
+
+  absl::Status StartForSlurm(const Access& access, const Credentials& credentials,
+                             const std::string& name, const std::string& access_path) {
+    RETURN_IF_ERROR(
+        StartCoordinator(access, {.credentials = credentials, .worker_timeout_ms = kJobSilenceMs}));
+    ASSIGN_OR_RETURN(const int port, coordinator_->Listen("0.0.0.0:0"));
+    const Access remote = {.address = Endpoint{name, port}.ToString(),
+                           .certificate = credentials.certificate,
+                           .token = credentials.token};
+    // So that the run can be followed and cancelled from any login node.
+    RETURN_IF_ERROR(WriteAccess(access_path, remote));
+    coordinator_->Advertise(remote);
+    SayReady();
+    return absl::OkStatus();
+  }
+
+  // Until the run is settled, or will never be submitted.
+  void Serve() {
+    pollfd events[] = {
+        {finished_.get(), POLLIN, 0}, {tether_.get(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}};
+    auto& [finished, tether, signals] = events;
+    bool signalled = false;
+    for (bool going = true; going && finished.revents == 0;) {
+      if (poll(events, 3, -1) < 0) continue;
+      if (char byte = 0; tether.revents != 0) {
+        if (read(tether.fd, &byte, 1) != 1)
+          going = Cancel("the command that started it was killed", false);
+        tether.fd = -1;
+      }
+      if (signals_.Take() != 0) {
+        going = Cancel("its host process was told to stop", std::exchange(signalled, true));
+      }
+    }
+    if (worker_ != nullptr) {
+      worker_->Leave("its run has ended");
+      worker_thread_.join();
+    }
+    // A short run can end before its submitter has heard that it began.
+    if (tether.fd >= 0) poll(&tether, 1, kLingerMs);
+    coordinator_.reset();
+  }
+
+  void Complain(const absl::Status& error) {
+    WriteAll(tether_.get(), error.message(), "").IgnoreError();
+  }
+
+ private:
+  absl::Status StartCoordinator(const Access& access, CoordinatorOptions options) {
+    finished_.Reset(eventfd(0, EFD_CLOEXEC));
+    options.observers = {std::bind_front(&HostProcess::Observe, this)};
+    ASSIGN_OR_RETURN(coordinator_, Coordinator::Start(std::move(options)));
+    return coordinator_->Listen(access.address).status();
+  }
+
+  void SayReady() {
+    if (!ready_.exchange(true)) send(tether_.get(), &kHostIsReady, 1, MSG_NOSIGNAL);
+  }
+
+  void Observe(const core::Effects& effects) {
+    if (!effects.changes.workers.empty()) SayReady();
+    for (const core::RunChange& change : effects.changes.runs) {
+      if (change.row.settled() && change.plan->spec.id() == run_id_)
+        eventfd_write(finished_.get(), 1);
+    }
+  }
+
+  // Returns whether there is a run.
+  bool Cancel(const char* reason, bool force) {
+    core::CancelRequested event;
+    event.request.set_run(run_id_);
+    event.request.set_force(force);
+    event.request.set_reason(reason);
+    // Asked first, since a submission may be on its way.
+    const bool submitted = coordinator_->board().Resolve(run_id_).ok();
+    coordinator_->engine().Post(std::move(event));
+    return submitted;
+  }
+
+  const std::string run_id_;
+  const Fd tether_;
+  const SignalQueue signals_{SIGINT, SIGTERM};
+  Fd finished_;
+  std::atomic<bool> ready_ = false;
+  std::unique_ptr<Coordinator> coordinator_;
+  std::unique_ptr<Worker> worker_;
+  std::thread worker_thread_;
+};
+
+absl::Status AwaitHost(int tether, const std::string& log_path) {
+  std::string said;
+  for (char byte = 0; said.empty() || said[0] != kHostIsReady;) {
+    const ssize_t count = read(tether, &byte, 1);
+    if (count == 1) said += byte;
+    if (count == 0 || (count < 0 && errno != EINTR)) {
+      return absl::InternalError(said.empty() ? "the run's host process died as it started: " +
+                                                    ReadFile(log_path).value_or("")
+                                              : said);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Host> StartHost(const pb::RunSpec& spec, const HostWorkers& workers, Fd claim) {
+  ASSIGN_OR_RETURN(const std::string socket_dir, MakeSocketDir(spec.dir()));
+  absl::Cleanup remove_socket = [&] { RemoveTree(socket_dir).IgnoreError(); };
+  const pb::Machine* machine = std::get_if<pb::Machine>(&workers);
+  ASSIGN_OR_RETURN(const Credentials credentials,
+                   machine != nullptr ? Credentials::Plain() : Credentials::Generate());
+  const Access access{.address = "unix:" + JoinPath(socket_dir, "socket"),
+                      .token = credentials.token};
+  const std::string log_path = PrivatePath(spec.dir(), "host.log");
+  RETURN_IF_ERROR(WriteAccess(HostAccessPath(spec.dir()), access));
+  ASSIGN_OR_RETURN(auto ends, SocketPair(SOCK_STREAM));
+  auto& [ours, theirs] = ends;
+
+  const pid_t pid = fork();
+  if (pid < 0) return ErrnoError("start the run's host process");
+  if (pid == 0) {
+    BecomeDaemon(log_path, theirs.get(), claim.get());
+    // Keeps systemd's cleaning of /tmp away from a long run's socket.
+    flock(open(socket_dir.c_str(), O_RDONLY | O_CLOEXEC), LOCK_SH);
+    HostProcess host(spec.id(), std::move(theirs));
+    const absl::Status started =
+        machine != nullptr ? host.StartWithWorker(access, credentials, *machine, claim.get())
+                           : host.StartForSlurm(access, credentials, std::get<std::string>(workers),
+                                                HostAccessPath(spec.dir()));
+    if (started.ok()) {
+      host.Serve();
+    } else {
+      host.Complain(started);
+    }
+    std::move(remove_socket).Invoke();
+    _exit(started.ok() ? 0 : 1);
+  }
+  theirs.Reset();
+  claim.Reset();
+  // gRPC starts up here while the host does.
+  auto client = std::make_shared<Client>(Route{access}, HostAccessPath(spec.dir()));
+  RETURN_IF_ERROR(AwaitHost(ours.get(), log_path));
+  std::move(remove_socket).Cancel();
+  return Host{std::move(client), std::move(ours)};
+}
+
+}  // namespace seedbed

@@ -1,0 +1,30 @@
+// The embedded host: a background process that holds a coordinator and a worker for one run,
+// joined over a private Unix socket, and that ends with the run. For a run that gets its workers
+// from Slurm it holds no worker, and also listens on the network.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "absl/status/statusor.h"
+#include "cli/client/client.h"
+#include "common/os/fd.h"
+
+namespace seedbed {
+
+struct Host {
+  std::shared_ptr<Client> client;
+  // If this is closed before a byte has been sent on it, as when its holder is killed, the host
+  // stops the run.
+  Fd tether;
+};
+
+// The host's own worker; or, with Slurm, the name by which jobs reach the host.
+using HostWorkers = std::variant<pb::Machine, std::string>;
+
+// Forks the host, so no thread may exist yet, and returns once the run can be submitted to it. The
+// host and its keepers hold `claim`, the run directory's lock, for as long as they live.
+absl::StatusOr<Host> StartHost(const pb::RunSpec& spec, const HostWorkers& workers, Fd claim);
+
+}  // namespace seedbed

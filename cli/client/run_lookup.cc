@@ -1,0 +1,120 @@
+#include "cli/client/run_lookup.h"
+
+#include <algorithm>
+
+#include "cli/client/connection.h"
+#include "cli/client/run_index.h"
+#include "common/base/status.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/saved_run.h"
+
+namespace seedbed {
+namespace {
+
+constexpr size_t kRunsInOverview = 100;
+
+struct Located {
+  std::string id;
+  std::string dir;
+  // Set if only the cluster knew of it.
+  std::shared_ptr<Client> cluster;
+};
+
+absl::StatusOr<Located> AskCluster(const Args& args, const std::string& run,
+                                   int64_t* created_at_ms) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Client> cluster, FindCluster(args));
+  if (cluster == nullptr) {
+    if (run == "last") return absl::NotFoundError("there is no run yet; 'seedbed run' starts one");
+    return absl::NotFoundError(absl::StrCat(
+        "'", run, "' is neither a run's id nor its directory; 'seedbed status' lists the runs"));
+  }
+  ASSIGN_OR_RETURN(const pb::Run header, cluster->GetHeader(run));
+  *created_at_ms = header.created_at_ms();
+  return Located{header.id(), header.dir(), std::move(cluster)};
+}
+
+absl::StatusOr<Located> Locate(const Args& args, const std::string& run) {
+  if (run.empty()) return Invalid("name a run: its id, its directory, or 'last'");
+  if (const absl::StatusOr<std::string> id = ReadMarker(run); id.ok()) {
+    return Located{*id, AbsolutePath(run)};
+  }
+  const bool last = run == "last";
+  const std::vector<IndexedRun> mine = SearchIndex(last ? "" : run, last ? 1 : 2);
+  if (mine.size() > 1) {
+    return Invalid("'", run, "' could be run ", mine[0].id, " or ", mine[1].id,
+                   "; type more of the id");
+  }
+  if (mine.empty() || last) {
+    int64_t created_at_ms = 0;
+    absl::StatusOr<Located> theirs = AskCluster(args, run, &created_at_ms);
+    if (mine.empty() || created_at_ms > mine[0].submitted_at_ns / 1'000'000) return theirs;
+  }
+  return Located{mine[0].id, mine[0].dir};
+}
+
+// A client of the run's embedded host, or nullptr if that is not alive, or is another user's.
+std::shared_ptr<Client> DialHost(const std::string& dir) {
+  if (!IsLocked(LockPath(dir))) return nullptr;
+  const absl::StatusOr<Access> access = ReadAccess(HostAccessPath(dir));
+  return access.ok() ? std::make_shared<Client>(Route{*access}, HostAccessPath(dir)) : nullptr;
+}
+
+// Adds one embedded run, and its worker if it is live.
+void AddEmbedded(const IndexedRun& run, pb::PoolStatus* overview) {
+  absl::StatusOr<pb::Run> header = LoadHeader(run.dir);
+  if (!header.ok() || !HasEnded(header->state())) {
+    const std::shared_ptr<Client> host = DialHost(run.dir);
+    const pb::PoolStatus live =
+        host ? host->GetStatus().value_or(pb::PoolStatus()) : pb::PoolStatus();
+    overview->mutable_workers()->MergeFrom(live.workers());
+    header = live.runs().empty() ? RunHandle(run.id, run.dir, nullptr, /*embedded=*/true).Record()
+                                 : live.runs(0);
+  }
+  if (!header.ok()) return;
+  header->clear_tasks();
+  *overview->add_runs() = *std::move(header);
+  overview->set_total_runs(overview->total_runs() + 1);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> FindRunDirectory(const Args& args, const std::string& run) {
+  if (IsDirectory(run)) return AbsolutePath(run);
+  ASSIGN_OR_RETURN(const Located located, Locate(args, run));
+  return located.dir;
+}
+
+absl::StatusOr<pb::PoolStatus> GetOverview(const Args& args) {
+  pb::PoolStatus overview;
+  ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, FindCluster(args));
+  if (cluster != nullptr) {
+    ASSIGN_OR_RETURN(overview, cluster->GetStatus());
+  }
+  for (const IndexedRun& run : SearchIndex("", kRunsInOverview)) {
+    if (!Exists(HostAccessPath(run.dir))) continue;
+    // It may have been on the cluster before it was resumed here.
+    auto& runs = *overview.mutable_runs();
+    runs.erase(std::remove_if(runs.begin(), runs.end(),
+                              [&](const pb::Run& other) { return other.id() == run.id; }),
+               runs.end());
+    AddEmbedded(run, &overview);
+  }
+  std::stable_sort(
+      overview.mutable_runs()->pointer_begin(), overview.mutable_runs()->pointer_end(),
+      [](const pb::Run* a, const pb::Run* b) { return a->created_at_ms() > b->created_at_ms(); });
+  return overview;
+}
+
+absl::StatusOr<std::unique_ptr<RunHandle>> OpenRun(const Args& args, const std::string& run) {
+  ASSIGN_OR_RETURN(Located at, Locate(args, run));
+  if (Exists(HostAccessPath(at.dir))) {
+    return std::make_unique<RunHandle>(at.id, at.dir, DialHost(at.dir), /*embedded=*/true);
+  }
+  if (at.cluster == nullptr) {
+    ASSIGN_OR_RETURN(at.cluster, FindCluster(args));
+  }
+  return std::make_unique<RunHandle>(at.id, at.dir, at.cluster, /*embedded=*/false);
+}
+
+}  // namespace seedbed

@@ -1,0 +1,43 @@
+#include "cli/client/serving.h"
+
+#include "common/base/log.h"
+#include "common/base/status.h"
+#include "common/os/environment.h"
+
+namespace seedbed {
+namespace {
+
+bool IsLoopback(const Endpoint& endpoint) {
+  return endpoint.host.starts_with("127.") || endpoint.host == "::1" ||
+         endpoint.host == "localhost";
+}
+
+}  // namespace
+
+absl::StatusOr<int> ListenOnUsualPort(
+    const Endpoint& endpoint, int usual_port,
+    absl::FunctionRef<absl::StatusOr<int>(const Endpoint&)> listen) {
+  if (endpoint.port == 0 && usual_port != 0) {
+    if (absl::StatusOr<int> port = listen({endpoint.host, usual_port}); port.ok()) return port;
+  }
+  return listen(endpoint);
+}
+
+void WarnOfPlainHttp(const Endpoint& endpoint, const std::string& remedy) {
+  if (IsLoopback(endpoint)) return;
+  LogWarning("HTTP on ", endpoint.host, " carries tokens and logs unencrypted; ", remedy);
+}
+
+std::string TunnelCommand(const std::string& url) {
+  const absl::StatusOr<Endpoint> endpoint = EndpointOfUrl(url);
+  if (!endpoint.ok() || !IsLoopback(*endpoint) || !GetEnv("SSH_CONNECTION")) return "";
+  return absl::StrCat("ssh -N -L ", endpoint->port, ":", endpoint->ToString(), " ", HostName());
+}
+
+absl::StatusOr<Endpoint> EndpointOfUrl(const std::string& url) {
+  const size_t slashes = url.find("://");
+  if (slashes == std::string::npos) return Invalid("'", url, "' is not a URL");
+  return ParseEndpoint(url.substr(slashes + 3));
+}
+
+}  // namespace seedbed

@@ -1,0 +1,219 @@
+// `seedbed bench`: one command under each combination of some flags, compared by one metric.
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "cli/client/run_lookup.h"
+#include "cli/client/submit_target.h"
+#include "cli/experiments/bench/experiment.h"
+#include "cli/experiments/bench/results.h"
+#include "cli/experiments/bench/setup.h"
+#include "cli/experiments/bench/write_up.h"
+#include "cli/experiments/json_file.h"
+#include "cli/experiments/measured_runs.h"
+#include "cli/experiments/python.h"
+#include "cli/experiments/replay.h"
+#include "cli/flags/subcommand.h"
+#include "cli/follow/launch.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
+#include "common/rundir/salvage.h"
+#include "coordinator/plan/paths.h"
+#include "coordinator/plan/run_directory.h"
+
+namespace seedbed {
+namespace {
+
+// clang-format off
+FlagTable BenchFlags() {
+  return FlagTable{
+      {"base-cmd", "'COMMAND'", "what every variation runs; a .py file runs under Python"},
+      {"variations", "'A|B'", "a dimension, whose choices may be empty; several give their product", {}, true, true},
+      {"target-metric-key", "KEY", "the key of all_results.json to compare by"},
+      {"report-metric-keys", "'KEY KEY'", "other keys to show"},
+      {"repeat-times", "N", "runs of each variation (default 1)"},
+      {"base-variation", "'ARGS'", "what the others are compared with (default: the lowest mean)"},
+      {"output-dir", "DIR", "for the report and the run's directory (default output_benchmark)"},
+      {"python", "PROGRAM", "runs a .py file, and tells its versions (default python)"},
+      {"verbose", "", "show each repeat's output when it ends"},
+      {"json", "", "print the results, and nothing else, on standard output"},
+  } + TrialFlags();
+}
+// clang-format on
+
+// --variations takes every word up to a flag that it knows, and so would take one that it does not.
+absl::Status CheckNoFlagAmongDimensions(const Args& args) {
+  const std::vector<std::string> dimensions = args.GetAll("variations");
+  for (size_t i = 1; i < dimensions.size(); ++i) {
+    const std::string& word = dimensions[i];
+    if (!absl::StartsWith(word, "--") || word.find_first_of("| ") != std::string::npos) continue;
+    const FlagTable flags = BenchFlags();
+    const absl::Status known = FindFlag(flags, word.substr(0, word.find('='))).status();
+    if (known.ok()) continue;
+    return Invalid(known.message(), " (a flag for every variation belongs in --base-cmd)");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<plan::Request> BenchRequest(const Args& args, const bench::Experiment& experiment) {
+  ASSIGN_OR_RETURN(plan::Request request, TrialRequest("bench", args));
+  request.command = experiment.command;
+  for (const bench::Variation& variation : experiment.variations) {
+    request.variants.push_back({.name = variation.Label(), .args = variation.args});
+  }
+  // Tasks go seed by seed across the variants, which interleaves the repeats.
+  request.seeds.resize(experiment.repeats);
+  std::iota(request.seeds.begin(), request.seeds.end(), 0);
+  pb::Placement& placement = *request.settings.mutable_placement();
+  placement.set_single_node(placement.nodes() <= 1);
+
+  const std::string output_dir = plan::ExpandHome(args.Get("output-dir", "output_benchmark"));
+  if (output_dir.empty()) return Invalid("--output_dir is empty");
+  if (Exists(output_dir) && !IsDirectory(output_dir)) {
+    return Invalid("--output_dir ", output_dir, " is not a directory");
+  }
+  const std::string date =
+      absl::FormatTime("%Y-%m-%d-%H-%M-%S", absl::Now(), absl::LocalTimeZone());
+  ASSIGN_OR_RETURN(request.run_dir,
+                   plan::FindFreeDirectory(AbsolutePath(JoinPath(output_dir, date)), true));
+  return request;
+}
+
+void PrintRepeat(const bench::Experiment& experiment, const pb::Task& task, bool verbose) {
+  constexpr int kVerboseLines = 10'000;
+  constexpr int kFailureLines = 5;
+  const auto repeat = bench::ReadRepeat(task, experiment.keys);
+  std::string line =
+      absl::StrCat("[", task.id() + 1, "/", experiment.variations.size() * experiment.repeats, "] ",
+                   task.variant());
+  if (experiment.repeats > 1) absl::StrAppend(&line, ", repeat ", task.index() + 1);
+  if (repeat.ok()) {
+    absl::StrAppend(&line, ": ✓ ", FormatMeasurement(repeat->at(experiment.keys[0])));
+  } else if (absl::IsCancelled(repeat.status())) {
+    line += ": cancelled";
+  } else {
+    absl::StrAppend(&line, ": ✘ failed: ", repeat.status().message());
+  }
+  PrintNote(Printable(line) + "\n");
+  if (verbose) PrintLastLines(task.stdout_path(), kVerboseLines);
+  if (verbose || task.state() == pb::STATE_FAILED) {
+    PrintLastLines(task.stderr_path(), verbose ? kVerboseLines : kFailureLines);
+  }
+}
+
+// Kept in the run's directory, so that a later report tells how things were at the time.
+Json RememberedSetup(const Args& args, const bench::Experiment& experiment, const pb::Run& run,
+                     const std::vector<pb::Machine>& machines) {
+  const std::string path = JoinPath(run.dir(), "setup.json");
+  if (absl::StatusOr<Json> saved = ReadJsonObject(path); saved.ok()) {
+    if (run.generation() > 0) saved->Set("resumed", "later, and perhaps on other hardware");
+    return *saved;
+  }
+  const std::string& program = experiment.command[0];
+  const bool is_python = absl::StartsWith(BaseName(program), "python");
+  Json setup = bench::DescribeSetup(run, machines, is_python ? program : UsersPython(args));
+  if (const auto cards = GetEnv("CUDA_VISIBLE_DEVICES")) setup.Set("CUDA_VISIBLE_DEVICES", *cards);
+  if (HasEnded(run.state()))
+    WriteFileAtomically(path, setup.Dump({.pretty = true}) + "\n").IgnoreError();
+  return setup;
+}
+
+// Prints and saves the report, and returns the exit status.
+int ConcludeBench(const bench::Experiment& experiment, const pb::RunSpec& spec, const pb::Run& run,
+                  const Json& setup, bool json) {
+  const bench::Results results = bench::CollectResults(experiment, run);
+  std::string replay = ReplayCommand(spec);
+  if (const Json* cards = setup.Find("CUDA_VISIBLE_DEVICES")) {
+    replay = absl::StrCat("CUDA_VISIBLE_DEVICES=", ShellQuote(cards->as_string()), " ", replay);
+  }
+  const std::string text = bench::WriteUp(results, setup, replay);
+  const std::string path =
+      JoinPath(DirName(run.dir()), absl::StrCat("benchmark-report-", BaseName(run.dir()), ".txt"));
+  const absl::Status saved = WriteFileAtomically(path, text);
+
+  Json document = bench::ResultsJson(results);
+  document.Set("setup", setup);
+  document.Set("run_dir", run.dir());
+  PrintResult(json ? document.Dump({.pretty = true}) + "\n" : text);
+  if (saved.ok()) {
+    PrintNote(absl::StrCat("seedbed: the report is in ", Printable(path), "\n"));
+  } else {
+    PrintWarning(saved.message());
+  }
+  PrintHowToFinish("bench", run);
+  return results.AllRepeatsCount() && saved.ok() ? 0 : kExitFailed;
+}
+
+absl::StatusOr<int> ReportEarlierBench(const Args& args) {
+  RETURN_IF_ERROR(RefuseFlagsForRunning(
+      args, BenchFlags(), {"target-metric-key", "report-metric-keys", "base-variation", "json"}));
+  if (args.positional().size() > 1) {
+    return Invalid("'", Printable(args.positional().back()),
+                   "' belongs to no flag; put quotes around a value that has spaces");
+  }
+  ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, args.positional()[0]));
+  ASSIGN_OR_RETURN(SavedRun saved, LoadCurrentRun(dir));
+  const auto& invocation = saved.spec.invocation();
+  if (!WasMadeBy("bench", saved.spec)) {
+    return Invalid(dir, " is not a benchmark; see seedbed report");
+  }
+  // Flags given now win, and are part of what replays this report.
+  for (const char* flag : {"target-metric-key", "report-metric-keys", "base-variation"}) {
+    if (args.Has(flag)) saved.spec.add_invocation(absl::StrCat("--", flag, "=", args.Get(flag)));
+  }
+  ASSIGN_OR_RETURN(const Args original,
+                   Args::Parse(BenchFlags(), {invocation.begin() + 2, invocation.end()}));
+  ASSIGN_OR_RETURN(const bench::Experiment experiment, bench::ReadExperiment(original));
+  return ConcludeBench(experiment, saved.spec, saved.record,
+                       RememberedSetup(original, experiment, saved.record, {}), args.Has("json"));
+}
+
+absl::StatusOr<int> BenchMain(const Args& args) {
+  if (!args.rest().empty()) return Invalid("give the command as --base-cmd '...', not after --");
+  if (!args.positional().empty()) return ReportEarlierBench(args);
+  RETURN_IF_ERROR(CheckNoFlagAmongDimensions(args));
+  ASSIGN_OR_RETURN(const bench::Experiment experiment, bench::ReadExperiment(args));
+  ASSIGN_OR_RETURN(const plan::Request request, BenchRequest(args, experiment));
+  ASSIGN_OR_RETURN(Pool pool, Pool::Choose(args, plan::MayUseGpus(request)));
+
+  LaunchOptions options = WatchTrials(
+      [&](const pb::Task& task) { PrintRepeat(experiment, task, args.Has("verbose")); });
+  options.json = request.dry_run && args.Has("json");
+  options.notices = {absl::StrCat(Count(std::ssize(experiment.variations), "variation"), ", ",
+                                  Count(experiment.repeats, "time"), " each, in ",
+                                  request.run_dir)};
+  ASSIGN_OR_RETURN(const LaunchResult result, PlanAndLaunch(request, pool, options));
+  if (!HasEnded(result.run.state())) return result.exit_status;
+
+  const Json setup = RememberedSetup(args, experiment, result.run, pool.machines());
+  const int status =
+      ConcludeBench(experiment, request.settings, result.run, setup, args.Has("json"));
+  return result.exit_status != 0 ? result.exit_status : status;
+}
+
+}  // namespace
+
+Subcommand BenchCommand() {
+  return {
+      .name = "bench",
+      .summary = "compare a trainer's speed under each combination of some flags",
+      .usage = {"--base-cmd 'COMMAND' --variations 'A|B'... --target-metric-key KEY [flags]",
+                "RUN [flags]"},
+      .description =
+          R"(Runs the variations one at a time on one worker, each with a fresh --output_dir, and compares
+the all_results.json files that they write there. With RUN, reports on an earlier benchmark.
+
+  seedbed bench --base-cmd 'train.py --max_steps 200' --repeat-times 3 \
+    --variations '|--fp16|--bf16' '--tf32 0|--tf32 1' --target-metric-key train_samples_per_second
+)",
+      .flags = BenchFlags(),
+      .run = BenchMain,
+  };
+}
+
+}  // namespace seedbed

@@ -1,0 +1,55 @@
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "cli/client/connection.h"
+#include "cli/flags/subcommand.h"
+#include "cli/follow/target.h"
+#include "cli/follow/wording.h"
+#include "common/base/proto_json.h"
+#include "common/base/status.h"
+
+namespace seedbed {
+namespace {
+
+absl::StatusOr<int> CancelTarget(const Args& args) {
+  ASSIGN_OR_RETURN(
+      const follow::Target target,
+      follow::OpenTarget(args, follow::Operands::kRunAndOptionalTask, RunHandle::Detail::kHeader));
+  pb::CancelRequest request;
+  request.set_force(args.Has("force"));
+  request.set_reason("stopped by 'seedbed cancel'");
+  std::string subject = "run " + target.record.id();
+  pb::State state = target.record.state();
+  if (target.task >= 0) {
+    const pb::Task& task = target.record.tasks(target.task);
+    request.set_task(task.id());
+    subject = absl::StrCat(follow::TaskTitle(task), " of ", subject);
+    state = task.state();
+  }
+  if (HasEnded(state)) {
+    PrintNote(absl::StrCat("seedbed: ", subject, " has already ended: ", EnumWord(state), "\n"));
+    return 0;
+  }
+  RETURN_IF_ERROR(target.handle->Cancel(std::move(request)));
+  PrintNote(absl::StrCat("seedbed: ", args.Has("force") ? "killing " : "stopping ", subject, "\n"));
+  return 0;
+}
+
+}  // namespace
+
+Subcommand CancelCommand() {
+  return {.name = "cancel",
+          .summary = "stop a run, or one of its seeds",
+          .usage = {"RUN [TASK] [--force]"},
+          .description =
+              "Sends the run's stop signal, and after its grace kills what remains. Returns at\n"
+              "once; 'seedbed wait' waits for the end. TASK is train_3, VARIANT/train_3, or a\n"
+              "seed's number; the other seeds go on.\n\n"
+              "  seedbed cancel last\n"
+              "  seedbed cancel k3x9 train_2 --force\n",
+          .flags = FlagTable{{.name = "force", .help = "kill at once, with no grace"}} +
+                   ConnectionFlags(),
+          .run = CancelTarget};
+}
+
+}  // namespace seedbed

@@ -1,0 +1,289 @@
+// `seedbed doctor`: what would keep runs from working on this machine, and how to mend it.
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "cli/client/connection.h"
+#include "cli/flags/subcommand.h"
+#include "common/base/json.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/base/version.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
+#include "common/os/subprocess.h"
+#include "common/run/resources.h"
+#include "worker/hardware/detect.h"
+#include "worker/hardware/gpu_lock.h"
+
+namespace seedbed {
+namespace {
+
+constexpr int64_t kProbeTimeoutMs = 30'000;
+constexpr int64_t kRoomyBytes = int64_t{1} << 30;
+
+int64_t FreeBytes(const struct statfs& volume) {
+  return static_cast<int64_t>(volume.f_bavail) * volume.f_bsize;
+}
+
+// For the kinds that are sure to be this machine's alone; else "".
+std::string LocalFileSystemName(const struct statfs& volume) {
+  const std::map<uint32_t, std::string> names = {{0xef53, "ext4"},      {0x58465342, "xfs"},
+                                                 {0x9123683e, "btrfs"}, {0x2fc12fc1, "zfs"},
+                                                 {0x01021994, "tmpfs"}, {0x794c7630, "overlay"}};
+  const auto name = names.find(static_cast<uint32_t>(volume.f_type));
+  return name == names.end() ? "" : name->second;
+}
+
+// Tries there what a run needs: a file written whole, and a lock.
+absl::Status TryFolder(const std::string& dir) {
+  const std::string probe = JoinPath(dir, ".seedbed-doctor-" + RandomId());
+  RETURN_IF_ERROR(WriteFileAtomically(probe, "probe"));
+  absl::Status locked = LockFile(probe).status();
+  unlink(probe.c_str());
+  return locked;
+}
+
+// A program's output, or why it gave none.
+absl::StatusOr<std::string> Probe(const std::vector<std::string>& args) {
+  ASSIGN_OR_RETURN(const ProcessResult result, RunProcess({args}, kProbeTimeoutMs));
+  if (result.exit_code == 0) return std::string(absl::StripAsciiWhitespace(result.out));
+  return Invalid(args[0], " exited with status ", result.exit_code, ": ",
+                 absl::StripAsciiWhitespace(result.err.substr(0, 300)));
+}
+
+class Checkup {
+ public:
+  void Examine(const Args& args, const std::string& dir) {
+    CheckMachine();
+    CheckLimits();
+    CheckHome();
+    CheckCoordinator(args);
+    CheckSlurm();
+    CheckDirectory(dir);
+    CheckPython(args.Get("python", "python"));
+  }
+
+  bool failed() const { return std::ranges::count(findings_, "problem", &Finding::level) > 0; }
+
+  std::string Text() const {
+    std::string text;
+    for (const auto& [level, topic, found, fix] : findings_) {
+      absl::StrAppendFormat(&text, "%-8s %-12s %s\n", level, topic, Printable(found));
+      if (!fix.empty()) absl::StrAppendFormat(&text, "%22sfix: %s\n", "", Printable(fix));
+    }
+    return text;
+  }
+
+  Json AsJson() const {
+    Json::Array checks;
+    for (const auto& [level, topic, found, fix] : findings_) {
+      checks.emplace_back(
+          Json::Object{{"topic", topic}, {"level", level}, {"found", found}, {"fix", fix}});
+    }
+    return Json::Object{{"version", Version()}, {"checks", std::move(checks)}};
+  }
+
+ private:
+  struct Finding {
+    std::string level, topic, found, fix;
+  };
+
+  void Fine(const char* topic, std::string found) {
+    findings_.push_back({"ok", topic, std::move(found)});
+  }
+  void Warn(const char* topic, absl::string_view found, std::string fix) {
+    findings_.push_back({"warning", topic, std::string(found), std::move(fix)});
+  }
+  void Fail(const char* topic, absl::string_view found, std::string fix) {
+    findings_.push_back({"problem", topic, std::string(found), std::move(fix)});
+  }
+
+  void CheckMachine() {
+    const pb::Machine machine = DetectMachine({});
+    const std::string job =
+        machine.allocation().empty() ? "" : "Slurm job " + machine.allocation() + " on ";
+    Fine("machine",
+         absl::StrCat(job, machine.host(), " has ", DescribeResources(Capacity(machine))));
+    if (!Exists("/proc/self/exe")) {
+      Warn("machine",
+           "there is no /proc, so a process that leaves its seed's process group cannot be stopped",
+           "mount -t proc proc /proc");
+    }
+    if (!machine.warning().empty()) {
+      Warn("GPUs", machine.warning(),
+           "if this machine has GPUs, get nvidia-smi working, or declare them with --local-gpus");
+    }
+    for (const pb::Gpu& gpu : machine.gpus()) {
+      std::string found = absl::StrCat(gpu.name(), gpu.model().empty() ? "" : ": ", gpu.model());
+      if (gpu.memory_bytes() > 0) {
+        absl::StrAppend(&found, ", ", FormatBytes(gpu.free_memory_bytes()), " of ",
+                        FormatBytes(gpu.memory_bytes()), " free");
+      }
+      const std::string holder = OtherGpuHolder(gpu, "doctor");
+      Fine("GPUs", holder.empty() ? found : absl::StrCat(found, "; held by ", holder));
+    }
+  }
+
+  void CheckLimits() {
+    const size_t before = findings_.size();
+    rlimit limit = {};
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < 4096) {
+      Warn("limits", absl::StrCat(limit.rlim_cur, " open files are few for PyTorch's data loaders"),
+           limit.rlim_max >= 4096 ? absl::StrCat("ulimit -n ", limit.rlim_max)
+                                  : "have the hard limit on open files raised to 4096 or more");
+    }
+    if (getrlimit(RLIMIT_NPROC, &limit) == 0 && limit.rlim_cur < 1024) {
+      Warn("limits",
+           absl::StrCat(limit.rlim_cur, " processes and threads are few for several seeds"),
+           "raise ulimit -u to 1024 or more");
+    }
+    if (getrlimit(RLIMIT_CPU, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+      Warn("limits", absl::StrCat("a process is killed after ", limit.rlim_cur, " s of CPU time"),
+           "ulimit -t unlimited, or train elsewhere, as with --slurm");
+    }
+    if (struct statfs shm = {}; statfs("/dev/shm", &shm) == 0 && FreeBytes(shm) < kRoomyBytes) {
+      Warn(
+          "limits",
+          "/dev/shm has " + FormatBytes(FreeBytes(shm)) + " free; data loaders die when it is full",
+          "clear it, or give the container a larger --shm-size");
+    }
+    if (findings_.size() == before) Fine("limits", "enough open files, processes and /dev/shm");
+  }
+
+  void CheckHome() {
+    const std::string home = SeedbedHome();
+    std::string existing = home;
+    while (!Exists(existing) && existing != DirName(existing)) existing = DirName(existing);
+    const absl::Status usable = TryFolder(existing);
+    if (usable.ok()) return Fine("state", "kept in " + home);
+    Fail("state", usable.message(), "set SEEDBED_HOME to a folder of yours that takes file locks");
+  }
+
+  void CheckCoordinator(const Args& args) {
+    // Over the network even on the coordinator's own machine, since workers must come that way.
+    const absl::StatusOr<std::shared_ptr<Client>> cluster = FindCluster(args, Door::kNetwork);
+    if (cluster.ok() && *cluster == nullptr)
+      return Fine("coordinator", "none; each run brings its own");
+    const std::string path = AccessPath(args);
+    if (struct stat file = {}; stat(path.c_str(), &file) == 0 && (file.st_mode & S_IROTH) != 0) {
+      Warn("coordinator", "anybody who can read " + path + " can run commands in its pool",
+           "chmod 600 " + ShellQuote(path));
+    }
+    const absl::StatusOr<pb::PoolStatus> pool =
+        cluster.ok() ? (*cluster)->GetStatus() : cluster.status();
+    if (!pool.ok()) {
+      return Fail("coordinator", pool.status().message(),
+                  "start `seedbed coordinator`, copy its access.json anew, or remove " + path);
+    }
+    int ready = 0;
+    for (const pb::Worker& worker : pool->workers()) {
+      if (worker.state() != pb::WORKER_STATE_READY) continue;
+      ++ready;
+      others_need_files_ |= worker.machine().host() != HostName();
+      if (worker.machine().version() == pool->version()) continue;
+      Warn("coordinator", worker.name() + " runs seedbed " + worker.machine().version(),
+           "upgrade it to the coordinator's, " + pool->version());
+    }
+    const std::string found = absl::StrCat("answers, with ", Count(ready, "ready worker"));
+    if (ready > 0) return Fine("coordinator", found);
+    Warn("coordinator", found, "start `seedbed worker` on each machine, or run with --slurm");
+  }
+
+  void CheckSlurm() {
+    const absl::StatusOr<std::string> partitions = Probe({"sinfo", "--noheader", "--format=%P"});
+    if (absl::IsNotFound(partitions.status())) return Fine("Slurm", "not on this machine");
+    if (!partitions.ok()) {
+      return Warn("Slurm", partitions.status().message(), "--slurm needs a working sinfo");
+    }
+    others_need_files_ = true;
+    Fine("Slurm", "has the partitions " + *partitions);
+    struct statfs volume = {};
+    if (statfs(ExecutablePath().c_str(), &volume) == 0 && !LocalFileSystemName(volume).empty()) {
+      Warn("Slurm", "jobs run " + ExecutablePath() + ", which is on this machine's own disk",
+           "unless every node has it there, copy seedbed to your home and run that");
+    }
+  }
+
+  void CheckDirectory(const std::string& dir) {
+    struct statfs volume = {};
+    const absl::Status usable =
+        statfs(dir.c_str(), &volume) == 0 ? TryFolder(dir) : ErrnoError("use", dir);
+    if (!usable.ok()) {
+      return Fail(
+          "directory", usable.message(),
+          "give --run-dir a place where you can write and lock files (Lustre: mount with flock)");
+    }
+    const std::string found = dir + " has " + FormatBytes(FreeBytes(volume)) + " free";
+    const std::string local = LocalFileSystemName(volume);
+    if (FreeBytes(volume) < kRoomyBytes) {
+      Warn("directory", found, "make room for the checkpoints, or use --run-dir");
+    } else {
+      Fine("directory", found + ", and takes file locks");
+    }
+    if (others_need_files_ && !local.empty()) {
+      Warn("directory",
+           "it is on this machine's own disk (" + local + "), and other machines must see it",
+           "unless it is exported to them at this path, work on a shared file system");
+    }
+  }
+
+  void CheckPython(const std::string& python) {
+    const absl::StatusOr<std::string> found =
+        Probe({python, "-c",
+               "import importlib.util, sys\n"
+               "torch = 'with' if importlib.util.find_spec('torch') else 'without'\n"
+               "print(sys.executable, 'is', sys.version.split()[0] + ',', torch, 'PyTorch')"});
+    if (found.ok()) return Fine("Python", *found);
+    const bool has_other = python == "python" && FindProgram("python3", CurrentEnvironment()).ok();
+    Warn("Python", found.status().message(),
+         absl::StrCat("if your trainer needs it, activate its environment",
+                      has_other ? ", or name python3 (for Hydra: --python python3)" : ""));
+  }
+
+  std::vector<Finding> findings_;
+  bool others_need_files_ = false;
+};
+
+absl::StatusOr<int> DoctorMain(const Args& args) {
+  if (args.positional().size() > 1) return Invalid("name one directory, or none for this one");
+  Checkup checkup;
+  checkup.Examine(args, AbsolutePath(args.positional().empty() ? "." : args.positional()[0]));
+  PrintResult(args.Has("json") ? checkup.AsJson().Dump({.pretty = true}) + "\n" : checkup.Text());
+  return checkup.failed() ? kExitFailed : 0;
+}
+
+}  // namespace
+
+Subcommand DoctorCommand() {
+  return {
+      .name = "doctor",
+      .summary = "check this machine, and say what to fix",
+      .usage = {"[DIR] [flags]"},
+      .description =
+          R"(Checks the GPUs, limits, the coordinator, Slurm, Python, and the directory that runs will
+be kept in. Exits with 1 on a problem, and with 0 if there are at most warnings.
+
+  seedbed doctor
+  srun --gres=gpu:1 seedbed doctor /scratch/runs
+)",
+      .flags = FlagTable{{"python", "PROGRAM", "the interpreter to check (default python)"},
+                         {"json", "", "print the findings as JSON"}} +
+               ConnectionFlags(),
+      .run = DoctorMain,
+  };
+}
+
+}  // namespace seedbed

@@ -1,0 +1,102 @@
+// `seedbed exec`: one command on reserved slots, as if it ran here.
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/client/run_index.h"
+#include "cli/client/submit_target.h"
+#include "cli/flags/run_flags.h"
+#include "cli/flags/subcommand.h"
+#include "cli/follow/launch.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "coordinator/plan/fit.h"
+
+namespace seedbed {
+namespace {
+
+// A cluster's workers are sure to see the working directory, and nothing else. In a container,
+// there is often no home to write in.
+std::string ScratchRunDir(const Pool& pool) {
+  const bool use_home = pool.embedded() && MakeDirectories(SeedbedHome(), 0700).ok() &&
+                        access(SeedbedHome().c_str(), W_OK) == 0;
+  if (!use_home && access(".", W_OK) == 0) return ".seedbed-exec-" + RandomId();
+  return JoinPath(SeedbedHome(), "exec", RandomId());
+}
+
+// Whether a file under `path` has been written since `since`. Python's caches do not count.
+bool HoldsFileSince(const std::string& path, const timespec& since) {
+  struct stat info;
+  if (lstat(path.c_str(), &info) != 0 || BaseName(path) == "__pycache__") return false;
+  if (S_ISREG(info.st_mode)) {
+    return std::pair(info.st_mtim.tv_sec, info.st_mtim.tv_nsec) >=
+           std::pair(since.tv_sec, since.tv_nsec);
+  }
+  return S_ISDIR(info.st_mode) &&
+         std::ranges::any_of(
+             ListDirectory(path).value_or(std::vector<std::string>()),
+             [&](const std::string& name) { return HoldsFileSince(JoinPath(path, name), since); });
+}
+
+// Removes the run's directory, unless the command has left its work there.
+void DiscardScratch(const std::string& id, const std::string& dir) {
+  struct stat planned = {};
+  stat(JoinPath(dir, "plan.json").c_str(), &planned);
+  for (const auto& [folder, since] : {std::pair(JoinPath(dir, "train_0"), timespec()),
+                                      std::pair(SnapshotDir(dir), planned.st_mtim)}) {
+    if (!HoldsFileSince(folder, since)) continue;
+    PrintNote("seedbed: what the command wrote is kept in " + Printable(folder) + "\n");
+    return;
+  }
+  RemoveTree(dir).IgnoreError();
+  RemoveFromIndex(id);
+}
+
+absl::StatusOr<int> ExecMain(const Args& args) {
+  if (args.rest().empty()) return Invalid("there is nothing to run; give a command after --");
+  plan::Request request = {
+      .seeds = {0}, .expect_seed = false, .command = args.rest(), .monitor = false};
+  RETURN_IF_ERROR(ApplyRunFlags(args, &request));
+  RecordInvocation("exec", args, &request);
+  ASSIGN_OR_RETURN(Pool pool, Pool::Choose(args, plan::MayUseGpus(request)));
+  const bool scratch = request.run_dir.empty();
+  if (scratch) request.run_dir = ScratchRunDir(pool);
+  request.record_git = !scratch;
+
+  ASSIGN_OR_RETURN(const LaunchResult result,
+                   PlanAndLaunch(request, pool, {.display = Display::kPassThrough}));
+  if (scratch && HasEnded(result.run.state())) {
+    DiscardScratch(result.run.id(), AbsolutePath(request.run_dir));
+  }
+  return result.exit_status;
+}
+
+}  // namespace
+
+Subcommand ExecCommand() {
+  return {
+      .name = "exec",
+      .summary = "run one command on reserved CPUs and GPUs",
+      .usage = {"[flags] -- COMMAND..."},
+      .description =
+          R"(Waits for the resources, then runs the command with them. Its output and its exit status
+pass through; a timeout exits with 124, and seedbed's own errors with 125.
+
+  seedbed exec --num-gpus 1 -- python eval.py --checkpoint latest.ckpt
+)",
+      .flags = TaskFlags() + FlagTable{{"run-dir", "DIR", "keep the logs and the record here"}} +
+               PoolFlags(),
+      .run = ExecMain,
+      .error_exit = kExitExecError,
+      .stop_at_positional = true,
+  };
+}
+
+}  // namespace seedbed

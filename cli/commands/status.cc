@@ -1,0 +1,138 @@
+#include "common/base/status.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "cli/client/connection.h"
+#include "cli/client/run_lookup.h"
+#include "cli/flags/subcommand.h"
+#include "cli/follow/follower.h"
+#include "cli/follow/pool_table.h"
+#include "cli/follow/run_mirror.h"
+#include "cli/follow/seed_table.h"
+#include "cli/follow/summary.h"
+#include "cli/follow/target.h"
+#include "cli/terminal/console.h"
+#include "cli/terminal/signals.h"
+#include "common/base/proto_json.h"
+#include "common/base/text.h"
+#include "common/rundir/saved_run.h"
+
+namespace seedbed {
+namespace {
+
+constexpr int kDefaultStatusRows = 20;
+
+std::vector<std::string> OverviewLines(const pb::PoolStatus& pool, size_t rows,
+                                       const follow::Style& style) {
+  std::vector<std::string> lines = {"No runs yet; 'seedbed run --help' shows how to start one."};
+  if (!pool.runs().empty()) lines = follow::RunTable(pool, rows, style);
+  if (pool.workers().empty()) return lines;
+  lines.emplace_back();
+  for (std::string& line : follow::WorkerTable(pool, rows, style)) lines.push_back(std::move(line));
+  return lines;
+}
+
+absl::StatusOr<int> PrintOverview(const Args& args, size_t rows) {
+  ASSIGN_OR_RETURN(const pb::PoolStatus pool, GetOverview(args));
+  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  PrintResult((args.Has("json") ? ToJson(pool).Dump({.pretty = true})
+                                : absl::StrJoin(OverviewLines(pool, rows, style), "\n")) +
+              "\n");
+  return 0;
+}
+
+// Redraws on a terminal; elsewhere prints the overview again each time that the pool changes.
+absl::StatusOr<int> WatchOverview(const Args& args, size_t rows) {
+  constexpr int64_t kRefreshMs = 1000;
+  follow::Signals signals;
+  follow::Console console;
+  absl::StatusOr<pb::PoolStatus> pool = GetOverview(args);
+  RETURN_IF_ERROR(pool.status());
+  const bool live = console.can_show_table() && console.style(follow::Stream::kOut).terminal;
+  std::string printed;
+  int signal = 0;
+  for (; !console.OutputClosed(); pool = GetOverview(args)) {
+    const size_t shown = live ? std::min(rows, console.size().rows / 3) : rows;
+    std::vector<std::string> lines =
+        pool.ok() ? OverviewLines(*pool, shown, console.style(follow::Stream::kOut))
+                  : std::vector{Printable(pool.status().message())};
+    if (live) {
+      console.SetTable(std::move(lines));
+    } else if (std::string state = pool.ok() ? ToJson(*pool).Dump() : lines[0];
+               state != printed && !console.Backlogged(follow::Stream::kOut)) {
+      console.Print(follow::Stream::kOut, absl::StrJoin(lines, "\n") + "\n\n");
+      printed = std::move(state);
+    }
+    console.Flush();
+    signal = signals.Wait(kRefreshMs);
+    if (follow::AsksToEnd(signal)) break;
+  }
+  console.SetTable({});
+  console.Drain(signals, kRefreshMs);
+  return follow::AsksToEnd(signal) ? 128 + signal : 0;
+}
+
+absl::StatusOr<int> PrintRunStatus(const Args& args, size_t rows) {
+  ASSIGN_OR_RETURN(follow::Target target, follow::OpenTarget(args, follow::Operands::kRun));
+  if (args.Has("json")) {
+    PrintResult(RecordText(target.record));
+    return 0;
+  }
+  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  follow::RunMirror run;
+  run.Apply(std::move(target.record));
+  const std::vector<std::string> table = follow::SeedTable(style).Render(run, {.rows = rows});
+  const std::string text = absl::StrCat(
+      follow::DescribeState(run.header(), style), "\n", absl::StrJoin(table, "\n"), "\n\n",
+      follow::DescribeFailures(run, style), follow::SuggestCommands(run, style));
+  PrintResult(absl::StrCat(absl::StripTrailingAsciiWhitespace(text), "\n"));
+  return 0;
+}
+
+absl::StatusOr<int> WatchRunStatus(const Args& args) {
+  ASSIGN_OR_RETURN(const follow::Target target, follow::OpenTarget(args, follow::Operands::kRun));
+  follow::Signals signals;
+  return follow::Follow(*target.handle, signals,
+                        {.display = follow::Display::kProgress,
+                         .bookmarks = follow::MarkAsSeen(target.record, 0)})
+      .exit_status;
+}
+
+absl::StatusOr<int> ShowStatus(const Args& args) {
+  ASSIGN_OR_RETURN(const int rows, args.GetInt("limit", kDefaultStatusRows, 1));
+  const bool one_run = !args.positional().empty() || !args.rest().empty();
+  if (!args.Has("watch")) return one_run ? PrintRunStatus(args, rows) : PrintOverview(args, rows);
+  if (args.Has("json")) {
+    return Invalid("--json prints once, so it cannot go with --watch; 'seedbed wait RUN --json' ",
+                   "prints a run's record when it ends");
+  }
+  return one_run ? WatchRunStatus(args) : WatchOverview(args, rows);
+}
+
+}  // namespace
+
+Subcommand StatusCommand() {
+  return {.name = "status",
+          .summary = "show runs and workers, or one run's seeds",
+          .usage = {"[RUN] [--json] [--watch]"},
+          .description =
+              "With no RUN, lists the runs under way, the latest that ended, and the workers.\n"
+              "RUN is an id, the start of one, a run directory, or 'last'.\n\n"
+              "  seedbed status --watch\n"
+              "  seedbed status last --json\n",
+          .flags = FlagTable{{.name = "json", .help = "print JSON: the run record, or the pool"},
+                             {.name = "watch", .help = "keep it up to date", .aliases = {"-w"}},
+                             {.name = "limit", .value = "N", .help = "rows a table (20)"}} +
+                   ConnectionFlags(),
+          .run = ShowStatus};
+}
+
+}  // namespace seedbed

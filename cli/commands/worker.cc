@@ -1,0 +1,171 @@
+#include "worker/daemon/worker.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <csignal>
+#include <memory>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "cli/client/connection.h"
+#include "cli/flags/subcommand.h"
+#include "common/base/log.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
+#include "common/os/signals.h"
+#include "common/run/resources.h"
+#include "worker/daemon/init.h"
+#include "worker/hardware/detect.h"
+
+namespace seedbed {
+namespace {
+
+constexpr size_t kMaxWorkerNameBytes = 100;
+constexpr int kMaxDeclaredGpus = 1024;
+
+absl::StatusOr<DetectOptions> ReadCapacityFlags(const Args& args) {
+  DetectOptions declared;
+  if (args.Has("cpus")) {
+    ASSIGN_OR_RETURN(declared.cpu_millis, args.Get("cpus", ParseMillis, 0));
+    if (declared.cpu_millis == 0) return Invalid("--cpus must be above 0");
+  }
+  if (args.Has("gpus")) {
+    ASSIGN_OR_RETURN(declared.gpus, args.GetInt("gpus", 0));
+    if (declared.gpus > kMaxDeclaredGpus) return Invalid("--gpus is at most ", kMaxDeclaredGpus);
+  }
+  if (args.Has("memory")) {
+    ASSIGN_OR_RETURN(declared.memory_bytes, args.Get("memory", ParseBytes, 0));
+  }
+  return declared;
+}
+
+absl::StatusOr<pb::Machine> DescribeThisMachine(const Args& args) {
+  ASSIGN_OR_RETURN(const DetectOptions declared, ReadCapacityFlags(args));
+  pb::Machine machine = DetectMachine(declared);
+  const std::string name = args.Get("name", machine.name());
+  if (name.empty() || name.size() > kMaxWorkerNameBytes || name[0] == '.' ||
+      absl::StrContains(name, '/') || Printable(name) != name) {
+    return Invalid("--name '", Printable(name), "' must be 1 to ", kMaxWorkerNameBytes,
+                   " bytes of text, with no '/' and no '.' in front");
+  }
+  machine.set_name(name);
+  machine.set_address(Printable(args.Get("advertise", machine.address())));
+  for (const std::string& label : args.GetAll("label")) {
+    const size_t equals = label.find('=');
+    if (equals == 0 || equals == std::string::npos || Printable(label) != label) {
+      return Invalid("--label '", Printable(label), "' must look like KEY=VALUE");
+    }
+    (*machine.mutable_labels())[label.substr(0, equals)] = label.substr(equals + 1);
+  }
+  return machine;
+}
+
+absl::StatusOr<WorkerOptions> ReadWorkerFlags(const Args& args) {
+  if (!args.positional().empty() || !args.rest().empty()) {
+    return Invalid("seedbed worker takes only flags; name the coordinator with --access FILE");
+  }
+  WorkerOptions options;
+  ASSIGN_OR_RETURN(options.idle_timeout_ms, args.Get("idle-timeout", ParseDurationMs, 0));
+  ASSIGN_OR_RETURN(options.machine, DescribeThisMachine(args));
+  // A Slurm job's copy of the file goes with its run, which the worker may outlast.
+  options.access = [&args, last = std::optional<Access>()]() mutable -> absl::StatusOr<Access> {
+    absl::StatusOr<Access> access = ReadAccess(args);
+    if (access.ok()) last = *access;
+    return absl::IsNotFound(access.status()) && last ? *last : access;
+  };
+  options.description = absl::StrCat("worker ", options.machine.name());
+  options.state_dir =
+      JoinPath(AbsolutePath(args.Get("work-dir", JoinPath(SeedbedHome(), "workers"))),
+               options.machine.host(), options.machine.name());
+  return options;
+}
+
+// Turns signals into requests, until `done` is readable.
+void RelaySignals(const SignalQueue& signals, const Fd& done, bool in_allocation, Worker* worker) {
+  bool stopping = false;
+  pollfd watched[] = {{signals.fd(), POLLIN, 0}, {done.get(), POLLIN, 0}};
+  while (poll(watched, 2, -1) < 0 || watched[1].revents == 0) {
+    const int signal = signals.Take();
+    if (signal == SIGUSR2) {
+      worker->Detach();
+      LogInfo("exiting; tasks run on for the next worker of this name");
+    } else if (signal == SIGUSR1) {
+      worker->Leave("the worker was warned that its time is nearly up");
+      LogInfo("stopping tasks, since time is nearly up");
+    } else if (signal == SIGTERM && in_allocation) {
+      // Never a kill, since Slurm may well send it twice.
+      worker->Leave("its Slurm job is ending", Worker::Urgency::kTerminated);
+      LogInfo("stopping tasks, since the Slurm job is ending");
+    } else if (signal == SIGTERM || signal == SIGINT) {
+      const bool again = std::exchange(stopping, true);
+      worker->Leave("its worker was shut down",
+                    again ? Worker::Urgency::kKill : Worker::Urgency::kGraceful);
+      LogInfo(again ? "killing tasks" : "stopping tasks; a second signal kills them");
+    }
+  }
+}
+
+absl::StatusOr<int> RunWorkerCommand(const Args& args) {
+  ServeAsInitIfFirst();
+  // SIGHUP is only dropped: a closed terminal stops no training.
+  const SignalQueue signals({SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGHUP});
+  ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start());
+  ASSIGN_OR_RETURN(WorkerOptions options, ReadWorkerFlags(args));
+  const pb::Machine machine = options.machine;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker,
+                   Worker::Create(std::move(fork_server), std::move(options)));
+  LogInfo("worker ", machine.name(), " has ", DescribeResources(Capacity(machine)));
+  if (!machine.warning().empty()) LogWarning(machine.warning());
+
+  const Fd done(eventfd(0, EFD_CLOEXEC));
+  std::thread relay(
+      [&] { RelaySignals(signals, done, !machine.allocation().empty(), worker.get()); });
+  const absl::Status result = worker->Run();
+  eventfd_write(done.get(), 1);
+  relay.join();
+  RETURN_IF_ERROR(Annotate(result, "the coordinator refused this worker"));
+  return 0;
+}
+
+}  // namespace
+
+Subcommand WorkerCommand() {
+  return {
+      .name = "worker",
+      .summary = "offer this machine to a coordinator",
+      .usage = {"[flags]"},
+      .description =
+          "Joins the coordinator that the access file names, waiting for either if need be, and\n"
+          "runs the seeds that it is given. CPUs, memory and GPUs are detected.\n\n"
+          "SIGTERM, SIGINT or SIGUSR1 stops its seeds with their grace, and they restart\n"
+          "elsewhere. SIGUSR2 exits and leaves them running for the next worker of its name.\n\n"
+          "  seedbed worker\n"
+          "  seedbed worker --access access.json --gpus 4 --label card=a100\n"
+          "  srun seedbed worker --idle-timeout 5m\n",
+      .flags =
+          FlagTable{
+              {"name", "NAME", "its name in the pool (default: the host's, with any Slurm job)"},
+              {"cpus", "N", "offer this many CPUs"},
+              {"gpus", "N", "offer the first N of CUDA_VISIBLE_DEVICES, else GPUs 0 to N-1"},
+              {"memory", "SIZE", "offer this much memory"},
+              {.name = "label",
+               .value = "K=V",
+               .help = "a label for runs to --require; repeatable",
+               .repeatable = true},
+              {"advertise", "HOST", "where other workers reach it, for seeds that span machines"},
+              {"idle-timeout", "DURATION", "exit after this long with no seed"},
+              {"work-dir", "DIR", "where it keeps its state (default: SEEDBED_HOME/workers)"},
+          } +
+          AccessFlags(),
+      .run = RunWorkerCommand,
+  };
+}
+
+}  // namespace seedbed

@@ -1,0 +1,118 @@
+#include "cli/experiments/bench/experiment.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "cli/experiments/measured_runs.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "coordinator/plan/variants.h"
+
+namespace seedbed::bench {
+namespace {
+
+std::vector<std::string> WithoutOutputDir(const std::vector<std::string>& words) {
+  std::vector<std::string> kept;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string flag = words[i].substr(0, words[i].find('='));
+    if (flag != "--output_dir" && flag != "--output-dir") {
+      kept.push_back(words[i]);
+    } else if (flag == words[i] && i + 1 < words.size() && !absl::StartsWith(words[i + 1], "--")) {
+      ++i;
+    }
+  }
+  return kept;
+}
+
+absl::StatusOr<std::vector<std::string>> ReadBaseCommand(const Args& args) {
+  ASSIGN_OR_RETURN(std::vector<std::string> command, ReadTrainer(args, "base-cmd"));
+  command = WithoutOutputDir(command);
+  command.insert(command.end(), {"--output_dir", "{dir}"});
+  return command;
+}
+
+absl::StatusOr<std::vector<Variation>> Multiply(const std::vector<Variation>& variations,
+                                                const std::string& dimension) {
+  const std::vector<absl::string_view> choices = absl::StrSplit(dimension, '|');
+  RETURN_IF_ERROR(plan::CheckRunSize(variations.size() * choices.size(), 1));
+  std::vector<Variation> product;
+  for (const Variation& stem : variations) {
+    for (const absl::string_view choice : choices) {
+      ASSIGN_OR_RETURN(const std::vector<std::string> words, SplitFlag("--variations", choice));
+      if (WithoutOutputDir(words) != words) {
+        return Invalid("--variations cannot set --output_dir, since each repeat gets its own");
+      }
+      Variation& variation = product.emplace_back(stem);
+      if (words.empty()) continue;
+      absl::StrAppend(&variation.text, stem.text.empty() ? "" : " ",
+                      Printable(absl::StripAsciiWhitespace(choice)));
+      variation.args.insert(variation.args.end(), words.begin(), words.end());
+    }
+  }
+  return product;
+}
+
+absl::StatusOr<std::vector<Variation>> ReadVariations(const Args& args) {
+  if (!args.Has("variations")) {
+    return Invalid("there is nothing to compare; give --variations '|--fp16|--bf16'");
+  }
+  std::vector<Variation> variations(1);
+  for (const std::string& dimension : args.GetAll("variations")) {
+    ASSIGN_OR_RETURN(variations, Multiply(variations, dimension));
+  }
+  std::set<std::vector<std::string>> seen;
+  for (const Variation& variation : variations) {
+    if (seen.insert(variation.args).second) continue;
+    return Invalid("--variations give '", variation.Label(),
+                   "' twice; use --repeat-times to run each more than once");
+  }
+  return variations;
+}
+
+absl::StatusOr<size_t> FindBaseline(const std::vector<Variation>& variations,
+                                    const std::string& text) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> words, SplitFlag("--base-variation", text));
+  std::vector<std::string> known;
+  for (const Variation& variation : variations) {
+    if (variation.args == words) return known.size();
+    known.push_back(variation.text);
+  }
+  const std::string hint = DidYouMean(text, known);
+  return Invalid(
+      "--base-variation '", Printable(text), "' is none of the variations",
+      hint.empty() ? "; write a choice from each dimension, as in '" + known.back() + "'" : hint);
+}
+
+}  // namespace
+
+std::string Variation::Label() const { return text.empty() ? "(none)" : text; }
+
+absl::StatusOr<Experiment> ReadExperiment(const Args& args) {
+  Experiment experiment;
+  ASSIGN_OR_RETURN(experiment.command, ReadBaseCommand(args));
+  ASSIGN_OR_RETURN(experiment.variations, ReadVariations(args));
+  ASSIGN_OR_RETURN(experiment.repeats, args.GetInt("repeat-times", 1, 1));
+  RETURN_IF_ERROR(plan::CheckRunSize(experiment.variations.size(), experiment.repeats));
+  if (args.Has("base-variation")) {
+    ASSIGN_OR_RETURN(experiment.baseline,
+                     FindBaseline(experiment.variations, args.Get("base-variation")));
+  }
+  experiment.keys = {args.Get("target-metric-key")};
+  if (experiment.keys[0].empty()) {
+    return Invalid(
+        "--target-metric-key must name a key of all_results.json, such as "
+        "train_samples_per_second");
+  }
+  const std::string others = args.Get("report-metric-keys");
+  for (const absl::string_view key :
+       absl::StrSplit(others, absl::ByAnyChar(", \t\r\n"), absl::SkipEmpty())) {
+    if (std::ranges::count(experiment.keys, key) == 0) experiment.keys.emplace_back(key);
+  }
+  return experiment;
+}
+
+}  // namespace seedbed::bench

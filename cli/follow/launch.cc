@@ -1,0 +1,178 @@
+#include "cli/follow/launch.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "cli/flags/subcommand.h"
+#include "cli/follow/summary.h"
+#include "cli/terminal/signals.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/run_view.h"
+#include "common/rundir/saved_run.h"
+#include "coordinator/plan/git.h"
+#include "coordinator/plan/run_directory.h"
+
+namespace seedbed {
+namespace {
+
+// Each round is lost to a different launch, so this many must start at the same moment.
+constexpr int kMostRacesForDirectory = 1000;
+
+// Plans the run, and unless it is a dry one makes its directory.
+absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const Pool& pool,
+                                          const DraftEditor& edit, plan::NewRunDirectory* dir) {
+  for (int round = 1;; ++round) {
+    ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeDraft(request, HardwareOf(pool)));
+    if (edit) RETURN_IF_ERROR(edit(&draft));
+    absl::Status created = request.dry_run ? absl::OkStatus() : dir->Create(draft);
+    if (created.ok()) return draft;
+    if (!absl::IsAborted(created) || round == kMostRacesForDirectory) return created;
+  }
+}
+
+// Whether SIGINT or SIGTERM has come. If so it stays queued.
+bool StopIsPending(follow::Signals& signals) {
+  while (const int signal = signals.Wait(0)) {
+    if (signal == SIGINT || signal == SIGTERM) return raise(signal) == 0;
+  }
+  return false;
+}
+
+LaunchResult LeaveRunning(RunHandle& run, const RunView& planned, const LaunchOptions& options) {
+  run.Detach();
+  LaunchResult result = {.run = planned.Header()};
+  if (options.json) {
+    absl::StatusOr<pb::Run> record = run.Record();
+    PrintResult(RecordText(record.ok() ? *std::move(record) : planned.Record()));
+  } else {
+    PrintResult(run.id() + "\n");
+  }
+  if (options.display == Display::kFull) {
+    PrintNote(absl::StrCat("seedbed: to follow it: seedbed attach ", run.id(), "\n"));
+  }
+  return result;
+}
+
+void RelayOnFinishFailure(const std::string& run_dir) {
+  const std::string path = OnFinishPath(run_dir);
+  const std::string output = ReadFile(path).value_or("");
+  const size_t at = output.rfind(kOnFinishFailed);
+  if (at == std::string::npos) return;
+  const absl::string_view line = absl::StripAsciiWhitespace(absl::string_view(output).substr(at));
+  PrintNote(absl::StrCat(Printable(line), "; its output is in ", Printable(path), "\n"));
+}
+
+void PrintDryRun(const pb::RunSpec& spec, const Pool& pool, const LaunchOptions& options) {
+  const RunView planned(spec);
+  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  PrintResult(options.json
+                  ? RecordText(planned.Record())
+                  : follow::DescribePlan(planned, pool.machines(), pool.embedded(), style) + "\n" +
+                        ListCommands(planned.Record()));
+  PrintNotices(options);
+  if (!options.json) PrintNote("seedbed: this was a dry run; nothing was created\n");
+}
+
+}  // namespace
+
+FlagTable OutputFlags() {
+  return {
+      {.name = "detach", .help = "print the run's id and leave it running"},
+      {.name = "quiet", .help = "print only failures", .aliases = {"-q"}},
+      {.name = "json", .help = "print the run record, and nothing else, on standard output"},
+  };
+}
+
+LaunchOptions ReadOutputFlags(const Args& args) {
+  return {.display = args.Has("quiet") ? Display::kQuiet : Display::kFull,
+          .detach = args.Has("detach"),
+          .json = args.Has("json")};
+}
+
+absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, Pool& pool,
+                                    const LaunchOptions& options) {
+  const RunView planned(spec);
+  if (options.display == Display::kFull) {
+    PrintNote(follow::DescribePlan(planned, pool.machines(), pool.embedded(),
+                                   follow::Style::Of(STDERR_FILENO)));
+  }
+  PrintNotices(options);
+  if (options.display == Display::kFull) PrintNote("\n");
+
+  follow::Options following = {.display = options.display,
+                               .json = options.json,
+                               .owns_run = true,
+                               .on_task = options.on_task};
+  if (options.previous != nullptr) following.bookmarks = follow::MarkAsSeen(*options.previous, 0);
+
+  // From before the submission, so that no Ctrl-C can leave a run behind.
+  follow::Signals signals;
+  ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run, pool.Submit(spec, options.previous));
+  if (options.detach && !StopIsPending(signals)) return LeaveRunning(*run, planned, options);
+  LaunchResult result = follow::Follow(*run, signals, std::move(following));
+  if (!spec.on_finish().empty()) RelayOnFinishFailure(spec.dir());
+  return result;
+}
+
+absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, Pool& pool,
+                                           LaunchOptions options, const DraftEditor& edit) {
+  std::optional<plan::GitProbe> git;
+  if (request.record_git) git.emplace(AbsolutePath("."));
+  plan::NewRunDirectory dir;
+  ASSIGN_OR_RETURN(plan::Draft draft, PlanAndCreate(request, pool, edit, &dir));
+  if (git) git->Record(&draft.spec);
+  PrintWarnings(draft.warnings);
+  options.notices.insert(options.notices.end(), draft.notices.begin(), draft.notices.end());
+  if (request.dry_run) {
+    PrintDryRun(draft.spec, pool, options);
+    return LaunchResult();
+  }
+  // The rest of the draft need not stay in memory for as long as the run lasts.
+  const pb::RunSpec spec = std::exchange(draft, {}).spec;
+  absl::StatusOr<LaunchResult> result = Launch(spec, pool, options);
+  // A coordinator that fell silent may have taken the run.
+  if (result.ok() || absl::IsUnavailable(result.status())) dir.Keep();
+  return result;
+}
+
+void RecordInvocation(const std::string& subcommand, const Args& args, plan::Request* request) {
+  request->settings.add_invocation("seedbed");
+  request->settings.add_invocation(subcommand);
+  for (const std::string& word : args.words()) request->settings.add_invocation(word);
+}
+
+plan::Hardware HardwareOf(const Pool& pool) {
+  return {.machines = pool.machines(), .embedded = pool.embedded(), .slurm = pool.slurm()};
+}
+
+std::string ListCommands(const pb::Run& record) {
+  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  std::string text;
+  for (const pb::Task& task : record.tasks()) {
+    if (!IsUnfinishedSeed(task)) continue;
+    absl::StrAppend(&text, style.Paint(Printable(TaskLabel(task)) + ":", follow::Ink::kBold), " ",
+                    Printable(ShellJoin(task.command())), "\n");
+  }
+  return text;
+}
+
+void PrintNotices(const LaunchOptions& options) {
+  for (const std::string& notice : options.notices) {
+    PrintNote(absl::StrCat("seedbed: ", Printable(notice), "\n"));
+  }
+}
+
+void PrintWarnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) PrintWarning(Printable(warning));
+}
+
+}  // namespace seedbed

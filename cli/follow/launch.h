@@ -1,0 +1,68 @@
+// The way from a request to the end of its run, which every front end takes:
+//
+//   plan::Request request = {.command = ..., .variants = ...};
+//   RETURN_IF_ERROR(ApplyRunFlags(args, &request));
+//   ASSIGN_OR_RETURN(Pool pool, Pool::Choose(args, plan::MayUseGpus(request)));
+//   ASSIGN_OR_RETURN(LaunchResult result, PlanAndLaunch(request, pool, ReadOutputFlags(args)));
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/client/submit_target.h"
+#include "cli/flags/flags.h"
+#include "cli/follow/follower.h"
+#include "coordinator/plan/planner.h"
+#include "coordinator/plan/request.h"
+
+namespace seedbed {
+
+using Display = follow::Display;
+using LaunchResult = follow::Result;
+
+struct LaunchOptions {
+  // With kFull, the plan comes first.
+  Display display = Display::kFull;
+  // Print the run's id once it is submitted, and leave.
+  bool detach = false;
+  // Print the run record, and nothing else, on standard output.
+  bool json = false;
+  // The planner's remarks, shown under the plan: "no worker fits all 3 seeds; they run in waves".
+  std::vector<std::string> notices;
+  // On resume, the record that Pool::Reclaim gave.
+  const pb::Run* previous = nullptr;
+  // Called on the caller's thread for each task that is new or has changed.
+  std::function<void(const pb::Task&)> on_task;
+};
+
+// --detach, --quiet and --json.
+FlagTable OutputFlags();
+LaunchOptions ReadOutputFlags(const Args& args);
+
+// Submits `spec`, whose directories exist, and follows it. SIGINT and SIGTERM stop the run, a
+// second one kills it, and SIGHUP leaves it going. Errors are those of Pool::Submit.
+absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, Pool& pool,
+                                    const LaunchOptions& options);
+
+// May change a draft before anything is made of it. Called again if the run must be planned anew.
+using DraftEditor = std::function<absl::Status(plan::Draft* draft)>;
+
+// Plans the run, prints the warnings, makes its directory and launches it; or with
+// `request.dry_run` only prints the plan. After an error nothing has been started or created.
+absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, Pool& pool,
+                                           LaunchOptions options,
+                                           const DraftEditor& edit = nullptr);
+
+// Notes the command line, `seedbed SUBCOMMAND ARGS...`, in the request.
+void RecordInvocation(const std::string& subcommand, const Args& args, plan::Request* request);
+
+plan::Hardware HardwareOf(const Pool& pool);
+
+// For a dry run's standard output: a line for each seed that has yet to succeed.
+std::string ListCommands(const pb::Run& record);
+void PrintNotices(const LaunchOptions& options);
+void PrintWarnings(const std::vector<std::string>& warnings);
+
+}  // namespace seedbed

@@ -1,0 +1,81 @@
+#include "common/rundir/plan_file.h"
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "common/base/json.h"
+#include "common/base/proto_json.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/atomic_file.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/placeholders.h"
+
+namespace seedbed::plan {
+namespace {
+
+constexpr size_t kPlanBufferBytes = 256 << 10;
+
+Json JsonOfMillis(int64_t millis) {
+  return millis % 1000 == 0 ? Json(millis / 1000) : Json(static_cast<double>(millis) / 1000);
+}
+
+Json JsonOfResources(const pb::Resources& resources) {
+  Json json = Json::Object{{"cpus", JsonOfMillis(resources.cpu_millis())},
+                           {"gpus", JsonOfMillis(resources.gpu_millis())}};
+  if (resources.memory_bytes() > 0) json.Set("memory_bytes", resources.memory_bytes());
+  if (resources.gpu_memory_bytes() > 0) json.Set("gpu_memory_bytes", resources.gpu_memory_bytes());
+  return json;
+}
+
+std::string DescribeConstraint(const pb::Placement& placement, bool monitor) {
+  if (placement.single_node()) return "one worker for the whole run";
+  if (placement.nodes() > 1 && !monitor) return Count(placement.nodes(), "worker") + " at once";
+  return placement.required_labels().empty() ? "any worker" : "a worker with the required labels";
+}
+
+Json JsonOfTask(const pb::RunSpec& spec, const RosterEntry& entry) {
+  const pb::Variant& variant = spec.variants(entry.variant);
+  const bool monitor = entry.is_monitor();
+  const Placeholders values = {.task = TaskPlace(spec, entry)};
+  Json command = Json::Array();
+  for (const std::string& arg : (monitor ? variant.monitor() : variant.train()).args()) {
+    command.Append(FillPlaceholders(arg, values));
+  }
+  Json task;
+  task.Set("name", values.task.Name());
+  task.Set("variant", variant.name());
+  if (!monitor) task.Set("seed", entry.seed);
+  task.Set("resources",
+           JsonOfResources(monitor ? variant.monitor_resources() : variant.resources()));
+  task.Set("placement", DescribeConstraint(spec.placement(), monitor));
+  task.Set("command", std::move(command));
+  return task;
+}
+
+}  // namespace
+
+absl::Status WritePlanFile(const pb::RunSpec& spec, const Roster& roster) {
+  AtomicFile file(JoinPath(spec.dir(), "plan.json"), {});
+  std::string text = Json(Json::Object{{"id", spec.id()},
+                                       {"name", spec.name()},
+                                       {"dir", spec.dir()},
+                                       {"working_dir", spec.working_dir()},
+                                       {"invocation", ShellJoin(spec.invocation())},
+                                       {"placement", ToJson(spec.placement())},
+                                       {"failure", ToJson(spec.failure())},
+                                       {"tasks", Json::Array()}})
+                         .Dump({.pretty = true});
+  text.resize(text.rfind(']'));
+  for (int position = 0; position < roster.size(); ++position) {
+    const Json task = JsonOfTask(spec, roster[roster.IdAt(position)]);
+    absl::StrAppend(&text, position == 0 ? "" : ",", "\n    ", task.Dump());
+    if (text.size() >= kPlanBufferBytes) file.Append(std::exchange(text, ""));
+  }
+  file.Append(text + "\n  ]\n}\n");
+  return file.Commit();
+}
+
+}  // namespace seedbed::plan

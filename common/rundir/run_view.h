@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "common/run/roster.h"
+#include "common/rundir/placeholders.h"
+#include "seedbed/v1/state.pb.h"
+
+namespace seedbed {
+
+// A spec with its roster. Immutable, so threads share it.
+struct Plan {
+  explicit Plan(pb::RunSpec run_spec) : spec(std::move(run_spec)), roster(spec) {}
+
+  const pb::RunSpec spec;
+  const Roster roster;
+};
+
+// A run's rows, and the run record that they stand for. Rows are shared and immutable, so that a
+// copy is cheap to take under a lock and render outside it.
+class RunView {
+ public:
+  // With every task pending.
+  explicit RunView(pb::RunSpec spec) : RunView(std::make_shared<const Plan>(std::move(spec))) {}
+  explicit RunView(std::shared_ptr<const Plan> plan);
+
+  const Plan& plan() const { return *plan_; }
+  const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
+  const pb::RunSpec& spec() const { return plan_->spec; }
+  const pb::RunRow& row() const { return *row_; }
+
+  // The new plan may only add batches.
+  void Set(std::shared_ptr<const Plan> plan) { plan_ = std::move(plan); }
+  void Set(pb::RunRow row) { row_ = std::make_shared<const pb::RunRow>(std::move(row)); }
+  void Set(pb::TaskRow row);
+
+  // A copy that can render only the header and those tasks.
+  RunView Select(const std::vector<int>& ids) const;
+
+  // The ids of the tasks to which something has happened.
+  std::vector<int> TouchedTasks() const;
+
+  // The record without its tasks; one task; and the whole.
+  pb::Run Header() const;
+  pb::Task Task(int id) const;
+  pb::Run Record() const;
+
+ private:
+  RunView() = default;
+  std::string WaitingFor(const RosterEntry& entry) const;
+
+  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const pb::RunRow> row_;
+  std::map<int, std::shared_ptr<const pb::TaskRow>> tasks_;
+};
+
+// Sets the task's `command`.
+void RenderCommand(const pb::Command& command, const Placeholders& values, pb::Task* task);
+
+// Adds `change` to the count of that state.
+void AddToCount(pb::State state, int change, pb::Counts* counts);
+
+}  // namespace seedbed

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "coordinator/engine/chores.h"
+#include "coordinator/engine/engine.h"
+
+namespace seedbed {
+
+// Carries out the scheduler's lease checks in the run directories.
+class LeaseChecker {
+ public:
+  explicit LeaseChecker(Engine& engine) : engine_(engine) {}
+
+  // An Engine::Observer.
+  void Observe(const core::Effects& effects);
+
+ private:
+  void Check(const core::LeaseCheck& check);
+
+  Engine& engine_;
+  Chores chores_;
+};
+
+}  // namespace seedbed

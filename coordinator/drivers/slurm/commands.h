@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/os/environment.h"
+#include "common/run/roster.h"
+#include "coordinator/drivers/slurm/job_tracker.h"
+#include "coordinator/plan/slurm/job_shape.h"
+
+namespace seedbed::slurm {
+
+// The label whose value is the run that a worker's job was submitted for.
+inline constexpr char kRunLabel[] = "slurm-run";
+
+// sbatch, squeue and scancel, for the jobs of one run. Each call may block for a minute. Errors
+// quote Slurm, on one line.
+class Commands {
+ public:
+  // `environment` is the submitter's. Jobs run `program`, which is seedbed.
+  static absl::StatusOr<Commands> For(const pb::RunSpec& spec, Environment environment,
+                                      const std::string& program);
+
+  const JobShape& shape() const { return shape_; }
+  // Holds the next two.
+  const std::string& dir() const { return dir_; }
+  // Where jobs look for the coordinator.
+  std::string AccessPath() const;
+  std::string LogPath(const std::string& job) const;
+
+  // Returns the job's id. kUnavailable if the trouble is of a kind that passes.
+  absl::StatusOr<std::string> Submit() const;
+  // Submits nothing. An error only where sbatch finds the arguments themselves wrong.
+  absl::Status Rehearse() const;
+  // With those that ended lately; oldest first.
+  absl::StatusOr<std::vector<Job>> List() const;
+  absl::Status Cancel(const std::vector<std::string>& jobs) const;
+  // Spares those that have started meanwhile.
+  absl::Status CancelPending(std::vector<std::string> jobs) const;
+
+  // How a job ended that never had a seed, with the end of its log.
+  std::string Autopsy(const Job& job) const;
+
+ private:
+  Commands() = default;
+  absl::StatusOr<std::string> Sbatch(const char* mode) const;
+  absl::StatusOr<std::string> Run(std::vector<std::string> args,
+                                  absl::string_view input = "") const;
+
+  JobShape shape_;
+  std::string dir_;
+  std::string working_dir_;
+  Environment environment_;
+  std::string script_;
+};
+
+}  // namespace seedbed::slurm

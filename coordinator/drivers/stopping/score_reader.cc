@@ -1,0 +1,80 @@
+#include "coordinator/drivers/stopping/score_reader.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "common/rundir/layout.h"
+#include "metrics/read/seed_metrics.h"
+#include "metrics/read/series.h"
+
+namespace seedbed::sequential {
+
+const Readings* ScoreReader::Read(const RunView& run, int64_t now_ms) {
+  const Roster& roster = run.plan().roster;
+  readings_.scores.resize(run.spec().variants_size());
+  readings_.gaps.resize(run.spec().variants_size());
+  for (; next_id_ < roster.size(); ++next_id_) {
+    if (roster[next_id_].is_monitor()) continue;
+    readings_.scores[roster[next_id_].variant].push_back(std::numeric_limits<double>::quiet_NaN());
+    awaited_.push_back(next_id_);
+  }
+  missed_at_ms_ = missed_at_ms_.value_or(now_ms);
+  const bool last_try = now_ms - *missed_at_ms_ >= patience_ms_;
+  std::erase_if(awaited_, [&](int id) { return ReadSeed(run, id, last_try); });
+  if (!awaited_.empty()) return nullptr;
+  missed_at_ms_.reset();
+  return &readings_;
+}
+
+bool ScoreReader::ReadSeed(const RunView& run, int id, bool last_try) {
+  const pb::RunSpec& spec = run.spec();
+  const pb::StoppingRule& rule = spec.stopping_rule();
+  const RosterEntry& entry = run.plan().roster[id];
+  const TaskPlace place(spec, entry);
+  const auto leave_out = [&](const std::string& why) {
+    readings_.gaps[entry.variant][entry.index] =
+        absl::StrCat(place.Label(), " (seed ", entry.seed, ") ", why);
+    return true;
+  };
+  if (const pb::State state = run.Task(id).state(); state != pb::STATE_SUCCEEDED) {
+    return leave_out(state == pb::STATE_FAILED ? "failed" : "was cancelled");
+  }
+
+  metrics::SeedMetrics seed(
+      {.dir = place.Dir(), .stdout_path = place.StdoutPath(), .stderr_path = place.StderrPath()},
+      {.keys = {rule.key()}, .patterns = {spec.metrics_from().begin(), spec.metrics_from().end()}});
+  seed.Poll(metrics::Writer::kSucceeded);
+  const metrics::Series* series = seed.Find(rule.key());
+  if (series == nullptr) {
+    if (!last_try) return false;
+    for (const std::string& key : seed.KeysSeen()) readings_.other_keys.insert(key);
+    return leave_out("logged no " + rule.key());
+  }
+  const double score = metrics::Reduce(
+      *series, metrics::Reduction::Parse(rule.reduce()).value_or(metrics::Reduction()));
+  if (!std::isfinite(score)) return leave_out(absl::StrCat("gave ", score));
+  readings_.scores[entry.variant][entry.index] = score;
+  return true;
+}
+
+int64_t PatienceMsFor(const std::string& dir) {
+  constexpr int64_t kLocalMs = 2'000;
+  // By default, NFS trusts what it knows of a directory for up to a minute.
+  constexpr int64_t kSharedMs = 65'000;
+  constexpr int64_t kZfsMagic = 0x2fc12fc1;
+  constexpr std::array<int64_t, 6> kLocalKinds = {EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC,
+                                                  BTRFS_SUPER_MAGIC,     TMPFS_MAGIC,
+                                                  OVERLAYFS_SUPER_MAGIC, kZfsMagic};
+  struct statfs info = {};
+  const bool local =
+      statfs(dir.c_str(), &info) == 0 && std::ranges::count(kLocalKinds, info.f_type) > 0;
+  return local ? kLocalMs : kSharedMs;
+}
+
+}  // namespace seedbed::sequential

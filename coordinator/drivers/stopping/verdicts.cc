@@ -1,0 +1,115 @@
+#include "coordinator/drivers/stopping/verdicts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/base/text.h"
+#include "metrics/report/data_checks.h"
+
+namespace seedbed::sequential {
+namespace {
+
+std::string ResultWord(Result result) {
+  switch (result) {
+    case Result::kBetter:
+      return "better";
+    case Result::kWorse:
+      return "worse";
+    case Result::kEquivalent:
+      return "equivalent";
+    case Result::kPrecise:
+      return "precise";
+    default:
+      return "undecided";
+  }
+}
+
+std::string DescribeDifference(const Finding& finding, const pb::StoppingRule& rule) {
+  std::string text = ResultWord(finding.result);
+  if (finding.result == Result::kOpen) text += " so far";
+  if (finding.result == Result::kEquivalent) absl::StrAppend(&text, " to within ", rule.margin());
+  if (!finding.estimate) return text + ", for lack of values";
+  absl::StrAppendFormat(&text, ", with a difference of %+.3g", *finding.estimate);
+  if (!finding.interval) return text + " (too few values to test)";
+  return text + absl::StrFormat(" (%g%% interval %.3g to %.3g)", 100 * (1 - rule.alpha()),
+                                finding.interval->low, finding.interval->high);
+}
+
+std::string DescribeMean(const Finding& finding, const pb::StoppingRule& rule) {
+  if (!finding.estimate) return "unknown, for lack of values";
+  const std::string mean = absl::StrFormat("a mean of %.5g", *finding.estimate);
+  if (!finding.interval) return mean + " (too few values for an interval)";
+  return absl::StrFormat("%s, with a 95%% interval %.3g wide, %s the %g asked for", mean,
+                         finding.interval->high - finding.interval->low,
+                         finding.result == Result::kPrecise ? "within" : "still above",
+                         rule.ci_width());
+}
+
+void AppendGaps(const Readings& readings, int variant, int seeds, std::vector<std::string>& gaps) {
+  for (const auto& [index, gap] : readings.gaps[variant]) {
+    if (index < seeds) gaps.push_back(gap);
+  }
+}
+
+}  // namespace
+
+pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, std::optional<int> baseline,
+                      const Readings& readings) {
+  const pb::StoppingRule& rule = spec.stopping_rule();
+  const std::string& name = spec.variants(finding.variant).name();
+  pb::Verdict verdict;
+  verdict.set_variant(name);
+  verdict.set_result(ResultWord(finding.result));
+  verdict.set_seeds(finding.values);
+  std::vector<std::string> gaps;
+  AppendGaps(readings, finding.variant, finding.seeds, gaps);
+
+  std::string text;
+  if (baseline) {
+    verdict.set_baseline(rule.baseline());
+    if (finding.estimate && std::isfinite(*finding.estimate)) verdict.set_diff(*finding.estimate);
+    if (finding.interval) {
+      verdict.set_diff_low(finding.interval->low);
+      verdict.set_diff_high(finding.interval->high);
+    }
+    AppendGaps(readings, *baseline, finding.seeds, gaps);
+    text = absl::StrCat(name, " against ", rule.baseline(), " on ", rule.key(), ": ",
+                        DescribeDifference(finding, rule));
+  } else {
+    text = absl::StrCat(name, name.empty() ? "" : " on ", rule.key(), ": ",
+                        DescribeMean(finding, rule));
+  }
+  absl::StrAppend(&text, ", after ", finding.seeds, " of at most ", rule.max_seeds(), " seeds.");
+  if (finding.interval && finding.interval->low == finding.interval->high) {
+    text +=
+        " The seeds all gave the same score, so the interval means little: check that the seed "
+        "reaches the trainer.";
+  }
+  if (!gaps.empty()) absl::StrAppend(&text, " Left out: ", metrics::ListSome(gaps), ".");
+  verdict.set_explanation(ValidUtf8(text));
+  return verdict;
+}
+
+std::optional<std::string> ReasonToGiveUp(const Decision& decision, const pb::RunSpec& spec,
+                                          const Readings& readings) {
+  const auto has_none = [](const Finding& finding) { return finding.result == Result::kNoValues; };
+  if (!std::ranges::all_of(decision.findings, has_none)) return std::nullopt;
+  std::vector<std::string> gaps;
+  for (int variant = 0; variant < spec.variants_size(); ++variant) {
+    AppendGaps(readings, variant, spec.stopping_rule().max_seeds(), gaps);
+  }
+  const std::string& key = spec.stopping_rule().key();
+  std::string text =
+      absl::StrCat(kNoValuesReason, "'", key, "' to decide by: ", metrics::ListSome(gaps, 3));
+  const std::vector<std::string> seen(readings.other_keys.begin(), readings.other_keys.end());
+  if (!seen.empty()) {
+    absl::StrAppend(&text, "; the keys seen are ", metrics::ListSome(seen, 10),
+                    DidYouMean(key, seen));
+  }
+  return ValidUtf8(text);
+}
+
+}  // namespace seedbed::sequential

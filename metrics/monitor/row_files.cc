@@ -1,0 +1,103 @@
+#include "metrics/monitor/row_files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/os/files.h"
+
+namespace seedbed::monitor {
+namespace {
+
+constexpr size_t kRowBatchBytes = 256 << 10;
+constexpr absl::string_view kRowsName = "logs.json.txt";
+
+bool SurvivesThinning(int64_t rows) {
+  int64_t stride = 1;
+  while (rows > 1000 * stride) stride *= 10;
+  return rows % stride == 0;
+}
+
+}  // namespace
+
+absl::Status RowFiles::Update(const Input& input) {
+  const bool afresh = !builder_ || !input.same_seeds || builder_->keys() != input.keys ||
+                      !builder_->IsCurrent(input.seeds) ||
+                      metrics::FileStamp::Of(JoinPath(dir_, kRowsName)).bytes != stamp_.bytes;
+  if (afresh) {
+    builder_.emplace(input.keys, format_, input.seeds);
+    written_up_to_ = 0;
+  }
+  const int64_t rows_before = builder_->rows();
+  absl::Status status = WriteRows(input, afresh);
+  if (status.ok() && (afresh || builder_->rows() > rows_before)) status = WriteNewestRow(input);
+  if (!status.ok()) builder_.reset();
+  return status;
+}
+
+absl::Status RowFiles::WriteRows(const Input& input, bool afresh) {
+  const std::string path = JoinPath(dir_, kRowsName);
+  const std::string target =
+      afresh ? JoinPath(dir_, absl::StrCat(".", kRowsName, ".", getpid(), ".tmp")) : path;
+  ASSIGN_OR_RETURN(Fd file, OpenFile(target, O_WRONLY | O_CREAT | (afresh ? O_TRUNC : O_APPEND)));
+  absl::Status status = AppendNewRows(input, file.get(), path);
+  // NFS reports a full disk only at close.
+  if (status.ok() &&
+      (close(file.Release()) != 0 || (afresh && rename(target.c_str(), path.c_str()) != 0))) {
+    status = ErrnoError("write", path);
+  }
+  if (!status.ok() && afresh) unlink(target.c_str());
+  stamp_ = metrics::FileStamp::Of(path);
+  return status;
+}
+
+absl::Status RowFiles::AppendNewRows(const Input& input, int fd, const std::string& path) {
+  std::string text;
+  while (builder_->Advance(input.seeds)) {
+    for (size_t seed = 1; seed < input.seeds.size() && !first_mismatch_; ++seed) {
+      if (builder_->StepOf(seed) == builder_->StepOf(0)) continue;
+      first_mismatch_ = {
+          .seed = seed, .step = builder_->StepOf(seed), .step_of_first_seed = builder_->StepOf(0)};
+    }
+    if (!input.thin || SurvivesThinning(builder_->rows())) AppendRow(input, text);
+    if (text.size() > kRowBatchBytes) RETURN_IF_ERROR(WriteAll(fd, std::exchange(text, {}), path));
+  }
+  if (input.last_call && written_up_to_ < builder_->rows()) AppendRow(input, text);
+  return WriteAll(fd, text, path);
+}
+
+void RowFiles::AppendRow(const Input& input, std::string& text) {
+  const Json row = builder_->Row(input.seeds);
+  const std::string line = row.Dump({.allow_nan = true});
+  absl::StrAppend(&text, line, "\n");
+  if (wandb_ != nullptr) wandb_->Add(IndexOf(row), line);
+  written_up_to_ = builder_->rows();
+}
+
+int64_t RowFiles::IndexOf(const Json& row) const {
+  for (const Json* index : {&row[format_.index_key], &row["global_step"]}) {
+    if (index->is_int()) return index->as_int();
+  }
+  return builder_->rows() - 1;
+}
+
+absl::Status RowFiles::WriteNewestRow(const Input& input) {
+  const std::string path = JoinPath(dir_, "metrics.json");
+  if (builder_->rows() == 0) {
+    newest_index_.reset();
+    unlink(path.c_str());
+    return absl::OkStatus();
+  }
+  const Json row = builder_->Row(input.seeds);
+  newest_index_ = IndexOf(row);
+  Json::Object sorted = row.as_object();
+  std::ranges::sort(sorted, {}, &Json::Object::value_type::first);
+  return WriteFileAtomically(
+      path, Json(std::move(sorted)).Dump({.pretty = true, .allow_nan = true}) + "\n");
+}
+
+}  // namespace seedbed::monitor

@@ -1,0 +1,256 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "metrics/read/formats/line_parser.h"
+#include "metrics/read/formats/number.h"
+#include "metrics/read/formats/parsers.h"
+#include "metrics/read/formats/words.h"
+
+namespace seedbed::metrics {
+namespace {
+
+constexpr int kMaxLinesInRow = 100;
+
+// Splits a row into trimmed, unquoted cells. False if it ends inside quotes.
+bool SplitCells(absl::string_view row, char delimiter, std::vector<std::string>& cells) {
+  cells.assign(1, {});
+  bool quoted = false;
+  for (size_t i = 0; i < row.size(); ++i) {
+    const char c = row[i];
+    if (c == '"' && quoted && i + 1 < row.size() && row[i + 1] == '"') {
+      cells.back() += row[++i];
+    } else if (c == '"' && (quoted || absl::StripAsciiWhitespace(cells.back()).empty())) {
+      quoted = !quoted;
+    } else if (c == delimiter && !quoted) {
+      cells.emplace_back();
+    } else {
+      cells.back() += c;
+    }
+  }
+  for (std::string& cell : cells) {
+    if (!std::ranges::all_of(cell, absl::ascii_isascii)) {
+      // What spreadsheets write for a space and a minus.
+      absl::StrReplaceAll({{"\u00A0", " "}, {"\u202F", " "}, {"\u2212", "-"}}, &cell);
+    }
+    absl::StripAsciiWhitespace(&cell);
+  }
+  return !quoted;
+}
+
+// The delimiter that gives the most cells. A comma loses a tie, as it may be a decimal mark.
+char GuessDelimiter(absl::string_view row) {
+  std::vector<std::string> cells;
+  char best = ',';
+  size_t most = 1;
+  for (const char delimiter : {'\t', ';', ',', '|'}) {
+    SplitCells(row, delimiter, cells);
+    if (cells.size() <= most) continue;
+    most = cells.size();
+    best = delimiter;
+  }
+  return best;
+}
+
+bool IsMissingCell(absl::string_view cell) {
+  return IsAnyWord(cell, {"", "-", "NA", "N/A", "#N/A", "null", "None"});
+}
+
+// Whether `digits` could be a whole number in groups of three: 1,234,567.
+bool IsGrouped(absl::string_view digits, char mark) {
+  const std::vector<absl::string_view> groups =
+      absl::StrSplit(absl::StripPrefix(digits, "-"), mark);
+  const auto is_group = [](absl::string_view group, size_t least) {
+    return group.size() >= least && group.size() <= 3 &&
+           std::ranges::all_of(group, absl::ascii_isdigit);
+  };
+  return groups.size() > 1 && is_group(groups[0], 1) && groups[0][0] != '0' &&
+         std::all_of(groups.begin() + 1, groups.end(),
+                     [&](absl::string_view group) { return is_group(group, 3); });
+}
+
+// Reads a number whose decimal mark is `mark`, and whose thousands may be set off.
+std::optional<double> ParseWithMark(absl::string_view cell, char mark) {
+  const char other = mark == '.' ? ',' : '.';
+  const size_t split = std::min(cell.find(mark), cell.size());
+  std::string plain(cell.substr(0, split));
+  for (const char separator : {other, ' ', '\''}) {
+    if (absl::StrContains(plain, separator) && IsGrouped(plain, separator)) {
+      std::erase(plain, separator);
+    }
+  }
+  if (absl::StrContains(plain, other)) return std::nullopt;
+  if (split < cell.size()) absl::StrAppend(&plain, ".", cell.substr(split + 1));
+  return ParseNumber(plain);
+}
+
+// A cell read with a decimal point and with a decimal comma. Most cells have
+// one reading, or two that agree; 1,234 has two that differ.
+struct CellReadings {
+  explicit CellReadings(absl::string_view cell)
+      : point(ParseWithMark(cell, '.')), comma(ParseWithMark(cell, ',')) {}
+
+  bool IsNumber() const { return point || comma; }
+
+  std::optional<double> point;
+  std::optional<double> comma;
+};
+
+class CsvParser final : public LineParser {
+ public:
+  explicit CsvParser(RecordSink& sink) : LineParser(sink, {.carriage_return_ends_line = true}) {}
+
+ private:
+  struct Column {
+    std::string name;
+    Key key;
+    bool has_numbers = false;
+    int64_t first_text_line = 0;  // Of text that came before any number.
+  };
+
+  void ParseLine(absl::string_view line) override {
+    if (open_lines_ == 0 && (line.front() == '#' || absl::StartsWith(line, "sep="))) return;
+    if (open_lines_ == 0) row_.clear();
+    absl::StrAppend(&row_, open_lines_ == 0 ? "" : " ", line);
+    // Until a row of numbers confirms the header, a line may be a title or the real header.
+    const char delimiter = confirmed_ ? delimiter_ : GuessDelimiter(row_);
+    if (!SplitCells(row_, delimiter, cells_)) {
+      if (++open_lines_ < kMaxLinesInRow) return;
+      Warn(absl::StrCat("skipped ", kMaxLinesInRow, " lines after a quote that is never closed"));
+      open_lines_ = 0;
+      return;
+    }
+    open_lines_ = 0;
+    if (std::ranges::all_of(cells_, &std::string::empty)) return;
+
+    readings_.clear();
+    for (const std::string& cell : cells_) readings_.emplace_back(cell);
+    if (std::ranges::none_of(readings_, &CellReadings::IsNumber) && CouldBeHeader()) {
+      TakeHeader(delimiter);
+    } else if (columns_.empty()) {
+      Warn("skipped a row that comes before any header; the first row must name the columns");
+    } else {
+      TakeRow(delimiter);
+    }
+  }
+
+  bool AcceptsUnended(absl::string_view /*line*/, bool whole) override {
+    if (!whole) Warn("skipped the last row, which has no line end and may be half written");
+    return whole;
+  }
+
+  // A resumed trainer may write its header again, with other columns.
+  bool CouldBeHeader() const {
+    if (confirmed_) {
+      return std::ranges::any_of(columns_, [&](const Column& column) {
+        return !column.name.empty() && std::ranges::find(cells_, column.name) != cells_.end();
+      });
+    }
+    return cells_.size() >= columns_.size() && !std::ranges::all_of(cells_, IsMissingCell);
+  }
+
+  void TakeHeader(char delimiter) {
+    delimiter_ = delimiter;
+    confirmed_ = false;
+    columns_.clear();
+    absl::flat_hash_set<std::string> names;
+    for (std::string& name : cells_) {
+      if (!name.empty() && !names.insert(name).second) {
+        Warn(absl::StrCat("skipped a second column named '", name, "'"));
+        name.clear();
+      }
+      columns_.push_back({.name = name, .key = name.empty() ? Key{} : sink().Intern(name)});
+    }
+  }
+
+  void TakeRow(char split_at) {
+    if (split_at != delimiter_) {
+      SplitCells(row_, delimiter_, cells_);
+      readings_.clear();
+      for (const std::string& cell : cells_) readings_.emplace_back(cell);
+    }
+    while (cells_.size() > columns_.size() && cells_.back().empty()) cells_.pop_back();
+    if (cells_.size() != columns_.size()) {
+      Warn(absl::StrCat("skipped a row of ", cells_.size(), " cells under a header of ",
+                        columns_.size()));
+      return;
+    }
+    confirmed_ = true;
+    for (const CellReadings& cell : readings_) {
+      seen_decimal_point_ |= cell.point && !cell.comma;
+      seen_decimal_comma_ |= cell.comma && !cell.point;
+    }
+    fields_.clear();
+    absl::string_view scope;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      Column& column = columns_[i];
+      if (column.name.empty() || IsMissingCell(cells_[i])) continue;
+      if (!readings_[i].IsNumber() && GivesScope(column.name, cells_[i])) {
+        scope = cells_[i];
+      } else if (const std::optional<double> value = ValueOf(column, cells_[i], readings_[i])) {
+        fields_.push_back({.key_id = column.key.id, .value = *value});
+      } else if (column.has_numbers && column.key.need == Key::Need::kAlways) {
+        return;  // Without its step the row has no place: a row of totals, say.
+      }
+    }
+    sink().Add({.fields = fields_, .scope = scope});
+  }
+
+  std::optional<double> ValueOf(Column& column, absl::string_view cell, const CellReadings& read) {
+    const auto skip = [&](int64_t line, absl::string_view what) {
+      if (column.key.need == Key::Need::kNever) return;
+      sink().Warn(line, absl::StrCat("skipped ", what, " in the column '", column.name, "'"));
+    };
+    const auto quoted = [&] { return absl::StrCat("\"", cell.substr(0, 40), "\""); };
+    if (!read.IsNumber()) {
+      if (column.has_numbers || absl::EndsWith(cell, "%")) {
+        skip(line_number(), absl::StrCat(quoted(), ", which is not a plain number,"));
+      } else if (column.first_text_line == 0) {
+        column.first_text_line = line_number();
+      }
+      return std::nullopt;
+    }
+    if (!column.has_numbers && column.first_text_line != 0) skip(column.first_text_line, "text");
+    column.has_numbers = true;
+    if (!read.comma) return read.point;
+    if (!read.point) return read.comma;
+    if (!absl::StrContains(cell, ',') && !absl::StrContains(cell, '.')) return read.point;
+    if (seen_decimal_point_ != seen_decimal_comma_) {
+      return seen_decimal_point_ ? read.point : read.comma;
+    }
+    // With no evidence, trust the marks that programs and spreadsheets write by default.
+    if (!seen_decimal_comma_ && !absl::StrContains(cell, ',')) return read.point;
+    if (!seen_decimal_point_ && delimiter_ == ';') return read.comma;
+    skip(line_number(), absl::StrCat(quoted(), ", which may have thousands or decimals,"));
+    return std::nullopt;
+  }
+
+  char delimiter_ = ',';
+  std::vector<Column> columns_;
+  bool confirmed_ = false;
+  bool seen_decimal_point_ = false;
+  bool seen_decimal_comma_ = false;
+
+  std::string row_;
+  int open_lines_ = 0;  // Lines of `row_` so far, while a quoted cell runs on.
+  std::vector<std::string> cells_;
+  std::vector<CellReadings> readings_;
+  std::vector<Field> fields_;
+};
+
+}  // namespace
+
+std::unique_ptr<Parser> NewCsvParser(RecordSink& sink) { return std::make_unique<CsvParser>(sink); }
+
+}  // namespace seedbed::metrics

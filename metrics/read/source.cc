@@ -1,0 +1,206 @@
+#include "metrics/read/source.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/os/files.h"
+#include "metrics/read/formats/parsers.h"
+
+namespace seedbed::metrics {
+namespace {
+
+constexpr int64_t kMaxDocumentBytes = 64 << 20;
+constexpr size_t kSniffedBytes = 64 << 10;
+constexpr int64_t kShortStreamBytes = 4096;
+
+std::unique_ptr<Parser> NewParser(Format format, RecordSink& sink) {
+  switch (format) {
+    case Format::kDiffusionPolicy:
+      return NewDiffusionPolicyParser(sink);
+    case Format::kJsonLines:
+      return NewJsonLinesParser(sink);
+    case Format::kCsv:
+      return NewCsvParser(sink);
+    case Format::kTensorBoard:
+      return NewTensorBoardParser(sink);
+    default:
+      return NewLogTextParser(sink);
+  }
+}
+
+// Ray Tune's result.json and Detectron's metrics.json are JSON Lines.
+bool StartsAsJsonLines(const std::string& path) {
+  const absl::StatusOr<Fd> fd = OpenFile(path, O_RDONLY | O_NONBLOCK);
+  if (!fd.ok()) return false;
+  std::string head(kSniffedBytes, '\0');
+  head.resize(std::max<ssize_t>(0, pread(fd->get(), head.data(), head.size(), 0)));
+  const size_t end = head.find('\n');
+  if (head.find('{', end) == std::string::npos) return false;
+  const absl::StatusOr<Json> first = Json::Parse(DecodeText(head.substr(0, end)));
+  return first.ok() && first->is_object();
+}
+
+int64_t LastStepOf(History& history) {
+  int64_t last = std::numeric_limits<int64_t>::min();
+  history.ForEachSeries([&](const std::string& /*key*/, const Series& series) {
+    last = std::max(last, series.points.back().step);
+  });
+  return last;
+}
+
+bool IsInCheckpoint(const std::string& path) {
+  return absl::StartsWith(BaseName(DirName(path)), "checkpoint-");
+}
+
+}  // namespace
+
+Source::Source(FileGroup group, const ReadOptions& options, FileWarnings& warnings)
+    : group_(std::move(group)),
+      format_(group_.format),
+      options_(options),
+      warnings_(warnings),
+      history_(NewHistory()) {}
+
+void Source::SetPaths(std::vector<std::string> paths) {
+  const bool only_added = std::ranges::mismatch(group_.paths, paths).in1 == group_.paths.end();
+  group_.paths = std::move(paths);
+  if (!only_added && !streams_.empty()) StartAgain();
+}
+
+bool Source::Poll(Writer writer) {
+  const uint64_t edits = history_->edits();
+  if (format_ == Format::kJson || format_ == Format::kTrainerState) ReloadDocuments(writer);
+  if (format_ != Format::kJson && format_ != Format::kTrainerState && !FollowStreams(writer)) {
+    StartAgain();
+    FollowStreams(writer);
+  }
+  return std::exchange(replaced_, false) || history_->edits() != edits;
+}
+
+std::string Source::Qualify(const std::string& key) const {
+  std::string stem = group_.name.substr(0, group_.name.find('.', group_.name.rfind('/') + 1));
+  return absl::StrReplaceAll(JoinPath(stem, absl::StripPrefix(key, "/")),
+                             {{"_*/", "/"}, {"-*/", "/"}, {"*/", ""}});
+}
+
+bool Source::IsShort() const {
+  return document_stamps_.empty() && std::ranges::all_of(streams_, [](const Stream& stream) {
+           return stream.tail.offset() <= kShortStreamBytes;
+         });
+}
+
+std::unique_ptr<History> Source::NewHistory() {
+  History::Options options = {.keys = options_.keys, .step_key = options_.step_key};
+  if (!options_.keys.empty()) {
+    const std::string prefix = Qualify("x").substr(0, Qualify("x").size() - 1);
+    for (const absl::string_view key : options_.keys) {
+      options.keys.emplace_back(absl::StripPrefix(key, prefix));
+    }
+  }
+  const bool is_log = format_ == Format::kLogText;
+  if (is_log) {  // It holds much that merely looks like a metric.
+    options.max_keys = 200;
+    options.max_points = 200'000;
+  }
+  const bool quiet = is_log && options_.keys.empty();
+  options.warn = [this, quiet](int64_t line, const std::string& problem) {
+    if (!quiet) warnings_.Add(reading_, line, problem);
+  };
+  return std::make_unique<History>(std::move(options));
+}
+
+void Source::StartAgain() {
+  streams_.clear();
+  history_ = NewHistory();
+  replaced_ = true;
+}
+
+bool Source::FollowStreams(Writer writer) {
+  for (size_t i = 0; i < group_.paths.size(); ++i) {
+    reading_ = group_.paths[i];
+    const bool is_new = i == streams_.size();
+    if (is_new) streams_.push_back({FileTail(reading_), NewParser(format_, *history_)});
+    Stream& stream = streams_[i];
+    // A file that has a successor was not left by the writer that succeeded.
+    const bool superseded = writer == Writer::kSucceeded && i + 1 < group_.paths.size();
+    const absl::StatusOr<FileTail::Progress> progress = stream.tail.Feed(
+        *stream.parser, superseded ? Writer::kGone : writer,
+        format_ == Format::kLogText ? options_.max_log_bytes : std::numeric_limits<int64_t>::max());
+    if (!progress.ok()) {
+      warnings_.Add(reading_, 0, std::string(progress.status().message()));
+      continue;
+    }
+    // Late lines in an older file would look like a resume. Event files may grow side by side.
+    const bool out_of_order = *progress == FileTail::Progress::kRead && i + 1 < streams_.size() &&
+                              format_ != Format::kTensorBoard;
+    if (out_of_order || *progress == FileTail::Progress::kRewritten) return false;
+    if (*progress == FileTail::Progress::kReadNewestOnly) {
+      history_->Warn(0, absl::StrCat("had more than ", FormatBytes(options_.max_log_bytes),
+                                     " to read; skipped all but its newest lines"));
+    }
+  }
+  return true;
+}
+
+void Source::ReloadDocuments(Writer writer) {
+  std::vector<FileStamp> stamps;
+  stamps.reserve(group_.paths.size());
+  for (const std::string& path : group_.paths) stamps.push_back(FileStamp::Of(path));
+  if (stamps == document_stamps_ && writer == Writer::kRunning) return;
+  document_stamps_ = std::move(stamps);
+  if (format_ == Format::kJson && StartsAsJsonLines(group_.paths.front())) {
+    format_ = Format::kJsonLines;
+    StartAgain();
+    return;
+  }
+  std::unique_ptr<History> loaded = format_ == Format::kJson
+                                        ? LoadDocuments(group_.paths, writer != Writer::kRunning)
+                                        : LoadTrainerState(writer);
+  if (loaded == nullptr) return;
+  history_ = std::move(loaded);
+  replaced_ = true;
+}
+
+std::unique_ptr<History> Source::LoadDocuments(const std::vector<std::string>& paths, bool warn) {
+  std::unique_ptr<History> history = NewHistory();
+  for (const std::string& path : paths) {
+    reading_ = path;
+    if (FileStamp::Of(path).bytes == 0) return nullptr;
+    const absl::StatusOr<std::string> text = ReadFile(path, kMaxDocumentBytes);
+    const absl::Status status = text.ok() ? ParseJsonDocument(*text, *history) : text.status();
+    if (status.ok()) continue;
+    if (warn) warnings_.Add(path, 0, absl::StrCat("skipped the file: ", status.message()));
+    return nullptr;
+  }
+  return history;
+}
+
+// Each copy holds the whole history so far. The one outside the checkpoints is
+// written at the end, and is stale if training has since been taken further.
+std::unique_ptr<History> Source::LoadTrainerState(Writer writer) {
+  std::unique_ptr<History> newest;
+  for (auto path = group_.paths.rbegin(); path != group_.paths.rend(); ++path) {
+    const bool in_checkpoint = IsInCheckpoint(*path);
+    if (in_checkpoint && newest != nullptr) continue;
+    std::unique_ptr<History> copy =
+        LoadDocuments({*path}, !in_checkpoint && writer != Writer::kRunning);
+    if (copy != nullptr && (newest == nullptr || LastStepOf(*copy) >= LastStepOf(*newest))) {
+      newest = std::move(copy);
+    }
+  }
+  return newest;
+}
+
+}  // namespace seedbed::metrics

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "metrics/read/file_finder.h"
+#include "metrics/read/file_tail.h"
+#include "metrics/read/formats/record.h"
+#include "metrics/read/history.h"
+#include "metrics/read/seed_metrics.h"
+#include "metrics/read/warnings.h"
+
+namespace seedbed::metrics {
+
+// Keeps one History in step with one group of files.
+class Source {
+ public:
+  // `options` and `warnings` must outlive it.
+  Source(FileGroup group, const ReadOptions& options, FileWarnings& warnings);
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  // The group's files as they now are.
+  void SetPaths(std::vector<std::string> paths);
+
+  // Returns whether a series changed. That may replace history().
+  bool Poll(Writer writer);
+
+  History& history() { return *history_; }
+  const FileGroup& group() const { return group_; }
+
+  // What tells this source's `key` from another's: `val/loss` for val.csv.
+  std::string Qualify(const std::string& key) const;
+
+  // Whether reading it all again would cost next to nothing.
+  bool IsShort() const;
+
+ private:
+  struct Stream {
+    FileTail tail;
+    std::unique_ptr<Parser> parser;
+  };
+
+  std::unique_ptr<History> NewHistory();
+  void StartAgain();
+  // False if the files must be read again from the start.
+  bool FollowStreams(Writer writer);
+  void ReloadDocuments(Writer writer);
+  // Null if it cannot be read, or is half written.
+  std::unique_ptr<History> LoadDocuments(const std::vector<std::string>& paths, bool warn);
+  std::unique_ptr<History> LoadTrainerState(Writer writer);
+
+  FileGroup group_;
+  Format format_;  // A .json file may turn out to be JSON Lines.
+  const ReadOptions& options_;
+  FileWarnings& warnings_;
+
+  std::unique_ptr<History> history_;
+  bool replaced_ = false;
+  std::string reading_;  // The file that a warning is about.
+  std::vector<Stream> streams_;
+  std::vector<FileStamp> document_stamps_;
+};
+
+}  // namespace seedbed::metrics

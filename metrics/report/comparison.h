@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "metrics/report/report.h"
+#include "metrics/report/run_layout.h"
+
+namespace seedbed::metrics {
+
+// Compares every other variant that has values for `key` with `baseline`, which
+// is one of `variants`.
+std::vector<Comparison> CompareVariants(const std::vector<VariantSummary>& variants,
+                                        const VariantSummary& baseline, const std::string& key,
+                                        bool minimize);
+
+// Replaces the tests, which would be wrong after repeated looks, by `verdict`.
+void ApplySequentialVerdict(const SequentialVerdict& verdict, Comparison& comparison);
+
+}  // namespace seedbed::metrics

@@ -1,0 +1,171 @@
+#include "metrics/report/data_checks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "metrics/read/keys.h"
+#include "metrics/stats/statistics.h"
+
+namespace seedbed::metrics {
+namespace {
+
+using Seeds = std::vector<SeedDigest>;
+using Caution = std::optional<std::string>;
+
+// A resume shifts Diffusion Policy's steps by less than this share.
+constexpr double kStepTolerance = 0.01;
+
+std::string IdenticalCurves(const std::vector<std::string>& labels, const std::string& key) {
+  return absl::StrCat(ListSome(labels), " have identical curves for '", key,
+                      "': the seed may not be reaching the trainer");
+}
+
+Caution FindIdenticalCurves(const Seeds& seeds, const std::string& key) {
+  std::map<size_t, std::vector<std::string>> by_hash;
+  for (const SeedDigest& seed : seeds) {
+    const SeriesDigest* series = seed.Find(key);
+    if (series != nullptr && series->varied) by_hash[series->hash].push_back(seed.layout->Label());
+  }
+  std::vector<std::string> repeated;
+  for (const auto& [hash, labels] : by_hash) {
+    if (labels.size() > 1) repeated = repeated.empty() ? labels : std::min(repeated, labels);
+  }
+  return repeated.empty() ? Caution() : IdenticalCurves(repeated, key);
+}
+
+// Short or flat curves may agree by chance, but hardly for every seed and key.
+Caution FindNoDifference(const Seeds& seeds, const std::vector<std::string>& keys) {
+  if (seeds.size() < 2 || keys.empty()) return std::nullopt;
+  std::vector<std::string> labels;
+  for (const SeedDigest& seed : seeds) {
+    for (const std::string& key : keys) {
+      const SeriesDigest* own = seed.Find(key);
+      const SeriesDigest* first = seeds.front().Find(key);
+      if (own == nullptr || own->hash != first->hash) return std::nullopt;
+    }
+    labels.push_back(seed.layout->Label());
+  }
+  return IdenticalCurves(labels, keys.front());
+}
+
+Caution FindNotFinite(const Seeds& seeds, const std::string& key) {
+  std::vector<std::string> found;
+  for (const SeedDigest& seed : seeds) {
+    const SeriesDigest* series = seed.Find(key);
+    if (series == nullptr) continue;
+    if (!std::isfinite(series->value)) {
+      found.push_back(absl::StrCat(seed.layout->Label(), ", which is left out for it"));
+    } else if (series->first_step_not_finite) {
+      found.push_back(
+          absl::StrCat(seed.layout->Label(), " at step ", *series->first_step_not_finite));
+    }
+  }
+  if (found.empty()) return std::nullopt;
+  return absl::StrCat("'", key, "' was NaN or infinite in ", ListSome(found));
+}
+
+Caution FindMissing(const Seeds& seeds, const std::string& key) {
+  std::vector<std::string> labels;
+  for (const SeedDigest& seed : seeds) {
+    if (seed.Find(key) == nullptr) labels.push_back(seed.layout->Label());
+  }
+  if (labels.empty()) return std::nullopt;
+  return absl::StrCat("left out for having no '", key, "': ", ListSome(labels));
+}
+
+Caution FindUnequalEnds(const Seeds& seeds, const std::string& key) {
+  std::vector<std::pair<int64_t, const SeedDigest*>> ends;
+  for (const SeedDigest& seed : seeds) {
+    const SeriesDigest* series = seed.Find(key);
+    if (series != nullptr) ends.emplace_back(series->last_point.step, &seed);
+  }
+  if (ends.empty()) return std::nullopt;
+  const auto [first, last] = std::ranges::minmax(ends);
+  if (static_cast<double>(last.first - first.first) <=
+      kStepTolerance * std::abs(static_cast<double>(last.first))) {
+    return std::nullopt;
+  }
+  return absl::StrCat("seeds ended at different steps for '", key,
+                      "': ", first.second->layout->Label(), " at ", first.first, ", ",
+                      last.second->layout->Label(), " at ", last.first);
+}
+
+Caution FindFlattery(const Seeds& seeds, const std::string& key, Reduction reduction) {
+  std::vector<double> best;
+  std::vector<double> last;
+  for (const SeedDigest& seed : seeds) {
+    const SeriesDigest* series = seed.Find(key);
+    if (series == nullptr || !std::isfinite(series->value) || !std::isfinite(series->last))
+      continue;
+    best.push_back(series->value);
+    last.push_back(series->last);
+  }
+  if (best.empty()) return std::nullopt;
+  const SampleStatistics of_best = Describe(best);
+  const double at_end = Describe(last).mean;
+  const double matters = std::min(0.01 * std::abs(at_end), of_best.sem.value_or(HUGE_VAL));
+  if (std::abs(of_best.mean - at_end) <= matters) return std::nullopt;
+  return absl::StrFormat(
+      "%s picks the best of many noisy evaluations, which flatters '%s': %.4g, against %.4g at the "
+      "end; prefer --reduce last or mean-last:N",
+      reduction.Name(), key, of_best.mean, at_end);
+}
+
+Caution FindResumed(const Seeds& seeds) {
+  std::vector<std::string> labels;
+  for (const SeedDigest& seed : seeds) {
+    if (seed.layout->resumed || seed.rewound) labels.push_back(seed.layout->Label());
+  }
+  if (labels.empty()) return std::nullopt;
+  return absl::StrCat("resumed or restarted, so perhaps unlike an unbroken run: ", ListSome(labels),
+                      "; where the step went back, the later values count");
+}
+
+}  // namespace
+
+std::vector<std::string> FindCautions(const Seeds& seeds, const std::vector<std::string>& keys,
+                                      Reduction reduction) {
+  std::vector<std::string> cautions;
+  const auto add = [&](const Caution& caution) {
+    if (caution) cautions.push_back(*caution);
+    return caution.has_value();
+  };
+  // One cause tends to show in every key, so a few examples say it all.
+  const auto add_for_first = [&](int most, const std::vector<std::string>& among,
+                                 const auto& find) {
+    for (const std::string& key : among) {
+      if (add(find(seeds, key)) && --most == 0) return true;
+    }
+    return false;
+  };
+
+  // A schedule such as the learning rate is rightly the same for every seed.
+  std::vector<std::string> outcomes = keys;
+  std::erase_if(outcomes, IsBookkeeping);
+  if (!add_for_first(1, outcomes, FindIdenticalCurves)) add(FindNoDifference(seeds, outcomes));
+  add_for_first(3, keys, FindNotFinite);
+  add_for_first(3, keys, FindMissing);
+  add_for_first(1, keys, FindUnequalEnds);
+  if (reduction.kind == Reduction::Kind::kMax || reduction.kind == Reduction::Kind::kMin) {
+    add_for_first(1, keys, [&](const Seeds& all, const std::string& key) {
+      return FindFlattery(all, key, reduction);
+    });
+  }
+  add(FindResumed(seeds));
+  return cautions;
+}
+
+std::string ListSome(const std::vector<std::string>& items, size_t most) {
+  if (items.size() <= most) return absl::StrJoin(items, ", ");
+  return absl::StrCat(
+      absl::StrJoin(items.begin(), items.begin() + static_cast<ptrdiff_t>(most), ", "), " and ",
+      items.size() - most, " more");
+}
+
+}  // namespace seedbed::metrics

@@ -1,0 +1,61 @@
+#include "metrics/report/render/brief.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/json.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "common/rundir/salvage.h"
+#include "metrics/read/file_tail.h"
+#include "metrics/report/render/document.h"
+#include "metrics/report/render/render.h"
+#include "metrics/report/report.h"
+#include "metrics/report/run_layout.h"
+#include "metrics/report/summary_file.h"
+
+namespace seedbed::report {
+namespace {
+
+// A record of some thousands of seeds.
+constexpr int64_t kLargeRecordBytes = 8 << 20;
+
+// Whether the monitor of the variant in `dir` found metrics; absent if none ran.
+std::optional<bool> MonitorFoundMetrics(const std::string& dir) {
+  const absl::StatusOr<Json> summary =
+      Json::Parse(ReadFile(metrics::SummaryPath(dir)).value_or(""));
+  if (!summary.ok()) return std::nullopt;
+  return !(*summary)["variants"].at(0)["metrics"].as_object().empty();
+}
+
+// Searching every seed of a huge run again would delay its end for nothing.
+bool IsWorthReading(const std::string& run_dir) {
+  if (const std::optional<bool> found = MonitorFoundMetrics(run_dir)) return *found;
+  if (metrics::FileStamp::Of(RecordPath(run_dir)).bytes < kLargeRecordBytes) return true;
+  if (Exists(JoinPath(run_dir, metrics::SeedName(0)))) return false;
+  return std::ranges::any_of(ListDirectory(run_dir).value_or(std::vector<std::string>()),
+                             [&](const std::string& name) {
+                               return MonitorFoundMetrics(JoinPath(run_dir, name)).value_or(false);
+                             });
+}
+
+}  // namespace
+
+std::string BriefReport(const std::string& run_dir) {
+  if (!IsWorthReading(run_dir)) return "";
+  const auto runs = metrics::LoadRunLayouts(run_dir, CurrentRecordText);
+  if (!runs.ok()) return "";
+  const absl::StatusOr<metrics::Report> report = metrics::BuildReport(*runs, {});
+  if (!report.ok()) return "";
+  const Document document = BriefDocument(*report);
+  if (document.tables.empty()) return "";
+  std::string text = RenderText(document);
+  for (const std::string& warning : document.warnings)
+    absl::StrAppend(&text, "warning: ", warning, "\n");
+  return text;
+}
+
+}  // namespace seedbed::report

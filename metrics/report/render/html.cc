@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "common/base/json.h"
+#include "metrics/report/render/render.h"
+#include "web/files.h"
+
+namespace seedbed::report {
+namespace {
+
+constexpr size_t kMostCharts = 12;
+
+constexpr absl::string_view kPageHead = R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+)";
+
+// `content` as text in an element; `tag` may have attributes.
+std::string Element(absl::string_view tag, const std::string& content) {
+  return absl::StrCat(
+      "<", tag, ">",
+      absl::StrReplaceAll(content,
+                          {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}}),
+      "</", tag.substr(0, tag.find(' ')), ">");
+}
+
+std::string HtmlRow(const std::vector<std::string>& cells, absl::string_view tag,
+                    size_t name_columns) {
+  std::string row = "<tr>";
+  for (size_t i = 0; i < cells.size(); ++i) {
+    row += Element(absl::StrCat(tag, i < name_columns ? "" : R"( class="number")"), cells[i]);
+  }
+  return row + "</tr>\n";
+}
+
+std::string HtmlTable(const Table& table) {
+  std::string html = absl::StrCat(
+      "<section>", Element("h2", table.caption), R"(<div class="scrolls"><table><thead>)",
+      HtmlRow(table.header, "th", table.name_columns), "</thead><tbody>\n");
+  for (const std::vector<std::string>& row : table.rows)
+    html += HtmlRow(row, "td", table.name_columns);
+  return html + "</tbody></table></div></section>\n";
+}
+
+std::string HtmlList(absl::string_view id, const std::string& heading,
+                     const std::vector<std::string>& items) {
+  if (items.empty()) return "";
+  std::string html =
+      absl::StrCat(R"(<section id=")", id, R"(">)", Element("h2", heading), "<ul>\n");
+  for (const std::string& item : items) absl::StrAppend(&html, Element("li", item), "\n");
+  return html + "</ul></section>\n";
+}
+
+// The report's JSON for the plotted keys, with no `<` that could end its script element.
+std::string ChartData(const Document& document, metrics::Report report) {
+  std::vector<std::string> keys = document.keys;
+  if (!report.keys_were_named) keys.resize(std::min(keys.size(), kMostCharts));
+  for (metrics::VariantSummary& variant : report.variants) {
+    std::erase_if(variant.metrics, [&](const metrics::MetricSummary& metric) {
+      return std::ranges::count(keys, metric.key) == 0;
+    });
+  }
+  Json data = metrics::ReportJson(report);
+  data.Set("keys", Json::Array(keys.begin(), keys.end()));
+  return absl::StrReplaceAll(data.Dump(), {{"<", "\\u003c"}});
+}
+
+// Scripts in one page have no other files to import, or source maps to point to.
+std::string Inlined(absl::string_view script) {
+  std::string text;
+  for (const absl::string_view line : absl::StrSplit(script, '\n')) {
+    if (absl::StartsWith(line, "import ") || absl::StartsWith(line, "//# sourceMappingURL"))
+      continue;
+    absl::StrAppend(&text, line, "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string RenderHtml(const Document& document, const metrics::Report& report) {
+  std::string html =
+      absl::StrCat(kPageHead, Element("title", document.title + " · seedbed report"), "\n<style>\n",
+                   WebFile("report.css"), "</style>\n</head>\n<body>\n<main>\n");
+  absl::StrAppend(&html, Element(R"(p class="kicker")", "seedbed report"),
+                  Element("h1", document.title), "\n",
+                  HtmlList("warnings", "Warnings", document.warnings),
+                  HtmlList("verdicts", "Verdicts", document.verdicts));
+  for (const std::string& note : document.notes) html += Element(R"(p class="note")", note);
+  html += R"(<section id="charts"></section>)";
+  for (const Table& table : document.tables) html += HtmlTable(table);
+  html += "</main>\n";
+  if (!document.keys.empty()) {
+    absl::StrAppend(&html, R"(<script type="application/json" id="data">)",
+                    ChartData(document, report), "</script>\n<script>\n",
+                    Inlined(WebFile("chart.min.js")), "</script>\n", R"(<script type="module">)",
+                    Inlined(WebFile("charts.js")), Inlined(WebFile("report.js")), "</script>\n");
+  }
+  return html + "</body>\n</html>\n";
+}
+
+}  // namespace seedbed::report

@@ -1,0 +1,303 @@
+#include "metrics/report/report.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iterator>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/os/files.h"
+#include "metrics/read/keys.h"
+#include "metrics/read/seed_metrics.h"
+#include "metrics/report/comparison.h"
+#include "metrics/report/data_checks.h"
+#include "metrics/report/seed_summary.h"
+#include "metrics/report/timing.h"
+
+namespace seedbed::metrics {
+namespace {
+
+constexpr size_t kMaxFileWarnings = 20;
+
+// What tells each run from the others: its name, else its folder's, else its path.
+std::vector<std::string> RunLabels(const std::vector<RunLayout>& runs) {
+  std::vector<std::string> labels;
+  for (int choice = 0; choice < 4; ++choice) {
+    labels.clear();
+    for (const RunLayout& run : runs) {
+      const std::string numbered = absl::StrCat(run.dir, " (", labels.size() + 1, ")");
+      labels.push_back(
+          std::array{run.name, BaseName(AbsolutePath(run.dir)), run.dir, numbered}[choice]);
+    }
+    if (std::set(labels.begin(), labels.end()).size() == labels.size()) break;
+  }
+  return labels;
+}
+
+void AppendNew(const std::vector<std::string>& more, std::vector<std::string>& list) {
+  for (const std::string& item : more) {
+    if (std::ranges::count(list, item) == 0) list.push_back(item);
+  }
+}
+
+// For a comparison that the run's stopping rule has not made, on the key that it went by.
+SequentialVerdict Untested(const Comparison& comparison) {
+  return {.result = "untested",
+          .explanation = absl::StrCat(comparison.variant, " against ", comparison.baseline, " on ",
+                                      comparison.key,
+                                      ": not tested, as only the run's own sequential test allows "
+                                      "for how its number of seeds was chosen.")};
+}
+
+// A run with a stopping rule is reported as it was judged, unless `options` say otherwise.
+ReportOptions WithRuleOf(const std::vector<RunLayout>& runs, ReportOptions options) {
+  if (runs.size() != 1) return options;
+  if (!options.reduction) options.reduction = runs[0].rule.reduction;
+  // The report may be on one variant's folder.
+  if (options.baseline.empty() && runs[0].variants.size() > 1)
+    options.baseline = runs[0].rule.baseline;
+  return options;
+}
+
+class ReportBuilder {
+ public:
+  ReportBuilder(const std::vector<RunLayout>& runs, const ReportOptions& options)
+      : runs_(runs), options_(WithRuleOf(runs, options)) {
+    AppendNew(options.keys, asked_);
+    const auto names_keys = [](const RunLayout& run) { return !run.monitor_keys.empty(); };
+    const bool use_theirs = options.keys.empty() && std::ranges::all_of(runs, names_keys);
+    for (const RunLayout& run : runs) {
+      if (use_theirs) AppendNew(run.monitor_keys, asked_);
+      for (const VariantLayout& variant : run.variants) {
+        any_succeeded_ |= std::ranges::count(variant.seeds, "succeeded", &SeedLayout::state) > 0;
+      }
+    }
+  }
+
+  absl::StatusOr<Report> Build() && {
+    const std::vector<std::string> labels = RunLabels(runs_);
+    report_.title = absl::StrJoin(labels, ", ");
+    report_.reduction = options_.reduction.value_or(Reduction());
+    for (size_t i = 0; i < runs_.size(); ++i) {
+      for (const VariantLayout& variant : runs_[i].variants) {
+        ReadVariant(runs_[i], variant,
+                    runs_.size() > 1 ? JoinPath(labels[i], variant.name) : variant.name);
+      }
+    }
+    ChooseKeys();
+    for (size_t i = 0; i < digests_.size(); ++i) Summarize(digests_[i], report_.variants[i]);
+    RETURN_IF_ERROR(Compare());
+    if (file_warnings_ > kMaxFileWarnings) {
+      report_.warnings.push_back(absl::StrCat(file_warnings_ - kMaxFileWarnings,
+                                              " more problems with files are not shown"));
+    }
+    return std::move(report_);
+  }
+
+ private:
+  void Warn(const std::string& variant, const std::string& text) {
+    report_.warnings.push_back(variant.empty() ? text : absl::StrCat(variant, ": ", text));
+  }
+
+  bool Counts(const SeedLayout& seed) const {
+    return !seed.IsUnfinished() || options_.include_unfinished ||
+           (seed.state == "running" && !any_succeeded_);
+  }
+
+  void ReadVariant(const RunLayout& run, const VariantLayout& variant, const std::string& name) {
+    report_.variants.push_back(
+        {.name = name, .n_expected = static_cast<int>(variant.seeds.size())});
+    std::vector<SeedDigest>& digests = digests_.emplace_back();
+    std::vector<std::string> left_out;
+    std::vector<std::string> unfinished;
+    for (const SeedLayout& seed : variant.seeds) {
+      const std::string label = absl::StrCat(seed.Label(), " ", seed.state);
+      if (!Counts(seed)) {
+        report_.left_out.push_back(
+            {.variant = name, .name = seed.name, .seed = seed.seed, .state = seed.state});
+        left_out.push_back(label);
+        continue;
+      }
+      if (seed.IsUnfinished()) unfinished.push_back(label);
+      digests.push_back(ReadSeed(run, seed));
+    }
+    if (!left_out.empty()) Warn(name, kLeftOutWarning + ListSome(left_out));
+    if (!unfinished.empty()) Warn(name, kUnfinishedWarning + ListSome(unfinished));
+  }
+
+  SeedDigest ReadSeed(const RunLayout& run, const SeedLayout& seed) {
+    ReadOptions read = {
+        .keys = asked_,
+        .patterns = options_.patterns.empty() ? run.metrics_from : options_.patterns};
+    SeedMetrics metrics(seed.files, read);
+    const Writer writer = seed.state == "succeeded" ? Writer::kSucceeded : Writer::kGone;
+    metrics.Poll(writer);
+    SeedDigest digest = {.layout = &seed, .rewound = metrics.rewinds() > 0};
+    for (const auto& [key, series] : metrics.series())
+      digest.series[key] = Digest(*series, options_);
+    for (std::string& key : metrics.KeysSeen()) seen_.insert(std::move(key));
+    for (std::string& warning : metrics.TakeWarnings()) {
+      if (++file_warnings_ <= kMaxFileWarnings) report_.warnings.push_back(std::move(warning));
+    }
+    if (options_.timing && (!read.keys.empty() || read.patterns != options_.patterns)) {
+      // The run's choice of keys and files was not made with timing in mind.
+      SeedMetrics everything(seed.files, {.patterns = options_.patterns});
+      everything.Poll(writer);
+      for (const auto& [key, series] : everything.series()) {
+        if (IsTimingKey(key)) digest.series.try_emplace(key, Digest(*series, options_));
+      }
+    }
+    return digest;
+  }
+
+  void ChooseKeys() {
+    std::set<std::string> found;
+    for (const std::vector<SeedDigest>& seeds : digests_) {
+      for (const SeedDigest& seed : seeds) {
+        for (const auto& [key, series] : seed.series) found.insert(key);
+      }
+    }
+    for (const std::string& key : asked_) {
+      if (found.contains(key)) {
+        report_.keys.push_back(key);
+      } else {
+        Warn("", DescribeMissingKey(key, {seen_.begin(), seen_.end()}));
+      }
+    }
+    report_.keys_were_named = !asked_.empty();
+    if (report_.keys_were_named) return;
+    report_.keys.assign(found.begin(), found.end());
+    SortByInterest(report_.keys);
+    main_keys_ = report_.keys;
+    std::erase_if(main_keys_, IsBookkeeping);
+  }
+
+  const std::vector<std::string>& MainKeys() const {
+    return main_keys_.empty() ? report_.keys : main_keys_;
+  }
+
+  void Summarize(const std::vector<SeedDigest>& seeds, VariantSummary& variant) {
+    for (const std::string& key : report_.keys) {
+      if (std::ranges::any_of(seeds,
+                              [&](const SeedDigest& seed) { return seed.Find(key) != nullptr; })) {
+        variant.metrics.push_back(SummarizeKey(seeds, key, options_.curve_points));
+      }
+    }
+    if (options_.timing) SummarizeTiming(seeds, variant);
+    for (const std::string& caution : FindCautions(seeds, MainKeys(), report_.reduction)) {
+      Warn(variant.name, caution);
+    }
+  }
+
+  absl::StatusOr<const VariantSummary*> FindBaseline() const {
+    const std::string& wanted = options_.baseline;
+    std::vector<std::string> names;
+    for (const VariantSummary& variant : report_.variants) {
+      if (wanted.empty() || variant.name == wanted) return &variant;
+      names.push_back(variant.name);
+    }
+    // Among several runs, the baseline may be named as its run was.
+    size_t first_variant = 0;
+    for (const RunLayout& run : runs_) {
+      if (run.variants.size() == 1 && AbsolutePath(run.dir) == AbsolutePath(wanted)) {
+        return &report_.variants[first_variant];
+      }
+      first_variant += run.variants.size();
+    }
+    if (names.size() == 1)
+      return Invalid("--baseline '", wanted, "': there are no variants to compare");
+    return Invalid("--baseline '", wanted, "' is none of ", ListSome(names, 20),
+                   DidYouMean(wanted, names));
+  }
+
+  bool Minimizes(const std::string& key) const {
+    if (options_.minimize) return *options_.minimize;
+    for (const RunLayout& run : runs_) {
+      if (run.rule.minimize && std::ranges::count(run.monitor_keys, key) > 0)
+        return *run.rule.minimize;
+    }
+    return LowerIsBetter(key);
+  }
+
+  absl::Status Compare() {
+    if (report_.variants.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const VariantSummary* baseline, FindBaseline());
+    for (const std::string& key : MainKeys()) {
+      std::ranges::move(CompareVariants(report_.variants, *baseline, key, Minimizes(key)),
+                        std::back_inserter(report_.comparisons));
+    }
+    for (const RunLayout& run : runs_) UseVerdictsOf(run);
+    return absl::OkStatus();
+  }
+
+  void UseVerdictsOf(const RunLayout& run) {
+    if (run.monitor_keys.empty() || (run.verdicts.empty() && run.rule.baseline.empty())) return;
+    const std::string& key = run.monitor_keys[0];
+    const bool as_judged = runs_.size() == 1 &&
+                           report_.reduction.Name() == run.rule.reduction.Name() &&
+                           run.rule.minimize.value_or(Minimizes(key)) == Minimizes(key);
+    std::vector<SequentialVerdict> unshown = run.verdicts;
+    bool has_plain_tests = false;
+    for (Comparison& comparison : report_.comparisons) {
+      const auto verdict =
+          std::ranges::find(unshown, comparison.variant, &SequentialVerdict::variant);
+      if (comparison.key != key || run.rule.baseline.empty()) {
+        has_plain_tests = true;
+      } else if (as_judged && verdict != unshown.end() &&
+                 verdict->baseline == comparison.baseline) {
+        ApplySequentialVerdict(*verdict, comparison);
+        unshown.erase(verdict);
+      } else {
+        ApplySequentialVerdict(Untested(comparison), comparison);
+      }
+    }
+    const std::string whose = runs_.size() == 1 ? "" : run.name + ": ";
+    for (const SequentialVerdict& verdict : unshown) {
+      report_.stopping.push_back(whose + verdict.explanation);
+    }
+    if (!run.rule.seeds_used.empty()) {
+      report_.stopping.push_back(absl::StrCat(whose, "The run used ", run.rule.seeds_used, "."));
+    }
+    if (has_plain_tests) {
+      Warn("", absl::StrCat(run.name, " chose its number of seeds by looking at ", key,
+                            ", which can make the p values here too small"));
+    }
+  }
+
+  const std::vector<RunLayout>& runs_;
+  const ReportOptions options_;
+  std::vector<std::string> asked_;
+  bool any_succeeded_ = false;
+
+  std::vector<std::vector<SeedDigest>> digests_;  // For each of report_.variants.
+  std::set<std::string> seen_;
+  std::vector<std::string> main_keys_;  // Those found that are not bookkeeping.
+  size_t file_warnings_ = 0;
+  Report report_;
+};
+
+}  // namespace
+
+const MetricSummary* VariantSummary::Find(absl::string_view key) const {
+  const auto found = std::ranges::find(metrics, key, &MetricSummary::key);
+  return found == metrics.end() ? nullptr : &*found;
+}
+
+absl::StatusOr<Report> BuildReport(const std::vector<RunLayout>& runs,
+                                   const ReportOptions& options) {
+  return ReportBuilder(runs, options).Build();
+}
+
+std::string DescribeMissingKey(const std::string& key, std::vector<std::string> seen) {
+  const std::string start = absl::StrCat("no seed has logged '", key, "'");
+  if (seen.empty()) return start + ", nor any other metric; --metrics-from names a file to read";
+  SortByInterest(seen);
+  return absl::StrCat(start, "; the keys seen are ", ListSome(seen, 30), DidYouMean(key, seen));
+}
+
+}  // namespace seedbed::metrics

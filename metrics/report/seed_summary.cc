@@ -1,0 +1,65 @@
+#include "metrics/report/seed_summary.h"
+
+#include <bit>
+#include <cmath>
+
+#include "absl/hash/hash.h"
+#include "metrics/stats/curves.h"
+
+namespace seedbed::metrics {
+
+const SeriesDigest* SeedDigest::Find(const std::string& key) const {
+  const auto found = series.find(key);
+  return found == series.end() ? nullptr : &found->second;
+}
+
+SeriesDigest Digest(const Series& series, const ReportOptions& options) {
+  SeriesDigest digest = {.value = Reduce(series, options.reduction.value_or(Reduction())),
+                         .last = series.Latest(),
+                         .points = series.points.size(),
+                         .last_point = series.points.back(),
+                         .step_key = series.step_key};
+  int changes = 0;
+  double previous = series.points.front().value;
+  for (const Point& point : series.points) {
+    digest.hash = absl::HashOf(digest.hash, std::bit_cast<uint64_t>(point.value));
+    if (!std::isfinite(point.value)) {
+      if (!digest.first_step_not_finite) digest.first_step_not_finite = point.step;
+      continue;
+    }
+    digest.sum += point.value;
+    if (point.value != previous) ++changes;
+    previous = point.value;
+  }
+  digest.varied = changes >= 2;
+  if (options.curve_points > 0) {
+    digest.curve = Thin(series.points, options.curve_points);
+    digest.samples = SampleEvenly(series.points, options.curve_points);
+  }
+  return digest;
+}
+
+MetricSummary SummarizeKey(const std::vector<SeedDigest>& seeds, const std::string& key,
+                           size_t curve_points) {
+  MetricSummary metric = {.key = key};
+  std::vector<std::vector<Point>> samples;
+  for (const SeedDigest& seed : seeds) {
+    const SeriesDigest* series = seed.Find(key);
+    if (series == nullptr) continue;
+    if (curve_points > 0) {
+      metric.step_key = series->step_key;
+      metric.curve_seeds.push_back(seed.layout->Label());
+      metric.curves.push_back(series->curve);
+      samples.push_back(series->samples);
+    }
+    if (!std::isfinite(series->value)) continue;
+    metric.values.push_back(series->value);
+    metric.seeds.push_back(seed.layout->name);
+    if (seed.layout->seed) metric.seed_numbers.push_back(*seed.layout->seed);
+  }
+  if (!metric.values.empty()) metric.statistics = Describe(metric.values);
+  metric.band = MeanBand(samples, curve_points);
+  return metric;
+}
+
+}  // namespace seedbed::metrics

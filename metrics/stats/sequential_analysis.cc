@@ -1,0 +1,225 @@
+#include "metrics/stats/sequential_analysis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <string>
+
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "metrics/read/series.h"
+#include "metrics/report/data_checks.h"
+
+namespace seedbed::sequential {
+namespace {
+
+constexpr double kLeastAlpha = 1e-6;
+constexpr double kMostAlpha = 0.5;
+constexpr double kIntervalLevel = 0.05;
+// A variant is given up when this many seeds, or more, have given no value between them.
+constexpr int kFruitlessSeeds = 3;
+
+absl::Status CheckSeedLimit(const pb::RunSpec& spec) {
+  const int most = spec.stopping_rule().max_seeds();
+  if (spec.batches().empty() || spec.batches(0).seeds().empty()) return Invalid("--seeds is empty");
+  const auto& first = spec.batches(0).seeds();
+  if (most < first.size()) {
+    return Invalid("--max-seeds ", most, " is below the first batch, which is the ",
+                   Count(first.size(), "seed"), " of --seeds; raise it, or name fewer seeds");
+  }
+  if (most > int64_t{kMaxBatches} * first.size()) {
+    return Invalid("--max-seeds ", most, " would take more than ", kMaxBatches,
+                   " batches; lower it, or name more --seeds for a batch");
+  }
+  if (int64_t{most} * spec.variants_size() > kMaxTasks) {
+    return Invalid("--max-seeds ", most, " could make more tasks than the limit of ", kMaxTasks);
+  }
+  if (std::ranges::max(first) > std::numeric_limits<int64_t>::max() - most) {
+    return Invalid("--seeds leaves no room to number further seeds; use smaller ones");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> FindBaseline(const pb::RunSpec& spec) {
+  if (spec.variants_size() < 2) {
+    return Invalid(
+        "--until-decided needs variants to compare; add --vary NAME=A,B, or use --until-ci WIDTH "
+        "for one setting");
+  }
+  const std::string& wanted = spec.stopping_rule().baseline();
+  std::vector<std::string> names;
+  for (const pb::Variant& variant : spec.variants()) {
+    if (variant.name() == wanted) return static_cast<int>(names.size());
+    names.push_back(variant.name());
+  }
+  return Invalid("--baseline '", Printable(wanted), "' is none of ", metrics::ListSome(names, 20),
+                 DidYouMean(wanted, names));
+}
+
+// The error that each comparison may spend: Bonferroni's share.
+double AlphaOfEach(const pb::RunSpec& spec) {
+  return spec.stopping_rule().alpha() / std::max(1, spec.variants_size() - 1);
+}
+
+// The seeds after each batch, from the first that reaches `fewest`.
+std::vector<int> PlanLooks(int batch_size, int fewest, int most) {
+  std::vector<int> looks;
+  for (int seeds = 0; seeds < most;) {
+    seeds = std::min(seeds + batch_size, most);
+    if (seeds >= fewest) looks.push_back(seeds);
+  }
+  return looks;
+}
+
+std::optional<metrics::Interval> Around(double center, double reach) {
+  if (!std::isfinite(center + reach) || !std::isfinite(center - reach)) return std::nullopt;
+  return metrics::Interval{.low = center - reach, .high = center + reach};
+}
+
+}  // namespace
+
+// The mean and variance of the values so far, by Welford's method.
+class Study::Moments {
+ public:
+  void Add(double value) {
+    if (!std::isfinite(value)) return;
+    const double distance = value - mean_;
+    mean_ += distance / ++count_;
+    squares_ += distance * (value - mean_);
+  }
+
+  int count() const { return count_; }
+  double mean() const { return mean_; }
+  // Requires two values.
+  double VarianceOfMean() const { return squares_ / (count_ - 1) / count_; }
+
+ private:
+  int count_ = 0;
+  double mean_ = 0;
+  double squares_ = 0;
+};
+
+absl::StatusOr<Study> Study::Create(const pb::RunSpec& spec) {
+  const pb::StoppingRule& rule = spec.stopping_rule();
+  if (rule.until_decided() == (rule.ci_width() > 0)) {
+    return Invalid("give one of --until-decided and --until-ci, not both");
+  }
+  RETURN_IF_ERROR(Annotate(metrics::Reduction::Parse(rule.reduce()).status(), "--reduce"));
+  RETURN_IF_ERROR(CheckSeedLimit(spec));
+  if (!rule.until_decided()) return Study(spec, std::nullopt);
+  if (std::isnan(rule.alpha()) || rule.alpha() < kLeastAlpha || rule.alpha() > kMostAlpha) {
+    return Invalid("--alpha is the chance of a false finding, from ", kLeastAlpha, " to ",
+                   kMostAlpha, ", such as 0.05; not ", rule.alpha());
+  }
+  ASSIGN_OR_RETURN(const int baseline, FindBaseline(spec));
+  return Study(spec, baseline);
+}
+
+Study::Study(const pb::RunSpec& spec, std::optional<int> baseline)
+    : rule_(spec.stopping_rule()),
+      baseline_(baseline),
+      batch_size_(spec.batches(0).seeds_size()),
+      highest_first_seed_(std::ranges::max(spec.batches(0).seeds())),
+      fewest_seeds_(baseline ? FewestSeeds(AlphaOfEach(spec)) : 2),
+      boundary_(PlanLooks(batch_size_, fewest_seeds_, rule_.max_seeds()), AlphaOfEach(spec)) {}
+
+Decision Study::Decide(const Scores& scores) {
+  Decision decision;
+  for (int variant = 0; variant < std::ssize(scores); ++variant) {
+    if (variant != baseline_) decision.findings.push_back(Follow(variant, scores));
+  }
+  decision.next = NextBatch(decision.findings, scores);
+  return decision;
+}
+
+Finding Study::Follow(int variant, const Scores& scores) {
+  const std::vector<double>& own_scores = scores[variant];
+  const std::vector<double>& base_scores = scores[baseline_.value_or(variant)];
+  const auto available = static_cast<int>(std::min(own_scores.size(), base_scores.size()));
+  const int most = rule_.max_seeds();
+  Finding finding = {.variant = variant};
+  Moments own;
+  Moments base;
+  while (finding.result == Result::kOpen && finding.seeds < available) {
+    for (const int end = std::min(finding.seeds + batch_size_, available); finding.seeds < end;
+         ++finding.seeds) {
+      own.Add(own_scores[finding.seeds]);
+      base.Add(base_scores[finding.seeds]);
+    }
+    finding.values = own.count();
+    if (own.count() == 0 || base.count() == 0) {
+      if (finding.seeds >= std::min(kFruitlessSeeds, most)) finding.result = Result::kNoValues;
+      continue;
+    }
+    if (baseline_) {
+      Compare(own, base, finding);
+    } else {
+      Measure(own, finding);
+    }
+    if (finding.result == Result::kOpen && finding.seeds >= most) {
+      finding.result = Result::kOutOfSeeds;
+    }
+  }
+  return finding;
+}
+
+void Study::Compare(const Moments& own, const Moments& base, Finding& finding) {
+  const double difference = own.mean() - base.mean();
+  finding.estimate = difference;
+  const int smaller_side = std::min(own.count(), base.count());
+  const std::vector<int>& looks = boundary_.looks();
+  const auto look = std::lower_bound(looks.begin(), looks.end(), finding.seeds);
+  if (smaller_side < fewest_seeds_ || look == looks.end()) return;
+
+  // Welch's statistic, with the fewest degrees of freedom that it can have. His own estimate of
+  // them leaves no slack for thresholds that were worked out for a known variance.
+  const double critical = CriticalT(boundary_.Level(look - looks.begin()), smaller_side - 1);
+  finding.interval =
+      Around(difference, critical * std::sqrt(own.VarianceOfMean() + base.VarianceOfMean()));
+  if (!finding.interval) return;
+  const auto [low, high] = *finding.interval;
+  if (-rule_.margin() < low && high < rule_.margin()) {
+    finding.result = Result::kEquivalent;
+  } else if (low > 0 || high < 0) {
+    finding.result = (high < 0) == rule_.minimize() ? Result::kBetter : Result::kWorse;
+  }
+}
+
+void Study::Measure(const Moments& own, Finding& finding) {
+  finding.estimate = own.mean();
+  if (own.count() < fewest_seeds_) return;
+  const double reach = CriticalT(kIntervalLevel, own.count() - 1) * std::sqrt(own.VarianceOfMean());
+  finding.interval = Around(own.mean(), reach);
+  if (2 * reach <= rule_.ci_width()) finding.result = Result::kPrecise;
+}
+
+double Study::CriticalT(double level, int df) {
+  const auto [known, is_new] = critical_t_.try_emplace({level, df});
+  if (is_new) known->second = -metrics::StudentQuantile(level / 2, df);
+  return known->second;
+}
+
+// Open variants have equally many seeds, unless a seed that had failed was resumed and reopened a
+// question. That variant then catches up, on the seeds that the others had.
+std::optional<pb::Batch> Study::NextBatch(const std::vector<Finding>& findings,
+                                          const Scores& scores) const {
+  int done = rule_.max_seeds();
+  for (const Finding& finding : findings) {
+    if (finding.result == Result::kOpen) done = std::min(done, finding.seeds);
+  }
+  std::vector<bool> wanted(scores.size());
+  if (baseline_) wanted[*baseline_] = true;
+  for (const Finding& finding : findings) wanted[finding.variant] = finding.result == Result::kOpen;
+
+  pb::Batch batch;
+  for (int index = done; index < std::min(done + batch_size_, rule_.max_seeds()); ++index) {
+    batch.add_seeds(highest_first_seed_ + (index - batch_size_ + 1));
+  }
+  for (int variant = 0; variant < std::ssize(scores); ++variant) {
+    if (wanted[variant] && std::ssize(scores[variant]) == done) batch.add_variants(variant);
+  }
+  if (batch.seeds().empty() || batch.variants().empty()) return std::nullopt;
+  return batch;
+}
+
+}  // namespace seedbed::sequential

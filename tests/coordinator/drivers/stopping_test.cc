@@ -1,0 +1,279 @@
+// Stopping rules through the real program.
+#include <algorithm>
+#include <csignal>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "common/os/files.h"
+#include "tests/support/sandbox.h"
+
+namespace seedbed {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// Takes 9 seeds to decide.
+constexpr const char* kCloseCase = "--vary v=0,7 --until-decided --max-seeds 30";
+
+class Stopping : public ::testing::Test {
+ protected:
+  Stopping() { Trainer(""); }
+
+  // A seed's last score is its variant's `v` plus noise from 0 to 10, after a peak of 100 less
+  // that.
+  void Trainer(const std::string& first) const {
+    box_.Write("train.sh", absl::StrCat("#!/bin/sh\nv=$1 seed=$2 out=$3/metrics.jsonl\n", first, R"(
+score=$((v + (seed * 7 + v) % 11))
+echo "{\"step\": 1, \"score\": $((100 - score))}" > "$out"
+echo "{\"step\": 2, \"score\": $score}" >> "$out"
+echo "$v $seed" >> finished
+)"));
+  }
+
+  static std::vector<std::string> Words(const std::string& line) {
+    return absl::StrSplit(line, ' ', absl::SkipEmpty());
+  }
+  static std::vector<std::string> RunArgs(const std::string& flags,
+                                          const std::string& dir = "run") {
+    return Words(absl::StrCat("run --seeds 1-3 -k score --run-dir ", dir, " ", flags,
+                              " -- ./train.sh {v} {seed} {dir}"));
+  }
+  ProcessResult Run(const std::string& flags, const std::string& dir = "run") {
+    return box_.Seedbed(RunArgs(flags + " --local-cpus 4 --local-gpus 0", dir));
+  }
+  Json Record() const { return box_.ReadJson("run/run.json"); }
+  Json Verdict(int index = 0) const { return Record()["verdicts"].at(index); }
+  std::string Explanation() const { return Verdict()["explanation"].as_string(); }
+
+  // Those of kCloseCase when nothing disturbs it.
+  Json CalmVerdicts() {
+    EXPECT_THAT(Run(absl::StrCat(kCloseCase, " --no-monitor"), "calm"), ExitsSaying(0, "better"));
+    box_.Write("finished", "");
+    return box_.ReadJson("calm/run.json")["verdicts"];
+  }
+  std::ptrdiff_t Finished() const { return std::ranges::count(box_.Read("finished"), '\n'); }
+
+  Sandbox box_;
+};
+
+TEST_F(Stopping, AClearCaseStopsEarly) {
+  const ProcessResult run = Run("--vary v=0,55 --until-decided --max-seeds 30");
+  ASSERT_THAT(run, ExitsSaying(0, "v=55 against v=0 on score: better, with a difference of +55"));
+  EXPECT_THAT(run.err, HasSubstr("12 of at most 60 seeds, which saved 80% of the compute"));
+  EXPECT_THAT(run.out + run.err, Not(HasSubstr("p = ")));
+  EXPECT_EQ(Verdict()["variant"], Json("v=55"));
+  EXPECT_EQ(Verdict()["baseline"], Json("v=0"));
+  EXPECT_EQ(Verdict()["result"], Json("better"));
+  EXPECT_EQ(Verdict()["seeds"], Json(6));
+  EXPECT_EQ(Record()["tasks"].at(11)["seed"], Json(6));
+  const Json monitored =
+      ParseJson(ReadFile(Record()["variants"].at(1)["dir"].as_string() + "/metrics/summary.json")
+                    .value_or(""));
+  EXPECT_EQ(monitored["variants"].at(0)["metrics"]["score"]["n"], Json(6));
+
+  EXPECT_THAT(box_.Seedbed({"report", "run"}).out,
+              AllOf(HasSubstr(Explanation()), HasSubstr("saved 80%"), Not(HasSubstr("Welch"))));
+  for (const char* other : {"", "--reduce max", "--baseline v=55"}) {
+    const Json report =
+        ParseJson(box_.Seedbed(Words(absl::StrCat("report run --json ", other))).out);
+    EXPECT_EQ(report["comparisons"].at(0)["p_value"], Json()) << other;
+    EXPECT_EQ(report["comparisons"].at(0)["sequential_result"],
+              Json(*other ? "untested" : "better"));
+  }
+  EXPECT_THAT(box_.Seedbed({"resume", "run"}), ExitsSaying(0, "nothing to resume"));
+  EXPECT_THAT(box_.Seedbed({"resume", "run", "--add-seeds", "50"}),
+              ExitsSaying(2, "chooses its own seeds"));
+}
+
+TEST_F(Stopping, ANullCaseAloneGoesOnToTheLimit) {
+  ASSERT_THAT(Run("--vary v=-55,0,1 --baseline v=0 --until-decided --max-seeds 10 --no-monitor"),
+              ExitsSaying(0, "26 of at most 30 seeds"));
+  EXPECT_EQ(Verdict(0)["result"], Json("worse"));
+  EXPECT_EQ(Verdict(0)["seeds"], Json(6));
+  EXPECT_EQ(Verdict(1)["result"], Json("undecided"));
+  EXPECT_EQ(Verdict(1)["seeds"], Json(10));
+  // Not against the baseline's later seeds.
+  const Json report = ParseJson(box_.Seedbed({"report", "run", "--json"}).out);
+  EXPECT_EQ(report["comparisons"].at(0)["diff"], Verdict(0)["diff"]);
+}
+
+TEST_F(Stopping, AMarginEndsANullCase) {
+  ASSERT_THAT(Run("--vary v=0,1 --until-decided --max-seeds 30 --margin 20 --no-monitor"),
+              ExitsSaying(0, "equivalent to within 20"));
+  EXPECT_EQ(Verdict()["seeds"], Json(6));
+}
+
+TEST_F(Stopping, ASweepFileSetsTheReductionAndTheDirection) {
+  box_.Write("sweep.yaml",
+             "command: ./train.sh {v} {seed} {dir}\nvary: {v: [0, 33]}\nmonitor_key: score\n"
+             "until_decided: true\nmax_seeds: 9\nalpha: 0.1\nreduce: max\nminimize: true\n");
+  ASSERT_THAT(box_.Seedbed(Words("run sweep.yaml --run-dir run --no-monitor --local-gpus 0")),
+              ExitsSaying(0, "better, with a difference of -33 (90% interval"));
+  const Json report = ParseJson(box_.Seedbed({"report", "run", "--json"}).out);
+  EXPECT_EQ(report["reduce"], Json("max"));
+  EXPECT_EQ(report["comparisons"].at(0)["sequential_result"], Json("better"));
+  EXPECT_EQ(report["comparisons"].at(0)["probability_of_improvement"], Json(1.0));
+}
+
+TEST_F(Stopping, MaximizeOverrulesTheNameOfTheKey) {
+  box_.Write("train.sh", "#!/bin/sh\necho survival_time=$(($1 + $2 % 3))\n");
+  const std::string flags =
+      "run --run-dir run --local-gpus 0 -s 1-3 -k survival_time --vary v=0,55 --until-decided "
+      "--max-seeds 30 --maximize ";
+  EXPECT_THAT(box_.Seedbed(Words(flags + "--minimize -- true")), ExitsSaying(2, "contradict"));
+  ASSERT_THAT(box_.Seedbed(Words(flags + "-- ./train.sh {v} {seed}")),
+              ExitsSaying(0, "better, with a difference of +55"));
+  const auto improvement = [&](const std::string& flag) {
+    const Json report = ParseJson(box_.Seedbed(Words("report run --json " + flag)).out);
+    return report["comparisons"].at(0)["probability_of_improvement"];
+  };
+  EXPECT_EQ(improvement(""), Json(1.0));
+  EXPECT_EQ(improvement("--minimize"), Json(0.0));
+  const Json flipped = ParseJson(box_.Seedbed(Words("report run --json --minimize")).out);
+  EXPECT_NE(flipped["comparisons"].at(0)["sequential_result"], Json("better"));
+}
+
+TEST_F(Stopping, UntilCiStopsOnceTheReportsIntervalIsNarrow) {
+  ASSERT_THAT(Run("--vary v=0 --until-ci 6 --no-monitor"),
+              ExitsSaying(0, "within the 6 asked for"));
+  EXPECT_EQ(Verdict()["result"], Json("precise"));
+  EXPECT_EQ(Verdict()["seeds"], Json(9));
+  const Json report = ParseJson(box_.Seedbed({"report", "run", "--json"}).out);
+  const Json interval = report["variants"].at(0)["metrics"]["score"]["ci95"];
+  EXPECT_LE(interval.at(1).as_number() - interval.at(0).as_number(), 6);
+  EXPECT_EQ(report["stopping"].at(0), Json(Explanation()));
+}
+
+TEST_F(Stopping, AnInterruptedRunResumesToTheSameVerdict) {
+  const Json calm = CalmVerdicts();
+  ASSERT_EQ(calm.at(0)["seeds"], Json(9));
+  Trainer("[ $seed -le 6 ] || { echo >> waiting; until [ -e go ]; do sleep 0.05; done; }");
+  const auto run = box_.Start(RunArgs(absl::StrCat(kCloseCase, " --local-cpus 4 --local-gpus 0")));
+  ASSERT_TRUE(Eventually([&] { return box_.Has("waiting"); }));
+  run->Signal(SIGINT);
+  const ProcessResult stopped = run->Wait();
+  ASSERT_THAT(stopped, ExitsSaying(130, "undecided so far"));
+  EXPECT_THAT(stopped.err, Not(HasSubstr("saved")));
+  box_.Write("go", "");
+  ASSERT_THAT(box_.Seedbed({"resume", "run", "--local-cpus", "4"}), ExitsSaying(0, ""));
+  EXPECT_EQ(Record()["verdicts"], calm);
+  EXPECT_EQ(Finished(), 18);
+}
+
+TEST_F(Stopping, ACoordinatorThatWasDownAtTheEndOfABatchReachesTheSameVerdict) {
+  const Json calm = CalmVerdicts();
+  const auto start_coordinator = [&] {
+    auto coordinator = box_.Start(Words("coordinator --listen 127.0.0.1:0 --http off"));
+    EXPECT_TRUE(Eventually([&] { return absl::StrContains(coordinator->Err(), "is listening"); }));
+    return coordinator;
+  };
+  Trainer("[ $seed -le 3 ] || { echo >> waiting; until [ -e go ]; do sleep 0.05; done; }");
+  std::unique_ptr<Process> coordinator = start_coordinator();
+  const auto worker = box_.Start(Words("worker --name w --cpus 6 --gpus 0"));
+  ASSERT_TRUE(Eventually([&] { return absl::StrContains(coordinator->Err(), "w joined"); }));
+  const auto run = box_.Start(RunArgs(absl::StrCat(kCloseCase, " --no-monitor")));
+  ASSERT_TRUE(Eventually([&] { return box_.Read("waiting").size() == 6; })) << run->Err();
+  coordinator.reset();
+  box_.Write("go", "");
+  ASSERT_TRUE(Eventually([&] { return Finished() == 12; }));
+  coordinator = start_coordinator();
+  ASSERT_THAT(run->Wait(), ExitsSaying(0, ""));
+  EXPECT_EQ(Record()["verdicts"], calm);
+  EXPECT_EQ(Finished(), 18);
+}
+
+TEST_F(Stopping, ARunThatStoppedWithEverySeedDoneIsDecidedOnResume) {
+  const Json calm = CalmVerdicts();
+  Trainer("[ $seed -gt 3 ] || out=$3/hidden.bin");
+  ASSERT_THAT(Run(absl::StrCat(kCloseCase, " --no-monitor --metrics-from metrics.jsonl")),
+              testing::AllOf(ExitsSaying(1, "there are no values of 'score'"),
+                             ExitsSaying(1, "to stop by it needs a new run")));
+  EXPECT_EQ(Record()["counts"]["succeeded"], Json(6));
+  ASSERT_EQ(
+      box_.Run({"sh", "-c", "for d in run/*/train_?; do mv $d/hidden.bin $d/metrics.jsonl; done"})
+          .exit_code,
+      0);
+  ASSERT_THAT(box_.Seedbed({"resume", "run", "--local-cpus", "4"}), ExitsSaying(0, ""));
+  EXPECT_EQ(Record()["verdicts"], calm);
+  EXPECT_EQ(Finished(), 18);
+}
+
+TEST_F(Stopping, FailedSeedsAndMissingValuesAreNamedAndNotReplaced) {
+  Trainer(R"(case $v/$seed in
+  0/2) exit 3;;
+  55/3) exit 0;;
+  55/4) echo '{"score": NaN}' > "$out"; exit 0;;
+esac)");
+  ASSERT_THAT(Run("--vary v=0,55 --until-decided --max-seeds 6 --keep-going --no-monitor"),
+              ExitsSaying(1, "Left out: "));
+  EXPECT_THAT(Explanation(), AllOf(HasSubstr("v=0/train_1 (seed 2) failed"),
+                                   HasSubstr("v=55/train_2 (seed 3) logged no score"),
+                                   HasSubstr("v=55/train_3 (seed 4) gave nan")));
+  EXPECT_EQ(Verdict()["result"], Json("better"));
+  EXPECT_EQ(Verdict()["seeds"], Json(4));
+  EXPECT_EQ(Record()["tasks"].as_array().size(), 12);
+}
+
+TEST_F(Stopping, AFailureWithoutKeepGoingLeavesNoVerdictAndNoPValue) {
+  Trainer("[ $v/$seed != 55/3 ] || exit 3");
+  ASSERT_THAT(Run("--vary v=0,55 --until-decided --max-seeds 9 --max-parallel 1 --no-monitor"),
+              ExitsSaying(1, "exited with status 3"));
+  EXPECT_TRUE(Record()["verdicts"].as_array().empty());
+  EXPECT_THAT(box_.Seedbed({"report", "run"}).out,
+              AllOf(HasSubstr("not tested"), Not(HasSubstr("p = "))));
+}
+
+TEST_F(Stopping, AVerdictFromSeedsThatDoNotDifferSaysSo) {
+  Trainer("seed=1");
+  ASSERT_THAT(Run("--vary v=0,1 --until-decided --max-seeds 9 --no-monitor"), ExitsSaying(0, ""));
+  EXPECT_THAT(Explanation(), HasSubstr("check that the seed reaches the trainer"));
+  EXPECT_THAT(Run("--vary v=0 --until-ci 1 --no-monitor", "alone"),
+              ExitsSaying(0, "the interval means little"));
+}
+
+TEST_F(Stopping, AMisspeltKeyCostsOneBatch) {
+  EXPECT_THAT(box_.Seedbed(Words("run --vary v=0,5 -k scroe --until-decided --max-seeds 30 "
+                                 "--no-monitor --local-gpus 0 -- ./train.sh {v} {seed} {dir}")),
+              ExitsSaying(1, "did you mean 'score'?"));
+  EXPECT_EQ(Finished(), 6);
+}
+
+TEST_F(Stopping, BadFlagsAreRefusedBeforeAnythingIsMade) {
+  const std::string sound = "--vary v=0,1 -k score --until-decided --max-seeds 9 ";
+  for (const auto& [flags, error] : std::vector<std::pair<std::string, std::string>>{
+           {"-k score --until-decided --max-seeds 9", "needs variants to compare"},
+           {"--vary v=0,1 --until-decided --max-seeds 9", "needs one --monitor-key"},
+           {"--until-ci 1", "needs one --monitor-key"},
+           {"--vary v=0,1 -k score --until-decided", "needs --max-seeds N"},
+           {"--max-seeds 9", "need --until-decided or --until-ci"},
+           {"-k score --until-ci 1 --margin 1", "need --until-decided"},
+           {"-k score --until-ci 0", "--until-ci must be above 0"},
+           {"-k score --until-ci nan", "--until-ci must be a number"},
+           {sound + "-k other", "the run has 2"},
+           {sound + "--max-seeds 2", "--max-seeds 2 is below the first batch"},
+           {sound + "--max-seeds 3001", "more than 1000 batches"},
+           {sound + "--until-ci 1", "not both"},
+           {sound + "--baseline v=2", "is none of v=0, v=1"},
+           {sound + "--alpha 5", "such as 0.05; not 5"},
+           {sound + "--reduce mean", "not a way to reduce"},
+           {sound + "--seeds 9223372036854775807", "no room to number further seeds"},
+       }) {
+    EXPECT_THAT(
+        box_.Seedbed(Words("run --run-dir run --local-gpus 0 " + flags + " -- echo {seed}")),
+        ExitsSaying(2, error));
+    EXPECT_FALSE(box_.Has("run")) << flags;
+  }
+  EXPECT_THAT(Run("--vary v=0,1 --until-decided --max-seeds 3 --dry-run"),
+              ExitsSaying(0, "nothing can be decided with fewer than 4 seeds"));
+}
+
+}  // namespace
+}  // namespace seedbed

@@ -1,0 +1,140 @@
+#include "metrics/stats/sequential_analysis.h"
+
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "coordinator/drivers/stopping/score_reader.h"
+#include "metrics/stats/boundary.h"
+#include "tests/metrics/stats/simulation.h"
+#include "tests/support/sandbox.h"
+
+namespace seedbed::sequential {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Pair;
+
+Decision DecideOnce(const pb::RunSpec& spec, const Scores& scores) {
+  return Study::Create(spec).value().Decide(scores);
+}
+
+TEST(Boundary, OneLookSpendsAllOfAlpha) { EXPECT_NEAR(Boundary({30}, 0.05).Level(0), 0.05, 1e-9); }
+
+TEST(Boundary, ARandomWalkCrossesItAsOftenAsWasSpent) {
+  const std::vector<int> looks = {6, 9, 12, 19, 20};
+  constexpr int kWalks = 200'000;
+  Boundary boundary(looks, 0.2);
+  Noise noise(Shape::kNormal, 1);
+  std::vector<int> crossed(looks.size());
+  for (int walk = 0; walk < kWalks; ++walk) {
+    double sum = 0;
+    for (size_t look = 0; look < looks.size(); ++look) {
+      sum += std::sqrt(looks[look] - (look == 0 ? 0 : looks[look - 1])) * noise.Next();
+      if (std::erfc(std::abs(sum) / std::sqrt(2 * looks[look])) >= boundary.Level(look)) continue;
+      ++crossed[look];
+      break;
+    }
+  }
+  double so_far = 0;
+  for (size_t look = 0; look < looks.size(); ++look) {
+    so_far += static_cast<double>(crossed[look]) / kWalks;
+    EXPECT_NEAR(so_far, 0.2 * looks[look] / 20, 0.003) << "look " << look;
+  }
+}
+
+TEST(Boundary, FewestSeedsMakeACleanSplitRare) {
+  EXPECT_EQ(FewestSeeds(0.1), 3);       // 2 of 20 deals.
+  EXPECT_EQ(FewestSeeds(0.05), 4);      // 2 of 70.
+  EXPECT_EQ(FewestSeeds(0.05 / 3), 5);  // 2 of 252.
+}
+
+TEST(Study, ThreeSeedsDecideNothingHoweverFarApart) {
+  pb::RunSpec spec = ComparisonSpec(2, 3, 5);
+  spec.mutable_batches(0)->set_seeds(0, 40);
+  const Decision decision = DecideOnce(spec, {{0, 0.01, 0.02}, {9, 9.01, 9.02}});
+  EXPECT_EQ(decision.findings[0].result, Result::kOpen);
+  ASSERT_TRUE(decision.next);
+  EXPECT_THAT(decision.next->seeds(), ElementsAre(41, 42));
+}
+
+TEST(Study, OnlyOpenVariantsAndTheBaselineGoOn) {
+  pb::RunSpec spec = ComparisonSpec(4, 5, 20);
+  spec.mutable_stopping_rule()->set_baseline("1");
+  const Scores scores = {
+      {51, 52, 53, 54, 55}, {1, 2, 3, 4, 5}, {2, 3, 4, 5, 6}, {-51, -52, -53, -54, -55}};
+  const Decision decision = DecideOnce(spec, scores);
+  EXPECT_EQ(decision.findings[0].result, Result::kBetter);
+  EXPECT_EQ(decision.findings[1].result, Result::kOpen);
+  EXPECT_EQ(decision.findings[2].result, Result::kWorse);
+  ASSERT_TRUE(decision.next);
+  EXPECT_THAT(decision.next->variants(), ElementsAre(1, 2));
+
+  spec.mutable_stopping_rule()->set_minimize(true);
+  EXPECT_EQ(DecideOnce(spec, scores).findings[0].result, Result::kWorse);
+}
+
+TEST(Study, AVerdictStandsWhenTheBaselineGoesOn) {
+  const Decision decision = DecideOnce(
+      ComparisonSpec(3, 5, 20),
+      {{1, 2, 3, 4, 5, 99, 99, 99, 99, 99}, {51, 52, 53, 54, 55}, {1, 2, 3, 4, 5, 1, 2, 3, 4, 5}});
+  EXPECT_EQ(decision.findings[0].result, Result::kBetter);
+  EXPECT_EQ(decision.findings[0].estimate, 50);
+}
+
+TEST(Study, AReopenedVariantCatchesUpOnTheSameSeeds) {
+  const std::vector<double> ten = {1, 2, 3, 4, 5, 1, 2, 3, 4, 5};
+  const Decision decision = DecideOnce(ComparisonSpec(3, 5, 20), {ten, {1, 2, 3, 4, 5}, ten});
+  ASSERT_TRUE(decision.next);
+  EXPECT_THAT(decision.next->seeds(), ElementsAre(6, 7, 8, 9, 10));
+  EXPECT_THAT(decision.next->variants(), ElementsAre(1));
+}
+
+TEST(Study, ConstantAndEnormousScoresAreSafe) {
+  const pb::RunSpec spec = ComparisonSpec(2, 4, 4);
+  const auto result = [&](const Scores& scores) {
+    return DecideOnce(spec, scores).findings[0].result;
+  };
+  EXPECT_EQ(result({{0.1, 0.1, 0.1, 0.1}, {0.2, 0.2, 0.2, 0.2}}), Result::kBetter);
+  EXPECT_EQ(result({{0.1, 0.1, 0.1, 0.1}, {0.1, 0.1, 0.1, 0.1}}), Result::kOutOfSeeds);
+  EXPECT_EQ(result({{1, 2, 3, 4}, {1e308, -1e308, 1e308, 0}}), Result::kOutOfSeeds);
+}
+
+TEST(Study, AVariantWithoutValuesIsGivenUpAlone) {
+  const Decision decision =
+      DecideOnce(ComparisonSpec(3, 3, 30), {{1, 2, 3}, {NAN, NAN, NAN}, {1, NAN, 3}});
+  EXPECT_EQ(decision.findings[0].result, Result::kNoValues);
+  EXPECT_EQ(decision.findings[1].values, 2);
+  ASSERT_TRUE(decision.next);
+  EXPECT_THAT(decision.next->variants(), ElementsAre(0, 2));
+}
+
+TEST(Study, TheWidthIsThatOfTheOrdinaryInterval) {
+  // 2 * 4.3027 / sqrt(3) is 4.968.
+  EXPECT_EQ(DecideOnce(WidthSpec(4.97, 3, 9), {{1, 2, 3}}).findings[0].result, Result::kPrecise);
+  EXPECT_EQ(DecideOnce(WidthSpec(4.96, 3, 9), {{1, 2, 3}}).findings[0].result, Result::kOpen);
+}
+
+TEST(ScoreReader, WaitsForALateFileButNotForEver) {
+  const Sandbox box;
+  pb::RunSpec spec = WidthSpec(1, 2, 10);
+  spec.set_dir(box.Path("run"));
+  RunView run(std::move(spec));
+  for (const int id : {0, 1}) {
+    pb::TaskRow row;
+    row.set_id(id);
+    row.set_state(pb::STATE_SUCCEEDED);
+    run.Set(std::move(row));
+  }
+  ScoreReader reader(1000);
+  EXPECT_EQ(reader.Read(run, 5000), nullptr);
+  box.Write("run/train_0/metrics.jsonl", "{\"score\": 7}\n");
+  EXPECT_EQ(reader.Read(run, 5999), nullptr);
+  const Readings* readings = reader.Read(run, 6000);
+  ASSERT_NE(readings, nullptr);
+  EXPECT_THAT(readings->scores[0], ElementsAre(7, ::testing::IsNan()));
+  EXPECT_THAT(readings->gaps[0], ElementsAre(Pair(1, "0/train_1 (seed 2) logged no score")));
+}
+
+}  // namespace
+}  // namespace seedbed::sequential

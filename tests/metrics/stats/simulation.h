@@ -1,0 +1,37 @@
+// Studies played out through the real decision code, on made-up scores.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <random>
+
+#include "metrics/stats/sequential_analysis.h"
+
+namespace seedbed::sequential {
+
+// Variants `0`, `1`, ... with the first as the baseline, at alpha 0.05, and seeds from 1.
+pb::RunSpec ComparisonSpec(int variants, int batch_size, int max_seeds);
+// One variant, under --until-ci.
+pb::RunSpec WidthSpec(double width, int batch_size, int max_seeds);
+
+// Adds the batches that `study` asks for, from the first, and returns its last decision.
+Decision PlayOut(Study& study, const pb::RunSpec& spec,
+                 const std::function<double(int variant)>& next_score);
+
+enum class Shape : uint8_t { kNormal, kSkewed, kBimodal };
+
+// Scores with a mean of 0 and a standard deviation of 1, the same with any standard library.
+class Noise {
+ public:
+  Noise(Shape shape, uint64_t seed) : shape_(shape), random_(seed) {}
+  double Next();
+
+ private:
+  double Uniform();
+  double Normal();
+
+  Shape shape_;
+  std::mt19937_64 random_;
+};
+
+}  // namespace seedbed::sequential

@@ -1,0 +1,157 @@
+#include "worker/daemon/gpu_watch.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "worker/core/ledger.h"
+#include "worker/hardware/gpu_lock.h"
+#include "worker/hardware/gpus.h"
+#include "worker/hardware/nvidia_smi.h"
+
+namespace seedbed {
+namespace {
+
+// The pause after a change. It doubles with each sample, up to the steady one.
+constexpr int64_t kFirstPauseMs = 1000;
+constexpr int64_t kHeldLockPollMs = 250;
+
+int64_t SteadyPauseMs(GpuWatch::Demand demand, int64_t cost_ms) {
+  switch (demand) {
+    case GpuWatch::Demand::kWaiting:
+      return std::clamp<int64_t>(cost_ms * 100, 2000, 30'000);
+    case GpuWatch::Demand::kRunning:
+      return std::clamp<int64_t>(cost_ms * 2000, 10'000, 300'000);
+    default:
+      return std::clamp<int64_t>(cost_ms * 4000, 15'000, 300'000);
+  }
+}
+
+int64_t HelperCpuMs() {
+  rusage usage = {};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 +
+         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000;
+}
+
+bool SameReadings(const pb::Gpu& a, const pb::Gpu& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+
+}  // namespace
+
+pb::GpuSample GpuUse::For(const google::protobuf::RepeatedPtrField<std::string>& devices,
+                          const pb::Machine& machine) const {
+  pb::GpuSample sample;
+  sample.mutable_memory_bytes_by_pid()->insert(memory_bytes_by_pid.begin(),
+                                               memory_bytes_by_pid.end());
+  int64_t sum = 0;
+  for (const std::string& name : devices) {
+    const pb::Gpu* gpu = FindGpu(machine, name);
+    if (gpu == nullptr || !utilization_percent_by_uuid.contains(gpu->uuid())) return sample;
+    sum += utilization_percent_by_uuid.at(gpu->uuid());
+  }
+  sample.set_utilization_percent(static_cast<double>(sum) / devices.size());
+  return sample;
+}
+
+GpuWatch::GpuWatch(pb::Machine machine, std::string instance, Events events)
+    : instance_(std::move(instance)),
+      first_warning_(machine.warning()),
+      events_(std::move(events)),
+      machine_(std::move(machine)),
+      published_(machine_) {}
+
+void GpuWatch::Open(Demand demand) {
+  if (machine_.gpus().empty()) return;
+  LookAtLocks();
+  Publish();
+  Stir(demand);
+  thread_ = std::thread([this] { Watch(); });
+}
+
+void GpuWatch::Stir(Demand demand) {
+  const std::lock_guard lock(mutex_);
+  demand_ = demand;
+  pause_ms_ = kFirstPauseMs;
+  if (sample_at_ms_ <= SteadyMs() + pause_ms_) return;
+  sample_at_ms_ = SteadyMs() + pause_ms_;
+  changed_.notify_one();
+}
+
+void GpuWatch::Refresh(std::function<void()> done) {
+  const std::lock_guard lock(mutex_);
+  waiters_.push_back(std::move(done));
+  changed_.notify_one();
+}
+
+void GpuWatch::Close() {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    changed_.notify_one();
+  }
+  if (thread_.joinable()) thread_.join();
+}
+
+void GpuWatch::Watch() {
+  const auto held = [](const pb::Gpu& gpu) { return !gpu.locked_by().empty(); };
+  std::unique_lock lock(mutex_);
+  while (!closed_) {
+    const std::vector<std::function<void()>> waiters = std::exchange(waiters_, {});
+    const bool due = !waiters.empty() || SteadyMs() >= sample_at_ms_;
+    const Demand demand = demand_;
+    if (due) sample_at_ms_ = kNever;
+    lock.unlock();
+    const int64_t cost_ms = due ? Sample(demand) : 0;
+    LookAtLocks();
+    Publish();
+    for (const std::function<void()>& done : waiters) done();
+    lock.lock();
+
+    if (due) {
+      pause_ms_ = std::min(pause_ms_ * 2, SteadyPauseMs(demand_, cost_ms));
+      sample_at_ms_ = std::min(sample_at_ms_, SteadyMs() + pause_ms_);
+    }
+    int64_t sleep_ms = MsUntil(sample_at_ms_);
+    if (std::any_of(machine_.gpus().begin(), machine_.gpus().end(), held)) {
+      sleep_ms = std::min(sleep_ms, kHeldLockPollMs);
+    }
+    if (!closed_ && waiters_.empty()) changed_.wait_for(lock, std::chrono::milliseconds(sleep_ms));
+  }
+}
+
+void GpuWatch::LookAtLocks() {
+  for (pb::Gpu& gpu : *machine_.mutable_gpus()) gpu.set_locked_by(OtherGpuHolder(gpu, instance_));
+}
+
+int64_t GpuWatch::Sample(Demand demand) {
+  const int64_t before_ms = HelperCpuMs();
+  const absl::StatusOr<std::vector<Card>> cards = RefreshGpus(machine_.mutable_gpus());
+  machine_.set_warning(cards.ok() ? first_warning_ : ValidUtf8(cards.status().message()));
+  if (demand == Demand::kRunning && cards.ok() && !cards->empty()) {
+    GpuUse use = {QueryMemoryBytesByPid().value_or(std::map<int, int64_t>())};
+    for (const Card& card : *cards) {
+      const std::optional<int64_t>& percent = card.utilization_percent;
+      if (percent) use.utilization_percent_by_uuid[card.uuid] = *percent;
+    }
+    events_.on_use(use);
+  }
+  return HelperCpuMs() - before_ms;
+}
+
+void GpuWatch::Publish() {
+  if (machine_.warning() == published_.warning() &&
+      std::equal(machine_.gpus().begin(), machine_.gpus().end(), published_.gpus().begin(),
+                 SameReadings)) {
+    return;
+  }
+  published_ = machine_;
+  events_.on_change(machine_);
+}
+
+}  // namespace seedbed

@@ -1,0 +1,83 @@
+// Keeps a worker's picture of its GPUs fresh: who holds them, and how full they are.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "common/base/clock.h"
+#include "common/run/roster.h"
+#include "seedbed/v1/keeper.pb.h"
+
+namespace seedbed {
+
+struct GpuUse {
+  // What concerns an attempt on those devices of `machine`.
+  pb::GpuSample For(const google::protobuf::RepeatedPtrField<std::string>& devices,
+                    const pb::Machine& machine) const;
+
+  std::map<int, int64_t> memory_bytes_by_pid;
+  std::map<std::string, int64_t> utilization_percent_by_uuid;
+};
+
+// nvidia-smi is dear, so it is asked often after a change, and then only as often as a small share
+// of one CPU allows. Thread-safe.
+class GpuWatch {
+ public:
+  // Called one at a time, on the watch's own thread.
+  struct Events {
+    std::function<void(const pb::Machine&)> on_change;
+    // Only while the demand is kRunning.
+    std::function<void(const GpuUse&)> on_use;
+  };
+  enum class Demand {
+    kIdle,
+    // Somebody is known to be waiting for a GPU.
+    kWaiting,
+    kRunning,
+  };
+
+  GpuWatch(pb::Machine machine, std::string instance, Events events);
+  GpuWatch(const GpuWatch&) = delete;
+  GpuWatch& operator=(const GpuWatch&) = delete;
+  ~GpuWatch() { Close(); }
+
+  // Reports the locks before it returns, then starts the thread. Does nothing without GPUs.
+  void Open(Demand demand);
+  // An attempt has taken or left a GPU.
+  void Stir(Demand demand);
+  // Looks now, reports any change, and then calls `done`.
+  void Refresh(std::function<void()> done);
+  // No event follows.
+  void Close();
+
+ private:
+  void Watch();
+  void LookAtLocks();
+  // Returns the CPU time that it cost.
+  int64_t Sample(Demand demand);
+  void Publish();
+
+  const std::string instance_;
+  const std::string first_warning_;
+  const Events events_;
+  std::thread thread_;
+  // The thread's own.
+  pb::Machine machine_;
+  pb::Machine published_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Demand demand_ = Demand::kIdle;
+  int64_t pause_ms_ = 0;
+  int64_t sample_at_ms_ = kNever;
+  std::vector<std::function<void()>> waiters_;
+  bool closed_ = false;
+};
+
+}  // namespace seedbed

@@ -1,0 +1,161 @@
+#include "worker/daemon/link.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/log.h"
+#include "common/rpc/channel.h"
+#include "seedbed/v1/workers.grpc.pb.h"
+
+// The linker's names for where the program's code starts and ends.
+extern "C" char __executable_start, etext;
+
+namespace seedbed {
+namespace {
+
+constexpr std::chrono::milliseconds kFirstPause(20);
+constexpr std::chrono::milliseconds kLongestPause(1000);
+constexpr std::chrono::milliseconds kFarewellTime(1000);
+
+// Starting gRPC and TLS touches most of the program's code, once. A worker then idles for days, so
+// it unmaps those pages: the kernel may have them back, and maps again what is needed.
+void ReleaseStartUpCode() {
+  const size_t size = &etext - &__executable_start;
+  madvise(&__executable_start, size - size % getpagesize(), MADV_DONTNEED);
+}
+
+}  // namespace
+
+class Link::Stream {
+ public:
+  Stream(const std::shared_ptr<grpc::Channel>& channel, const Access& access)
+      : stub(pb::Workers::NewStub(channel)) {
+    Authorize(access, &context);
+  }
+
+  const std::unique_ptr<pb::Workers::Stub> stub;
+  grpc::ClientContext context;
+  std::unique_ptr<grpc::ClientReaderWriter<pb::WorkerMessage, pb::CoordinatorMessage>> call;
+};
+
+void Link::Open() {
+  dialler_ = std::thread([this] { KeepDialling(); });
+}
+
+void Link::Send(std::vector<pb::WorkerMessage> messages) {
+  if (messages.empty()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    for (pb::WorkerMessage& message : messages) outgoing_.push_back(std::move(message));
+  }
+  changed_.notify_all();
+}
+
+void Link::Close() {
+  {
+    std::unique_lock lock(mutex_);
+    closing_ = true;
+    changed_.notify_all();
+    if (welcomed_) changed_.wait_for(lock, kFarewellTime, [&] { return stream_ == nullptr; });
+    if (stream_ != nullptr) stream_->context.TryCancel();
+  }
+  if (dialler_.joinable()) dialler_.join();
+}
+
+void Link::KeepDialling() {
+  // Outlives each try, or gRPC would shut down and start again between them.
+  std::unique_ptr<Stream> stream;
+  for (auto pause = kFirstPause;; pause = std::min(pause * 2, kLongestPause)) {
+    const absl::StatusOr<Access> access = events_.get_access();
+    absl::Status ended = access.status();
+    if (access.ok()) {
+      stream = std::make_unique<Stream>(channel_ != nullptr ? channel_ : Dial(*access), *access);
+      ended = Converse(*access, stream.get());
+      if (IsFinal(ended, *access)) {
+        events_.on_refused(ended);
+        return;
+      }
+    }
+    std::unique_lock lock(mutex_);
+    if (closing_) return;
+    if (std::exchange(welcomed_, false)) pause = kFirstPause;
+    lock.unlock();
+    Complain(access.ok() ? absl::StrCat(access->address, " does not answer: ", ended.message())
+                         : std::string(ended.message()));
+    lock.lock();
+    if (changed_.wait_for(lock, pause, [&] { return closing_; })) return;
+  }
+}
+
+absl::Status Link::Converse(const Access& access, Stream* stream) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (closing_) return absl::CancelledError();
+    stream_ = stream;
+    outgoing_.clear();
+  }
+  stream->call = stream->stub->Join(&stream->context);
+  events_.on_connected();
+  std::thread writer([&] { WriteQueued(stream); });
+  for (pb::CoordinatorMessage message; stream->call->Read(&message);) {
+    if (message.has_welcome()) {
+      last_complaint_.clear();
+      // An embedded host's own worker joining it is no news.
+      if (!access.certificate.empty()) {
+        LogInfo("joined the coordinator at ", access.address);
+        ReleaseStartUpCode();
+      }
+      const std::lock_guard lock(mutex_);
+      welcomed_ = true;
+    }
+    events_.on_message(message);
+  }
+  events_.on_disconnected();
+  {
+    const std::lock_guard lock(mutex_);
+    stream_ = nullptr;
+  }
+  changed_.notify_all();
+  writer.join();
+  return FromGrpc(stream->call->Finish());
+}
+
+void Link::WriteQueued(Stream* stream) {
+  while (true) {
+    std::vector<pb::WorkerMessage> batch;
+    {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return stream_ == nullptr || closing_ || !outgoing_.empty(); });
+      if (stream_ == nullptr) return;
+      batch.swap(outgoing_);
+    }
+    if (batch.empty()) {
+      stream->call->WritesDone();
+      return;
+    }
+    for (const pb::WorkerMessage& message : batch) {
+      if (!stream->call->Write(message)) return;
+    }
+  }
+}
+
+bool Link::IsFinal(const absl::Status& status, const Access& used) const {
+  if (absl::IsFailedPrecondition(status) || absl::IsAlreadyExists(status)) return true;
+  if (!absl::IsUnauthenticated(status) && !absl::IsPermissionDenied(status)) return false;
+  // The credentials may have been rotated since they were read.
+  const absl::StatusOr<Access> fresh = events_.get_access();
+  return fresh.ok() && fresh->token == used.token;
+}
+
+void Link::Complain(const std::string& trouble) {
+  if (std::exchange(last_complaint_, trouble) == trouble) return;
+  LogWarning("waiting for the coordinator: ", trouble);
+}
+
+}  // namespace seedbed

@@ -1,0 +1,348 @@
+#include "worker/daemon/worker.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/proto_json.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/os/environment.h"
+#include "common/rundir/layout.h"
+#include "worker/core/worker_core.h"
+#include "worker/daemon/gpu_watch.h"
+#include "worker/daemon/keepers.h"
+#include "worker/daemon/link.h"
+#include "worker/daemon/serial_queue.h"
+#include "worker/daemon/state_dir.h"
+
+namespace seedbed {
+namespace {
+
+// Between the end of the tasks' grace and that of the Slurm job, for killing and reporting.
+constexpr int64_t kJobEndMarginMs = 15'000;
+// For Slurm's SIGTERM to reach the keepers, before we ask them to send a second signal.
+constexpr int64_t kTerminationSpreadMs = 500;
+// For the coordinator to acknowledge the last results. Unacknowledged ones stay on record.
+constexpr int64_t kFarewellMs = 3000;
+constexpr int64_t kTimerPollMs = 1000;
+
+std::string HolderName(const std::string& description) {
+  const std::string user = GetEnv("USER").value_or(absl::StrCat("user ", getuid()));
+  return Printable(absl::StrCat(user, "'s ", description.empty() ? "seedbed" : description,
+                                " (pid ", getpid(), ")"));
+}
+
+// Carries out the core's decisions. Every thread brings its events in under one mutex, and nothing
+// that can block is done while it is held.
+class LiveWorker : public Worker {
+ public:
+  LiveWorker(ForkServer fork_server, WorkerOptions options, std::optional<StateDir> state)
+      : options_(std::move(options)),
+        state_(std::move(state)),
+        instance_(state_ ? state_->instance() : RandomId(16)),
+        holder_(HolderName(options_.description)),
+        core_(instance_, options_.machine),
+        keepers_(std::move(fork_server), state_ ? instance_ : ""),
+        gpu_watch_(
+            options_.machine, instance_,
+            {.on_change = Locked<pb::Machine>([this](auto& m) { Apply(core_.OnMachine(m)); }),
+             .on_use = Locked<GpuUse>([this](auto& use) { OnGpuUse(use); })}),
+        link_(options_.channel,
+              {.get_access = options_.access,
+               .on_connected = Locked<>([this] { Apply(core_.OnConnected()); }),
+               .on_message = Locked<pb::CoordinatorMessage>(
+                   [this](auto& message) { Apply(core_.OnMessage(message)); }),
+               .on_disconnected = Locked<>([this] {
+                 core_.OnDisconnected();
+                 keepers_.Wake();
+               }),
+               .on_refused = Locked<absl::Status>([this](auto& status) { Quit(status); })}) {
+    if (state_) AdoptAll(state_->Load());
+    std::unique_lock lock(mutex_);
+    const GpuWatch::Demand demand = GpuDemand();
+    lock.unlock();
+    gpu_watch_.Open(demand);
+    link_.Open();
+  }
+
+  ~LiveWorker() override { CloseThreads(); }
+
+  absl::Status Run() override {
+    std::unique_lock lock(mutex_);
+    for (int64_t deadline_ms = Tick(); !result_; deadline_ms = Tick()) {
+      lock.unlock();
+      const std::vector<int> ready = keepers_.Wait(deadline_ms);
+      lock.lock();
+      const Keepers::News news = keepers_.Read(ready);
+      for (const pb::AttemptReport& report : news.reports) OnKeeperReport(report);
+      for (const pb::AttemptKey& key : news.vanished) OnKeeperVanished(key);
+    }
+    lock.unlock();
+    CloseThreads();
+    lock.lock();
+    if (core_.settled() || (!state_ && core_.live() == 0)) keepers_.Join();
+    // Each Slurm job's worker has a new name.
+    if (state_ && core_.settled() && InAllocation()) state_->Remove();
+    return result_.value_or(absl::OkStatus());
+  }
+
+  void Leave(const std::string& reason, Urgency urgency) override {
+    const std::lock_guard lock(mutex_);
+    if (urgency == Urgency::kTerminated && InAllocation() && !core_.leaving()) {
+      Apply(core_.Leave(reason));
+      delayed_hand_back_ = {SteadyMs() + kTerminationSpreadMs, reason};
+      return;
+    }
+    const bool kill = urgency == Urgency::kKill;
+    Apply(core_.HandBack(reason, kill ? pb::Stop::MODE_KILL : pb::Stop::MODE_GRACEFUL));
+  }
+
+  void Detach() override {
+    const std::lock_guard lock(mutex_);
+    Quit(absl::OkStatus());
+  }
+
+ private:
+  // `handler` as a callback that holds the mutex.
+  template <typename... Event, typename Handler>
+  std::function<void(const Event&...)> Locked(const Handler& handler) {
+    return [this, handler](const Event&... event) {
+      const std::lock_guard lock(mutex_);
+      handler(event...);
+    };
+  }
+
+  void CloseThreads() {
+    link_.Close();
+    gpu_watch_.Close();
+    recording_.Close();
+    recovery_.Close();
+  }
+
+  void AdoptAll(const std::vector<pb::Launch>& records) {
+    const std::lock_guard lock(mutex_);
+    for (const pb::Launch& record : records) {
+      core_.Admit(record);
+      if (!record.gpus().empty()) on_gpus_.insert(record.key());
+      if (keepers_.Adopt(record.key())) {
+        Note(record, "adopted");
+      } else {
+        OnKeeperVanished(record.key());
+      }
+    }
+  }
+
+  void Apply(WorkerEffects effects) {
+    for (pb::Launch& launch : effects.start) Start(std::move(launch));
+    pb::KeeperOrder order;
+    for (const pb::Stop& stop : effects.stop) {
+      if (stop.mode() == pb::Stop::MODE_FINISH) finishing_.insert(stop.key());
+      *order.mutable_stop() = stop;
+      keepers_.Send(stop.key(), order);
+    }
+    for (const pb::Stop& stop : effects.hand_back) {
+      *order.mutable_hand_back() = stop;
+      keepers_.Send(stop.key(), order);
+    }
+    for (const pb::AttemptKey& key : effects.forget) {
+      keepers_.Release(key);
+      if (state_) recording_.Post([this, key] { state_->Forget(key); });
+    }
+    link_.Send(std::move(effects.send));
+    if (core_.leaving()) keepers_.Wake();
+  }
+
+  void Start(pb::Launch launch) {
+    const pb::Launch& record = *core_.Find(launch.key());
+    pb::KeeperOrder order;
+    busy_at_ms_ = SteadyMs();
+    pb::Assignment& assignment = *order.mutable_start();
+    assignment.set_worker(options_.machine.name());
+    assignment.set_instance(instance_);
+    assignment.set_holder(holder_);
+    assignment.set_in_allocation(InAllocation());
+    for (const std::string& name : launch.gpus()) {
+      if (const pb::Gpu* gpu = FindGpu(core_.machine(), name)) *assignment.add_gpus() = *gpu;
+    }
+    *assignment.mutable_launch() = std::move(launch);
+    keepers_.Send(record.key(), order);
+    if (!record.gpus().empty()) {
+      on_gpus_.insert(record.key());
+      gpu_watch_.Stir(GpuDemand());
+    }
+    if (!state_) {
+      OnRecorded(record, absl::OkStatus());
+      return;
+    }
+    Note(record, "starting");
+    recording_.Post([this, record] {
+      const absl::Status saved = state_->Save(record);
+      const std::lock_guard lock(mutex_);
+      OnRecorded(record, saved);
+    });
+  }
+
+  void OnRecorded(const pb::Launch& record, absl::Status status) {
+    if (status.ok()) status = keepers_.Start(record.key());
+    if (status.ok()) return;
+    pb::AttemptReport report = AcceptedReport(record, options_.machine.name());
+    report.set_phase(pb::AttemptReport::PHASE_ENDED);
+    report.set_failed_to_start(true);
+    report.mutable_attempt()->set_outcome(pb::OUTCOME_FAILED);
+    report.mutable_attempt()->set_reason(ValidUtf8(status.message()));
+    report.mutable_attempt()->set_ended_at_ms(NowMs());
+    OnReport(report);
+  }
+
+  void OnKeeperReport(const pb::AttemptReport& report) {
+    if (report.phase() != pb::AttemptReport::PHASE_REFUSED || options_.machine.gpus().empty()) {
+      OnReport(report);
+      return;
+    }
+    // Unless the coordinator first learns what the keeper found, it would try the same again.
+    gpu_watch_.Refresh(Locked<>([this, report] { OnReport(report); }));
+  }
+
+  void OnKeeperVanished(const pb::AttemptKey& key) {
+    recovery_.Post([this, record = *core_.Find(key)] {
+      const pb::AttemptReport report = ReportOfVanished(record, options_.machine.name());
+      const std::lock_guard lock(mutex_);
+      OnReport(report);
+    });
+  }
+
+  void OnReport(const pb::AttemptReport& report) {
+    const pb::Launch* record = core_.Find(report.key());
+    if (record != nullptr && IsFinal(report)) {
+      const pb::Attempt& attempt = report.attempt();
+      const bool ended = report.phase() == pb::AttemptReport::PHASE_ENDED;
+      if (state_) {
+        Note(*record, absl::StrCat(ended ? EnumWord(attempt.outcome()) : "refused",
+                                   attempt.reason().empty() ? "" : ": ", attempt.reason()));
+      }
+      if (ended && record->kind() == pb::KIND_TRAIN) busy_at_ms_ = SteadyMs();
+      finishing_.erase(report.key());
+      if (on_gpus_.erase(report.key()) > 0) gpu_watch_.Stir(GpuDemand());
+    }
+    Apply(core_.OnReport(report));
+  }
+
+  void OnGpuUse(const GpuUse& use) {
+    for (const pb::AttemptKey& key : on_gpus_) {
+      pb::KeeperOrder order;
+      *order.mutable_sample() = use.For(core_.Find(key)->gpus(), core_.machine());
+      keepers_.Offer(key, order);
+    }
+  }
+
+  GpuWatch::Demand GpuDemand() const {
+    if (!on_gpus_.empty()) return GpuWatch::Demand::kRunning;
+    // An embedded worker lives only while its run has work.
+    return state_ ? GpuWatch::Demand::kIdle : GpuWatch::Demand::kWaiting;
+  }
+
+  // Acts on whatever time has brought. Returns when to look again.
+  int64_t Tick() {
+    const int64_t now = SteadyMs();
+    int64_t next_ms = kNever;
+    const auto reached = [&](int64_t time_ms) {
+      if (time_ms > now) next_ms = std::min({next_ms, time_ms, now + kTimerPollMs});
+      return time_ms <= now;
+    };
+    if (core_.ledger().seeds() > 0 || !finishing_.empty()) busy_at_ms_ = now;
+    if (!core_.leaving() && options_.idle_timeout_ms > 0 &&
+        reached(busy_at_ms_ + options_.idle_timeout_ms)) {
+      LeaveUnasked(
+          absl::StrCat("the worker had no seed for ", FormatDurationMs(options_.idle_timeout_ms)));
+    }
+    if (!core_.leaving() && options_.machine.ends_at_ms() > 0 && reached(now + MsToJobsEnd())) {
+      LeaveUnasked("the Slurm job is about to reach its time limit");
+    }
+    if (delayed_hand_back_ && reached(delayed_hand_back_->first)) {
+      Apply(core_.HandBack(delayed_hand_back_->second, pb::Stop::MODE_GRACEFUL));
+      delayed_hand_back_.reset();
+    }
+    if (core_.leaving() && core_.live() == 0) {
+      // An embedded worker's coordinator is in this process, and does not come back.
+      const bool hopeless = !state_ && !core_.connected();
+      exit_at_ms_ = std::min(exit_at_ms_, now + kFarewellMs);
+      if (core_.settled() || hopeless || reached(exit_at_ms_)) Quit(absl::OkStatus());
+    }
+    return next_ms;
+  }
+
+  // Until the tasks must be told to stop. A short job still gets to use half of its time.
+  int64_t MsToJobsEnd() const {
+    const int64_t ends_at_ms = options_.machine.ends_at_ms();
+    const int64_t notice_ms = core_.LongestGraceMs() + kJobEndMarginMs;
+    return ends_at_ms - std::min(notice_ms, (ends_at_ms - born_at_ms_) / 2) - NowMs();
+  }
+
+  void LeaveUnasked(const std::string& reason) {
+    logging_.Post([reason] { LogInfo("leaving: ", reason); });
+    Apply(core_.HandBack(reason, pb::Stop::MODE_GRACEFUL));
+  }
+
+  void Quit(const absl::Status& result) {
+    if (!result_) result_ = result;
+    keepers_.Wake();
+  }
+
+  bool InAllocation() const { return !options_.machine.allocation().empty(); }
+
+  // Through a queue, since the log may be a stalled pipe or a file on NFS.
+  void Note(const pb::Launch& record, const std::string& event) {
+    logging_.Post([line = absl::StrCat("run ", record.key().run_id(), ", ",
+                                       TaskPlace(record).Label(), ": ", event)] { LogInfo(line); });
+  }
+
+  const WorkerOptions options_;
+  // Absent in an embedded worker.
+  const std::optional<StateDir> state_;
+  const std::string instance_;
+  const std::string holder_;
+  const int64_t born_at_ms_ = NowMs();
+
+  std::mutex mutex_;
+  WorkerCore core_;
+  Keepers keepers_;
+  std::set<pb::AttemptKey, KeyOrder> on_gpus_;
+  // Monitors that are making their last pass, which keeps the worker from counting as idle.
+  std::set<pb::AttemptKey, KeyOrder> finishing_;
+  int64_t busy_at_ms_ = SteadyMs();
+  // When, and why.
+  std::optional<std::pair<int64_t, std::string>> delayed_hand_back_;
+  int64_t exit_at_ms_ = kNever;
+  // What Run returns.
+  std::optional<absl::Status> result_;
+
+  SerialQueue logging_;
+  // Two, so that one run's hung directory does not keep other runs from starting.
+  SerialQueue recording_;
+  SerialQueue recovery_;
+  GpuWatch gpu_watch_;
+  Link link_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Worker>> Worker::Create(ForkServer fork_server,
+                                                       WorkerOptions options) {
+  std::optional<StateDir> state;
+  if (!options.state_dir.empty()) {
+    ASSIGN_OR_RETURN(state, StateDir::Open(options.state_dir));
+  }
+  return std::make_unique<LiveWorker>(std::move(fork_server), std::move(options), std::move(state));
+}
+
+}  // namespace seedbed

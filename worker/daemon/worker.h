@@ -1,0 +1,65 @@
+// A worker: it dials its coordinator, and runs what it is given under keepers.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/rpc/access.h"
+#include "common/run/roster.h"
+#include "seedbed/v1/record.pb.h"
+#include "worker/keeper/fork_server.h"
+
+namespace grpc {
+class Channel;
+}
+
+namespace seedbed {
+
+struct WorkerOptions {
+  // Called before each dial. After an error the worker waits, and asks again.
+  std::function<absl::StatusOr<Access>()> access;
+  // If set, it is used in place of dialling that address.
+  std::shared_ptr<grpc::Channel> channel;
+  // From DetectMachine.
+  pb::Machine machine;
+  // Where a cluster worker records its attempts for its successor; no other host may use it.
+  // Empty for an embedded worker, whose tasks are stopped when its process dies.
+  std::string state_dir;
+  // Completes "USER's ..." for another pool that waits for our GPUs: "run k3x9w2ab".
+  std::string description;
+  // Leave after this long with no task; 0 for never.
+  int64_t idle_timeout_ms = 0;
+};
+
+// Any thread may call Leave and Detach, at any time.
+class Worker {
+ public:
+  // Starts threads. Adopts what a predecessor recorded in the state directory, and fails if one is
+  // still running there.
+  static absl::StatusOr<std::unique_ptr<Worker>> Create(ForkServer fork_server,
+                                                        WorkerOptions options);
+  virtual ~Worker() = default;
+
+  // Works until it has left, which it also does unasked when idle for too long or when its Slurm
+  // job is about to end. By then the fork server has exited. An error means that the coordinator
+  // refused it for good, and is like Detach. Call it once.
+  virtual absl::Status Run() = 0;
+
+  enum class Urgency {
+    // Tasks get their stop signal and their grace.
+    kGraceful,
+    // As kGraceful, but tasks may be getting the same SIGTERM that we did.
+    kTerminated,
+    kKill,
+  };
+  // Takes no more tasks, stops those that it has, and hands them back as lost.
+  virtual void Leave(const std::string& reason, Urgency urgency = Urgency::kGraceful) = 0;
+
+  // Makes Run return at once. A cluster worker's tasks run on for its successor.
+  virtual void Detach() = 0;
+};
+
+}  // namespace seedbed
