@@ -15,14 +15,14 @@ namespace seedbed {
 struct Coordinator::Parts {
   Parts(CoordinatorOptions given, std::unique_ptr<Store> store)
       : options(std::move(given)),
-        engine({.worker_timeout_ms = options.worker_timeout_ms}, std::move(store), board) {}
+        engine({.worker_timeout_ms = options.worker_timeout_ms}, std::move(store), pool) {}
 
   const CoordinatorOptions options;
-  Board board;
+  PoolView pool;
   Engine engine;
-  slurm::Allocator allocator{board, engine};
-  Recorder recorder{board, engine, std::bind_front(&slurm::Allocator::Release, &allocator)};
-  Referee referee{board, engine};
+  slurm::Allocator allocator{pool, engine};
+  Recorder recorder{pool, engine, std::bind_front(&slurm::Allocator::Release, &allocator)};
+  StoppingDriver stopping_driver{pool, engine};
   LeaseChecker lease_checker{engine};
   std::vector<std::unique_ptr<RpcServer>> servers;
 };
@@ -38,7 +38,7 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(CoordinatorOptio
   std::vector<Engine::Observer> observers = parts->options.observers;
   observers.emplace_back(std::bind_front(&slurm::Allocator::Observe, &parts->allocator));
   observers.emplace_back(std::bind_front(&Recorder::Observe, &parts->recorder));
-  observers.emplace_back(std::bind_front(&Referee::Observe, &parts->referee));
+  observers.emplace_back(std::bind_front(&StoppingDriver::Observe, &parts->stopping_driver));
   observers.emplace_back(std::bind_front(&LeaseChecker::Observe, &parts->lease_checker));
   RETURN_IF_ERROR(parts->engine.Start(std::move(observers)));
   return std::unique_ptr<Coordinator>(new Coordinator(std::move(parts)));
@@ -46,11 +46,11 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(CoordinatorOptio
 
 Coordinator::~Coordinator() {
   parts_->engine.Stop();
-  parts_->board.Close();
+  parts_->pool.Close();
 }
 
 absl::StatusOr<int> Coordinator::Listen(const std::string& address) {
-  const Backend backend{parts_->options.credentials, parts_->board, parts_->engine,
+  const Backend backend{parts_->options.credentials, parts_->pool, parts_->engine,
                         parts_->recorder};
   ASSIGN_OR_RETURN(std::unique_ptr<RpcServer> server, RpcServer::Start(address, backend));
   return parts_->servers.emplace_back(std::move(server))->port();
@@ -62,7 +62,7 @@ std::shared_ptr<grpc::Channel> Coordinator::InProcessChannel() const {
 
 void Coordinator::Advertise(const Access& access) { parts_->allocator.Advertise(access); }
 
-const Board& Coordinator::board() const { return parts_->board; }
+const PoolView& Coordinator::pool() const { return parts_->pool; }
 
 Engine& Coordinator::engine() { return parts_->engine; }
 

@@ -41,7 +41,7 @@ class Coordinator {
   // Tells the Slurm jobs that it submits how to reach it. None is submitted before this.
   void Advertise(const Access& access);
 
-  const Board& board() const;
+  const PoolView& pool() const;
   Engine& engine();
 
  private:

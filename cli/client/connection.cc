@@ -41,11 +41,11 @@ absl::StatusOr<Access> ReadAccess(const Args& args) {
   return access;
 }
 
-absl::StatusOr<std::shared_ptr<Client>> FindCluster(const Args& args, Door door) {
+absl::StatusOr<std::shared_ptr<Client>> FindCluster(const Args& args, Transport transport) {
   if (args.Has("local") || args.Get("address") == "local") return nullptr;
-  const auto find_route = [args, door]() -> absl::StatusOr<Route> {
+  const auto find_route = [args, transport]() -> absl::StatusOr<Route> {
     ASSIGN_OR_RETURN(const Access access, ReadAccess(args));
-    return Route{access, door == Door::kNearest ? FindLocalSocket(access) : ""};
+    return Route{access, transport == Transport::kNearest ? FindLocalSocket(access) : ""};
   };
   const absl::StatusOr<Route> route = find_route();
   if (route.ok()) return std::make_shared<Client>(*route, AccessPath(args), find_route);

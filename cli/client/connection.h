@@ -22,9 +22,10 @@ bool NamesCluster(const Args& args);
 absl::StatusOr<Access> ReadAccess(const Args& args);
 
 // kNearest is the coordinator's local socket where this machine has it.
-enum class Door : bool { kNearest, kNetwork };
+enum class Transport : bool { kNearest, kNetwork };
 
 // The cluster that `args` lead to, or nullptr if they lead to none. Makes no call.
-absl::StatusOr<std::shared_ptr<Client>> FindCluster(const Args& args, Door door = Door::kNearest);
+absl::StatusOr<std::shared_ptr<Client>> FindCluster(const Args& args,
+                                                    Transport transport = Transport::kNearest);
 
 }  // namespace seedbed

@@ -42,7 +42,7 @@ absl::StatusOr<std::string> MakeSocketDir(const std::string& run_dir) {
 }
 
 // Lets go of the submitter's terminal, pipes and signal handlers.
-void BecomeDaemon(const std::string& log_path, int tether, int claim) {
+void BecomeDaemon(const std::string& log_path, int parent_pipe, int claim) {
   setsid();
   prctl(PR_SET_NAME, "seedbed-host");
   for (const int signal : {SIGINT, SIGTERM, SIGWINCH}) std::signal(signal, SIG_DFL);
@@ -50,13 +50,13 @@ void BecomeDaemon(const std::string& log_path, int tether, int claim) {
   DropStandardStreams();
   const int log = open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
   if (log >= 0) dup2(log, STDERR_FILENO);
-  CloseDescriptorsExcept({tether, claim});
+  CloseDescriptorsExcept({parent_pipe, claim});
 }
 
 class HostProcess {
  public:
-  HostProcess(std::string run_id, Fd tether)
-      : run_id_(std::move(run_id)), tether_(std::move(tether)) {}
+  HostProcess(std::string run_id, Fd parent_pipe)
+      : run_id_(std::move(run_id)), parent_pipe_(std::move(parent_pipe)) {}
 
   absl::Status StartWithWorker(const Access& access, const Credentials& credentials,
                                const pb::Machine& machine, int claim) {
@@ -89,18 +89,18 @@ class HostProcess {
     return absl::OkStatus();
   }
 
-  // Until the run is settled, or will never be submitted.
+  // Until the run is finalized, or will never be submitted.
   void Serve() {
     pollfd events[] = {
-        {finished_.get(), POLLIN, 0}, {tether_.get(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}};
-    auto& [finished, tether, signals] = events;
+        {finished_.get(), POLLIN, 0}, {parent_pipe_.get(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}};
+    auto& [finished, parent_pipe, signals] = events;
     bool signalled = false;
     for (bool going = true; going && finished.revents == 0;) {
       if (poll(events, 3, -1) < 0) continue;
-      if (char byte = 0; tether.revents != 0) {
-        if (read(tether.fd, &byte, 1) != 1)
+      if (char byte = 0; parent_pipe.revents != 0) {
+        if (read(parent_pipe.fd, &byte, 1) != 1)
           going = Cancel("the command that started it was killed", false);
-        tether.fd = -1;
+        parent_pipe.fd = -1;
       }
       if (signals_.Take() != 0) {
         going = Cancel("its host process was told to stop", std::exchange(signalled, true));
@@ -111,12 +111,12 @@ class HostProcess {
       worker_thread_.join();
     }
     // A short run can end before its submitter has heard that it began.
-    if (tether.fd >= 0) poll(&tether, 1, kLingerMs);
+    if (parent_pipe.fd >= 0) poll(&parent_pipe, 1, kLingerMs);
     coordinator_.reset();
   }
 
   void Complain(const absl::Status& error) {
-    WriteAll(tether_.get(), error.message(), "").IgnoreError();
+    WriteAll(parent_pipe_.get(), error.message(), "").IgnoreError();
   }
 
  private:
@@ -128,13 +128,13 @@ class HostProcess {
   }
 
   void SayReady() {
-    if (!ready_.exchange(true)) send(tether_.get(), &kHostIsReady, 1, MSG_NOSIGNAL);
+    if (!ready_.exchange(true)) send(parent_pipe_.get(), &kHostIsReady, 1, MSG_NOSIGNAL);
   }
 
   void Observe(const core::Effects& effects) {
     if (!effects.changes.workers.empty()) SayReady();
     for (const core::RunChange& change : effects.changes.runs) {
-      if (change.row.settled() && change.plan->spec.id() == run_id_)
+      if (change.row.finalized() && change.plan->spec.id() == run_id_)
         eventfd_write(finished_.get(), 1);
     }
   }
@@ -146,13 +146,13 @@ class HostProcess {
     event.request.set_force(force);
     event.request.set_reason(reason);
     // Asked first, since a submission may be on its way.
-    const bool submitted = coordinator_->board().Resolve(run_id_).ok();
+    const bool submitted = coordinator_->pool().Resolve(run_id_).ok();
     coordinator_->engine().Post(std::move(event));
     return submitted;
   }
 
   const std::string run_id_;
-  const Fd tether_;
+  const Fd parent_pipe_;
   const SignalQueue signals_{SIGINT, SIGTERM};
   Fd finished_;
   std::atomic<bool> ready_ = false;
@@ -161,10 +161,10 @@ class HostProcess {
   std::thread worker_thread_;
 };
 
-absl::Status AwaitHost(int tether, const std::string& log_path) {
+absl::Status AwaitHost(int parent_pipe, const std::string& log_path) {
   std::string said;
   for (char byte = 0; said.empty() || said[0] != kHostIsReady;) {
-    const ssize_t count = read(tether, &byte, 1);
+    const ssize_t count = read(parent_pipe, &byte, 1);
     if (count == 1) said += byte;
     if (count == 0 || (count < 0 && errno != EINTR)) {
       return absl::InternalError(said.empty() ? "the run's host process died as it started: " +
@@ -177,7 +177,8 @@ absl::Status AwaitHost(int tether, const std::string& log_path) {
 
 }  // namespace
 
-absl::StatusOr<Host> StartHost(const pb::RunSpec& spec, const HostWorkers& workers, Fd claim) {
+absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
+                                                   const EmbeddedWorkers& workers, Fd claim) {
   ASSIGN_OR_RETURN(const std::string socket_dir, MakeSocketDir(spec.dir()));
   absl::Cleanup remove_socket = [&] { RemoveTree(socket_dir).IgnoreError(); };
   const pb::Machine* machine = std::get_if<pb::Machine>(&workers);
@@ -186,7 +187,7 @@ absl::StatusOr<Host> StartHost(const pb::RunSpec& spec, const HostWorkers& worke
   const Access access{.address = "unix:" + JoinPath(socket_dir, "socket"),
                       .token = credentials.token};
   const std::string log_path = PrivatePath(spec.dir(), "host.log");
-  RETURN_IF_ERROR(WriteAccess(HostAccessPath(spec.dir()), access));
+  RETURN_IF_ERROR(WriteAccess(EmbeddedAccessPath(spec.dir()), access));
   ASSIGN_OR_RETURN(auto ends, SocketPair(SOCK_STREAM));
   auto& [ours, theirs] = ends;
 
@@ -200,7 +201,7 @@ absl::StatusOr<Host> StartHost(const pb::RunSpec& spec, const HostWorkers& worke
     const absl::Status started =
         machine != nullptr ? host.StartWithWorker(access, credentials, *machine, claim.get())
                            : host.StartForSlurm(access, credentials, std::get<std::string>(workers),
-                                                HostAccessPath(spec.dir()));
+                                                EmbeddedAccessPath(spec.dir()));
     if (started.ok()) {
       host.Serve();
     } else {
@@ -212,10 +213,10 @@ absl::StatusOr<Host> StartHost(const pb::RunSpec& spec, const HostWorkers& worke
   theirs.Reset();
   claim.Reset();
   // gRPC starts up here while the host does.
-  auto client = std::make_shared<Client>(Route{access}, HostAccessPath(spec.dir()));
+  auto client = std::make_shared<Client>(Route{access}, EmbeddedAccessPath(spec.dir()));
   RETURN_IF_ERROR(AwaitHost(ours.get(), log_path));
   std::move(remove_socket).Cancel();
-  return Host{std::move(client), std::move(ours)};
+  return EmbeddedServer{std::move(client), std::move(ours)};
 }
 
 }  // namespace seedbed

@@ -13,18 +13,19 @@
 
 namespace seedbed {
 
-struct Host {
+struct EmbeddedServer {
   std::shared_ptr<Client> client;
   // If this is closed before a byte has been sent on it, as when its holder is killed, the host
   // stops the run.
-  Fd tether;
+  Fd parent_pipe;
 };
 
 // The host's own worker; or, with Slurm, the name by which jobs reach the host.
-using HostWorkers = std::variant<pb::Machine, std::string>;
+using EmbeddedWorkers = std::variant<pb::Machine, std::string>;
 
 // Forks the host, so no thread may exist yet, and returns once the run can be submitted to it. The
 // host and its keepers hold `claim`, the run directory's lock, for as long as they live.
-absl::StatusOr<Host> StartHost(const pb::RunSpec& spec, const HostWorkers& workers, Fd claim);
+absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
+                                                   const EmbeddedWorkers& workers, Fd claim);
 
 }  // namespace seedbed

@@ -49,7 +49,7 @@ absl::Status CheckNoSurvivors(const std::string& run_id) {
 
 absl::StatusOr<SavedRun> LoadDeadRun(const std::string& run_dir, Client* cluster) {
   ASSIGN_OR_RETURN(SavedRun saved, LoadRun(run_dir));
-  if (!HasEnded(saved.record.state()) && !Exists(HostAccessPath(run_dir))) {
+  if (!HasEnded(saved.record.state()) && !Exists(EmbeddedAccessPath(run_dir))) {
     // Its coordinator would go on with it, even one that is down just now.
     const std::string& id = saved.spec.id();
     const absl::StatusOr<pb::Run> known =
@@ -58,7 +58,7 @@ absl::StatusOr<SavedRun> LoadDeadRun(const std::string& run_dir, Client* cluster
       return Invalid("run ", id,
                      " has not ended on its cluster; cancel it there, with --access if need be. "
                      "If that cluster and its trainers are gone for good, create the file ",
-                     HostAccessPath(run_dir));
+                     EmbeddedAccessPath(run_dir));
     }
     RETURN_IF_ERROR(known.status());
     if (!HasEnded(known->state())) {

@@ -1,4 +1,4 @@
-// A coordinator's second door, for its owner's commands on its own machine: a Unix socket in a
+// A coordinator's second transport, for its owner's commands on its own machine: a Unix socket in a
 // private folder of SEEDBED_HOME. Starting TLS would take such a command longer than all else that
 // it does. The token is needed there too.
 #pragma once

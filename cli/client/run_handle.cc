@@ -16,12 +16,12 @@
 namespace seedbed {
 
 RunHandle::RunHandle(std::string id, std::string dir, std::shared_ptr<Client> client, bool embedded,
-                     Fd tether)
+                     Fd parent_pipe)
     : id_(std::move(id)),
       dir_(std::move(dir)),
       client_(std::move(client)),
       embedded_(embedded),
-      tether_(std::move(tether)) {}
+      parent_pipe_(std::move(parent_pipe)) {}
 
 absl::StatusOr<pb::Run> RunHandle::ReadRecord() {
   ASSIGN_OR_RETURN(SavedRun saved, LoadCurrentRun(dir_));
@@ -117,7 +117,7 @@ absl::Status RunHandle::Cancel(pb::CancelRequest request) {
 }
 
 void RunHandle::Detach() {
-  if (tether_) send(tether_.get(), "", 1, MSG_NOSIGNAL);
+  if (parent_pipe_) send(parent_pipe_.get(), "", 1, MSG_NOSIGNAL);
 }
 
 }  // namespace seedbed

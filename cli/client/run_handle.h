@@ -15,9 +15,10 @@ namespace seedbed {
 // Thread-safe.
 class RunHandle {
  public:
-  // `client` is null for a run that nobody serves. See cli/client/embedded_server.h for `tether`.
+  // `client` is null for a run that nobody serves. See cli/client/embedded_server.h for
+  // `parent_pipe`.
   RunHandle(std::string id, std::string dir, std::shared_ptr<Client> client, bool embedded,
-            Fd tether = Fd());
+            Fd parent_pipe = Fd());
 
   const std::string& id() const { return id_; }
   const std::string& dir() const { return dir_; }
@@ -46,7 +47,7 @@ class RunHandle {
   void Detach();
 
  private:
-  friend class Pool;
+  friend class SubmitTarget;
 
   // The record from the directory.
   absl::StatusOr<pb::Run> ReadRecord();
@@ -59,7 +60,7 @@ class RunHandle {
   const std::string dir_;
   const std::shared_ptr<Client> client_;
   const bool embedded_;
-  const Fd tether_;
+  const Fd parent_pipe_;
   // By this process, so its coordinator has answered once.
   bool submitted_ = false;
   std::atomic<bool> stop_watching_ = false;

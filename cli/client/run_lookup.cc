@@ -56,8 +56,8 @@ absl::StatusOr<Located> Locate(const Args& args, const std::string& run) {
 // A client of the run's embedded host, or nullptr if that is not alive, or is another user's.
 std::shared_ptr<Client> DialHost(const std::string& dir) {
   if (!IsLocked(LockPath(dir))) return nullptr;
-  const absl::StatusOr<Access> access = ReadAccess(HostAccessPath(dir));
-  return access.ok() ? std::make_shared<Client>(Route{*access}, HostAccessPath(dir)) : nullptr;
+  const absl::StatusOr<Access> access = ReadAccess(EmbeddedAccessPath(dir));
+  return access.ok() ? std::make_shared<Client>(Route{*access}, EmbeddedAccessPath(dir)) : nullptr;
 }
 
 // Adds one embedded run, and its worker if it is live.
@@ -92,7 +92,7 @@ absl::StatusOr<pb::PoolStatus> GetOverview(const Args& args) {
     ASSIGN_OR_RETURN(overview, cluster->GetStatus());
   }
   for (const IndexedRun& run : SearchIndex("", kRunsInOverview)) {
-    if (!Exists(HostAccessPath(run.dir))) continue;
+    if (!Exists(EmbeddedAccessPath(run.dir))) continue;
     // It may have been on the cluster before it was resumed here.
     auto& runs = *overview.mutable_runs();
     runs.erase(std::remove_if(runs.begin(), runs.end(),
@@ -108,7 +108,7 @@ absl::StatusOr<pb::PoolStatus> GetOverview(const Args& args) {
 
 absl::StatusOr<std::unique_ptr<RunHandle>> OpenRun(const Args& args, const std::string& run) {
   ASSIGN_OR_RETURN(Located at, Locate(args, run));
-  if (Exists(HostAccessPath(at.dir))) {
+  if (Exists(EmbeddedAccessPath(at.dir))) {
     return std::make_unique<RunHandle>(at.id, at.dir, DialHost(at.dir), /*embedded=*/true);
   }
   if (at.cluster == nullptr) {

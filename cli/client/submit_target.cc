@@ -89,8 +89,9 @@ FlagTable PoolFlags() {
          ConnectionFlags() + SlurmFlags();
 }
 
-absl::StatusOr<Pool> Pool::Choose(const Args& args, bool want_gpus, const pb::RunSpec& resumed) {
-  Pool pool;
+absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const Args& args, bool want_gpus,
+                                                  const pb::RunSpec& resumed) {
+  SubmitTarget pool;
   if (!WantsThisMachine(args)) {
     ASSIGN_OR_RETURN(pool.slurm_, ReadSlurmFlags(args, resumed));
     pool.advertised_ = args.Get("advertise", HostName());
@@ -110,7 +111,7 @@ absl::StatusOr<Pool> Pool::Choose(const Args& args, bool want_gpus, const pb::Ru
   return pool;
 }
 
-absl::Status Pool::Claim(const std::string& run_dir) {
+absl::Status SubmitTarget::Claim(const std::string& run_dir) {
   if (claim_) return absl::OkStatus();
   absl::StatusOr<Fd> lock = LockFile(LockPath(run_dir));
   if (absl::IsAlreadyExists(lock.status())) {
@@ -120,13 +121,14 @@ absl::Status Pool::Claim(const std::string& run_dir) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<SavedRun> Pool::Reclaim(const std::string& run_dir) {
+absl::StatusOr<SavedRun> SubmitTarget::LoadForResume(const std::string& run_dir) {
   if (!ReadMarker(run_dir).ok()) return Invalid(run_dir, " is not the directory of a seedbed run");
   RETURN_IF_ERROR(Claim(run_dir));
   return LoadDeadRun(run_dir, cluster_.get());
 }
 
-absl::StatusOr<std::unique_ptr<RunHandle>> Pool::Submit(pb::RunSpec spec, const pb::Run* previous) {
+absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec,
+                                                                const pb::Run* previous) {
   const std::string id = spec.id();
   const std::string dir = spec.dir();
   spec.set_format_version(kRunFormat);
@@ -145,10 +147,10 @@ absl::StatusOr<std::unique_ptr<RunHandle>> Pool::Submit(pb::RunSpec spec, const 
   if (const absl::Status indexed = AddToIndex(id, dir); !indexed.ok()) {
     PrintWarning(absl::StrCat(indexed.message(), "; name this run by its directory"));
   }
-  Host host{.client = cluster_};
+  EmbeddedServer host{.client = cluster_};
   if (cluster_ == nullptr) {
-    const HostWorkers workers = embedded() ? HostWorkers(machines_[0]) : advertised_;
-    ASSIGN_OR_RETURN(host, StartHost(request.spec(), workers, std::move(claim_)));
+    const EmbeddedWorkers workers = embedded() ? EmbeddedWorkers(machines_[0]) : advertised_;
+    ASSIGN_OR_RETURN(host, StartEmbeddedServer(request.spec(), workers, std::move(claim_)));
     RETURN_IF_ERROR(host.client->Submit(request));
   } else {
     const absl::Status accepted = SubmitPatiently(*cluster_, request);
@@ -156,11 +158,11 @@ absl::StatusOr<std::unique_ptr<RunHandle>> Pool::Submit(pb::RunSpec spec, const 
       WriteFileAtomically(SpecPath(dir), *earlier_spec).IgnoreError();
     }
     RETURN_IF_ERROR(accepted);
-    unlink(HostAccessPath(dir).c_str());
+    unlink(EmbeddedAccessPath(dir).c_str());
     claim_.Reset();
   }
   auto handle = std::make_unique<RunHandle>(id, dir, host.client, cluster_ == nullptr,
-                                            std::move(host.tether));
+                                            std::move(host.parent_pipe));
   handle->submitted_ = true;
   return handle;
 }

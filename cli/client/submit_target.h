@@ -17,13 +17,13 @@ namespace seedbed {
 FlagTable PoolFlags();
 
 // Where a new run goes: to a cluster, or to a host that is started for it on this machine.
-class Pool {
+class SubmitTarget {
  public:
   // With `want_gpus` false, an embedded pool does not look for any. Starts no thread if the pool
   // has no cluster, and the caller must start none that outlives Submit's fork. A `resumed` run
   // goes back to Slurm unless the flags say otherwise.
-  static absl::StatusOr<Pool> Choose(const Args& args, bool want_gpus,
-                                     const pb::RunSpec& resumed = pb::RunSpec());
+  static absl::StatusOr<SubmitTarget> Choose(const Args& args, bool want_gpus,
+                                             const pb::RunSpec& resumed = pb::RunSpec());
 
   // It is this one machine, and no other will ever join.
   bool embedded() const { return cluster_ == nullptr && !slurm_; }
@@ -34,11 +34,11 @@ class Pool {
 
   // Takes over an ended or abandoned run in order to resume it, and returns it with a final
   // record. Refuses a live one.
-  absl::StatusOr<SavedRun> Reclaim(const std::string& run_dir);
+  absl::StatusOr<SavedRun> LoadForResume(const std::string& run_dir);
 
   // Starts the run with this process's environment. `spec.dir` must exist; its marker, spec.pb and
-  // run.json are written from here on. `previous` is the record that Reclaim gave, if resuming.
-  // After an error other than kUnavailable, nothing has started.
+  // run.json are written from here on. `previous` is the record that LoadForResume gave, if
+  // resuming. After an error other than kUnavailable, nothing has started.
   absl::StatusOr<std::unique_ptr<RunHandle>> Submit(pb::RunSpec spec,
                                                     const pb::Run* previous = nullptr);
 

@@ -179,7 +179,7 @@ absl::StatusOr<int> BenchMain(const Args& args) {
   RETURN_IF_ERROR(CheckNoFlagAmongDimensions(args));
   ASSIGN_OR_RETURN(const bench::Experiment experiment, bench::ReadExperiment(args));
   ASSIGN_OR_RETURN(const plan::Request request, BenchRequest(args, experiment));
-  ASSIGN_OR_RETURN(Pool pool, Pool::Choose(args, plan::MayUseGpus(request)));
+  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(args, plan::MayUseGpus(request)));
 
   LaunchOptions options = WatchTrials(
       [&](const pb::Task& task) { PrintRepeat(experiment, task, args.Has("verbose")); });

@@ -145,10 +145,10 @@ absl::StatusOr<int> RunCoordinator(const Args& args) {
   if (const absl::StatusOr<std::string> local = PrepareLocalSocket(access); local.ok()) {
     coordinator->Listen(*local).IgnoreError();  // Commands can do without.
   }
-  const std::unique_ptr<http::Source> source = http::BoardSource(coordinator->board());
+  const std::unique_ptr<http::Source> source = http::PoolViewSource(coordinator->pool());
   http::Site site(*source,
                   {.credentials = credentials, .tls = args.Has("http-tls"), .metrics = [&] {
-                     return telemetry.Render(coordinator->board().Workers());
+                     return telemetry.Render(coordinator->pool().Workers());
                    }});
   if (serve_http) {
     ASSIGN_OR_RETURN(access.http_url,

@@ -174,7 +174,7 @@ class Checkup {
 
   void CheckCoordinator(const Args& args) {
     // Over the network even on the coordinator's own machine, since workers must come that way.
-    const absl::StatusOr<std::shared_ptr<Client>> cluster = FindCluster(args, Door::kNetwork);
+    const absl::StatusOr<std::shared_ptr<Client>> cluster = FindCluster(args, Transport::kNetwork);
     if (cluster.ok() && *cluster == nullptr)
       return Fine("coordinator", "none; each run brings its own");
     const std::string path = AccessPath(args);

@@ -24,7 +24,7 @@ namespace {
 
 // A cluster's workers are sure to see the working directory, and nothing else. In a container,
 // there is often no home to write in.
-std::string ScratchRunDir(const Pool& pool) {
+std::string ScratchRunDir(const SubmitTarget& pool) {
   const bool use_home = pool.embedded() && MakeDirectories(SeedbedHome(), 0700).ok() &&
                         access(SeedbedHome().c_str(), W_OK) == 0;
   if (!use_home && access(".", W_OK) == 0) return ".seedbed-exec-" + RandomId();
@@ -65,7 +65,7 @@ absl::StatusOr<int> ExecMain(const Args& args) {
       .seeds = {0}, .expect_seed = false, .command = args.rest(), .monitor = false};
   RETURN_IF_ERROR(ApplyRunFlags(args, &request));
   RecordInvocation("exec", args, &request);
-  ASSIGN_OR_RETURN(Pool pool, Pool::Choose(args, plan::MayUseGpus(request)));
+  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(args, plan::MayUseGpus(request)));
   const bool scratch = request.run_dir.empty();
   if (scratch) request.run_dir = ScratchRunDir(pool);
   request.record_git = !scratch;

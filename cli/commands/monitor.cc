@@ -61,7 +61,8 @@ absl::StatusOr<int> MonitorMain(const Args& args) {
   ASSIGN_OR_RETURN(const bool found_all, monitor::RunMonitor(options));
   // For a run's own monitor, the coordinator does this when the run ends.
   if (options.attended) {
-    RETURN_IF_ERROR(metrics::SettleSummary(options.input, RecordedVariant(options.input)));
+    RETURN_IF_ERROR(
+        metrics::DropUnfinishedFromSummary(options.input, RecordedVariant(options.input)));
   }
   return found_all ? 0 : kExitFailed;
 }

@@ -64,9 +64,10 @@ absl::StatusOr<int> ResumeMain(const Args& args) {
   ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, args.positional()[0]));
   // The pool depends on the run, and only the pool can say that the run is no longer live.
   ASSIGN_OR_RETURN(SavedRun run, LoadRun(dir));
-  ASSIGN_OR_RETURN(Pool pool,
-                   Pool::Choose(args, args.Has("num-gpus") || PlannedWithGpus(run.spec), run.spec));
-  ASSIGN_OR_RETURN(run, pool.Reclaim(dir));
+  ASSIGN_OR_RETURN(
+      SubmitTarget pool,
+      SubmitTarget::Choose(args, args.Has("num-gpus") || PlannedWithGpus(run.spec), run.spec));
+  ASSIGN_OR_RETURN(run, pool.LoadForResume(dir));
   ASSIGN_OR_RETURN(const plan::ResumeRequest request, ReadResumeFlags(args, run.spec));
   LaunchOptions options = ReadOutputFlags(args);
   if (!plan::HasWorkLeft(run, request)) return ReportNothingToResume(run.record, options);

@@ -65,7 +65,7 @@ absl::StatusOr<int> RunMain(const Args& typed) {
   RETURN_IF_ERROR(ApplyLooseWords(std::move(positional), merged, &request));
   RecordInvocation("run", typed, &request);
 
-  ASSIGN_OR_RETURN(Pool pool, Pool::Choose(merged, plan::MayUseGpus(request)));
+  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(merged, plan::MayUseGpus(request)));
   ASSIGN_OR_RETURN(const LaunchResult result,
                    PlanAndLaunch(request, pool, ReadOutputFlags(merged)));
   return result.exit_status;

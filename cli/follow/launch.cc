@@ -28,7 +28,7 @@ namespace {
 constexpr int kMostRacesForDirectory = 1000;
 
 // Plans the run, and unless it is a dry one makes its directory.
-absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const Pool& pool,
+absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const SubmitTarget& pool,
                                           const DraftEditor& edit, plan::NewRunDirectory* dir) {
   for (int round = 1;; ++round) {
     ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeDraft(request, HardwareOf(pool)));
@@ -71,7 +71,7 @@ void RelayOnFinishFailure(const std::string& run_dir) {
   PrintNote(absl::StrCat(Printable(line), "; its output is in ", Printable(path), "\n"));
 }
 
-void PrintDryRun(const pb::RunSpec& spec, const Pool& pool, const LaunchOptions& options) {
+void PrintDryRun(const pb::RunSpec& spec, const SubmitTarget& pool, const LaunchOptions& options) {
   const RunView planned(spec);
   const follow::Style style = follow::Style::Of(STDOUT_FILENO);
   PrintResult(options.json
@@ -98,7 +98,7 @@ LaunchOptions ReadOutputFlags(const Args& args) {
           .json = args.Has("json")};
 }
 
-absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, Pool& pool,
+absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
                                     const LaunchOptions& options) {
   const RunView planned(spec);
   if (options.display == Display::kFull) {
@@ -123,7 +123,7 @@ absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, Pool& pool,
   return result;
 }
 
-absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, Pool& pool,
+absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, SubmitTarget& pool,
                                            LaunchOptions options, const DraftEditor& edit) {
   std::optional<plan::GitProbe> git;
   if (request.record_git) git.emplace(AbsolutePath("."));
@@ -150,7 +150,7 @@ void RecordInvocation(const std::string& subcommand, const Args& args, plan::Req
   for (const std::string& word : args.words()) request->settings.add_invocation(word);
 }
 
-plan::Hardware HardwareOf(const Pool& pool) {
+plan::Hardware HardwareOf(const SubmitTarget& pool) {
   return {.machines = pool.machines(), .embedded = pool.embedded(), .slurm = pool.slurm()};
 }
 

@@ -2,7 +2,7 @@
 //
 //   plan::Request request = {.command = ..., .variants = ...};
 //   RETURN_IF_ERROR(ApplyRunFlags(args, &request));
-//   ASSIGN_OR_RETURN(Pool pool, Pool::Choose(args, plan::MayUseGpus(request)));
+//   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(args, plan::MayUseGpus(request)));
 //   ASSIGN_OR_RETURN(LaunchResult result, PlanAndLaunch(request, pool, ReadOutputFlags(args)));
 #pragma once
 
@@ -31,7 +31,7 @@ struct LaunchOptions {
   bool json = false;
   // The planner's remarks, shown under the plan: "no worker fits all 3 seeds; they run in waves".
   std::vector<std::string> notices;
-  // On resume, the record that Pool::Reclaim gave.
+  // On resume, the record that SubmitTarget::LoadForResume gave.
   const pb::Run* previous = nullptr;
   // Called on the caller's thread for each task that is new or has changed.
   std::function<void(const pb::Task&)> on_task;
@@ -42,8 +42,8 @@ FlagTable OutputFlags();
 LaunchOptions ReadOutputFlags(const Args& args);
 
 // Submits `spec`, whose directories exist, and follows it. SIGINT and SIGTERM stop the run, a
-// second one kills it, and SIGHUP leaves it going. Errors are those of Pool::Submit.
-absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, Pool& pool,
+// second one kills it, and SIGHUP leaves it going. Errors are those of SubmitTarget::Submit.
+absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
                                     const LaunchOptions& options);
 
 // May change a draft before anything is made of it. Called again if the run must be planned anew.
@@ -51,14 +51,14 @@ using DraftEditor = std::function<absl::Status(plan::Draft* draft)>;
 
 // Plans the run, prints the warnings, makes its directory and launches it; or with
 // `request.dry_run` only prints the plan. After an error nothing has been started or created.
-absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, Pool& pool,
+absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, SubmitTarget& pool,
                                            LaunchOptions options,
                                            const DraftEditor& edit = nullptr);
 
 // Notes the command line, `seedbed SUBCOMMAND ARGS...`, in the request.
 void RecordInvocation(const std::string& subcommand, const Args& args, plan::Request* request);
 
-plan::Hardware HardwareOf(const Pool& pool);
+plan::Hardware HardwareOf(const SubmitTarget& pool);
 
 // For a dry run's standard output: a line for each seed that has yet to succeed.
 std::string ListCommands(const pb::Run& record);

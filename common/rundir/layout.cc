@@ -100,7 +100,9 @@ std::string SnapshotDir(absl::string_view run_dir) { return PrivatePath(run_dir,
 
 std::string LockPath(absl::string_view run_dir) { return PrivatePath(run_dir, "lock"); }
 
-std::string HostAccessPath(absl::string_view run_dir) { return PrivatePath(run_dir, "host.json"); }
+std::string EmbeddedAccessPath(absl::string_view run_dir) {
+  return PrivatePath(run_dir, "host.json");
+}
 
 std::string AttemptsDir(absl::string_view run_dir) { return PrivatePath(run_dir, "attempts"); }
 

@@ -57,7 +57,7 @@ std::string SnapshotDir(absl::string_view run_dir);
 // Locked while the run is being submitted, and while an embedded host or any of its keepers lives.
 std::string LockPath(absl::string_view run_dir);
 // The access file of the embedded host that last ran it; absent if a cluster did.
-std::string HostAccessPath(absl::string_view run_dir);
+std::string EmbeddedAccessPath(absl::string_view run_dir);
 
 // Holds the three kinds of file below.
 std::string AttemptsDir(absl::string_view run_dir);

@@ -64,7 +64,7 @@ pb::State FinalState(const pb::Task& task) {
 
 // Ask before reading the record: a host writes its last one before it lets go of the lock.
 bool HostIsGone(const std::string& run_dir) {
-  return Exists(HostAccessPath(run_dir)) && !IsLocked(LockPath(run_dir));
+  return Exists(EmbeddedAccessPath(run_dir)) && !IsLocked(LockPath(run_dir));
 }
 
 }  // namespace

@@ -36,13 +36,13 @@ Report EndedReport(const pb::AttemptKey& key, pb::Outcome outcome, const std::st
   return report;
 }
 
-void Attempts::Begin(int id, const std::vector<Site>& sites) {
+void Attempts::Begin(int id, const std::vector<Destination>& destinations) {
   pb::TaskRow& task = run_.EditTask(id);
-  for (const Site& site : sites) {
+  for (const Destination& destination : destinations) {
     pb::Part& part = *task.add_parts();
-    part.set_worker(site.worker);
-    part.set_instance(fleet_.Find(site.worker)->instance());
-    part.mutable_gpus()->Add(site.gpus.begin(), site.gpus.end());
+    part.set_worker(destination.worker);
+    part.set_instance(fleet_.Find(destination.worker)->instance());
+    part.mutable_gpus()->Add(destination.gpus.begin(), destination.gpus.end());
     Hold(id, part);
   }
   task.set_placements(task.placements() + 1);

@@ -19,8 +19,8 @@ class Attempts {
   Attempts(int64_t now_ms, Run& run, Fleet& fleet, LeaseWatch& leases, std::vector<Message>& outbox)
       : now_ms_(now_ms), run_(run), fleet_(fleet), leases_(leases), outbox_(outbox) {}
 
-  // Starts a pending task at those sites, by node rank.
-  void Begin(int id, const std::vector<Site>& sites);
+  // Starts a pending task at those destinations, by node rank.
+  void Begin(int id, const std::vector<Destination>& destinations);
   // Takes up a running task after a restart.
   void Restore(int id);
 

@@ -37,7 +37,7 @@ struct Decided {
 };
 
 // An ended run's final record is written.
-struct Settled {
+struct Finalized {
   std::string run_id;
   int generation = 0;
 };
@@ -77,7 +77,7 @@ struct AllocationNoted {
 };
 
 using Event =
-    std::variant<Submitted, CancelRequested, Decided, Settled, WorkerJoined, WorkerSaid,
+    std::variant<Submitted, CancelRequested, Decided, Finalized, WorkerJoined, WorkerSaid,
                  WorkerDisconnected, WorkerManaged, LeaseChecked, AllocationEnded, AllocationNoted>;
 
 struct RunChange {

@@ -57,7 +57,7 @@ std::vector<Placer::Choice> Pack(const Worker& worker, Slots slots, const Run& r
     if (!slots.Fits(need)) break;
     choices.push_back(
         {seed, {{worker.name(), slots.ChooseGpus(need, run.spec().placement().spread())}}});
-    slots.Take(need, choices.back().sites[0].gpus);
+    slots.Take(need, choices.back().destinations[0].gpus);
   }
   return choices;
 }
@@ -141,45 +141,45 @@ std::vector<const Worker*> Placer::Candidates(const Run& run, const pb::Resource
 std::vector<Placer::Choice> Placer::Choose(const Run& run) {
   if (Headroom(run) <= 0 || run.row().counts().pending() == 0) return {};
   if (NeedsWave(run)) return ChooseWave(run);
-  for (const Lane* lane : run.Lanes()) {
-    if (std::optional<Choice> choice = ChooseSeed(run, *lane)) return {*std::move(choice)};
+  for (const SeedQueue* queue : run.Queues()) {
+    if (std::optional<Choice> choice = ChooseSeed(run, *queue)) return {*std::move(choice)};
   }
   return {};
 }
 
-std::optional<Placer::Choice> Placer::ChooseSeed(const Run& run, const Lane& lane) {
+std::optional<Placer::Choice> Placer::ChooseSeed(const Run& run, const SeedQueue& queue) {
   const int nodes = NodesOf(run);
-  const auto is_candidate = CandidateTest(run, lane.need);
+  const auto is_candidate = CandidateTest(run, queue.need);
   const bool spread = run.spec().placement().spread();
-  Choice choice{.seed = *lane.queue.begin()};
+  Choice choice{.seed = *queue.seeds.begin()};
   const auto take_from = [&](auto it, const auto& end) {
-    for (; it != end && std::ssize(choice.sites) < nodes; ++it) {
+    for (; it != end && std::ssize(choice.destinations) < nodes; ++it) {
       const Worker& worker = *it->second;
-      if (!worker.refusal().empty() || !worker.free().Fits(lane.need) || !is_candidate(worker))
+      if (!worker.refusal().empty() || !worker.free().Fits(queue.need) || !is_candidate(worker))
         continue;
-      if (const Slots free = FreeOn(worker); free.Fits(lane.need)) {
-        choice.sites.push_back({worker.name(), free.ChooseGpus(lane.need, spread)});
+      if (const Slots free = FreeOn(worker); free.Fits(queue.need)) {
+        choice.destinations.push_back({worker.name(), free.ChooseGpus(queue.need, spread)});
       }
     }
   };
   const Fleet::Index& index = fleet_.ByRoom();
-  const auto fullest = index.lower_bound({Slots::LeastRoomFor(lane.need), ""});
+  const auto fullest = index.lower_bound({Slots::LeastRoomFor(queue.need), ""});
   if (spread) {
     take_from(index.rbegin(), std::make_reverse_iterator(fullest));
   } else {
     take_from(fullest, index.end());
   }
-  if (std::ssize(choice.sites) == nodes) return choice;
-  if (reserved_for_ == nullptr) Reserve(run, Candidates(run, lane.need), nodes, lane.need);
+  if (std::ssize(choice.destinations) == nodes) return choice;
+  if (reserved_for_ == nullptr) Reserve(run, Candidates(run, queue.need), nodes, queue.need);
   return std::nullopt;
 }
 
 std::vector<Placer::Choice> Placer::ChooseWave(const Run& run) {
   // The worker must do for every one of the run's seeds, not just those of the first wave.
-  std::vector<const Worker*> candidates = Candidates(run, run.Lanes().front()->need);
-  for (const Lane* lane : run.Lanes()) {
+  std::vector<const Worker*> candidates = Candidates(run, run.Queues().front()->need);
+  for (const SeedQueue* queue : run.Queues()) {
     std::erase_if(candidates,
-                  [&](const Worker* worker) { return !worker->idle().Fits(lane->need); });
+                  [&](const Worker* worker) { return !worker->idle().Fits(queue->need); });
   }
   Wave wave(run, candidates);
   KeepBest(&wave.workers, static_cast<int>(wave.workers.size()), /*emptiest=*/false);
@@ -231,14 +231,14 @@ bool Placer::HasAlternative(const Run& run, const pb::Resources& need) const {
   return false;
 }
 
-std::string Placer::Explain(const Run& run, const Lane& lane) const {
+std::string Placer::Explain(const Run& run, const SeedQueue& queue) const {
   if (Headroom(run) <= 0) {
     return absl::StrCat("a turn: --max-parallel is ", run.spec().placement().max_parallel());
   }
-  std::vector<const Worker*> candidates = Candidates(run, lane.need);
+  std::vector<const Worker*> candidates = Candidates(run, queue.need);
   const int nodes = NodesOf(run);
-  if (std::ssize(candidates) < nodes) return ExplainNoCandidate(run, lane.need);
-  pb::Resources need = lane.need;
+  if (std::ssize(candidates) < nodes) return ExplainNoCandidate(run, queue.need);
+  pb::Resources need = queue.need;
   std::string where = nodes > 1 ? absl::StrCat(" on each of ", nodes, " workers") : "";
   if (NeedsWave(run)) {
     const Wave wave(run, candidates);

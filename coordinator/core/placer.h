@@ -11,7 +11,7 @@
 namespace seedbed::core {
 
 // Where one part of an attempt goes.
-struct Site {
+struct Destination {
   std::string worker;
   std::vector<std::string> gpus;
 };
@@ -28,12 +28,12 @@ class Placer {
   struct Choice {
     int seed = 0;
     // By node rank.
-    std::vector<Site> sites;
+    std::vector<Destination> destinations;
   };
   // What `run` can start now: one seed at most, or the first wave of a --single-node run.
   std::vector<Choice> Choose(const Run& run);
-  // Why the seeds of that lane were not chosen; it follows "waiting for".
-  std::string Explain(const Run& run, const Lane& lane) const;
+  // Why the seeds of that queue were not chosen; it follows "waiting for".
+  std::string Explain(const Run& run, const SeedQueue& queue) const;
 
   const Worker* ChooseForMonitor(const Run& run) const;
   // Whether enough workers that `run` does not avoid could take a seed of that size.
@@ -42,7 +42,7 @@ class Placer {
  private:
   auto CandidateTest(const Run& run, const pb::Resources& need) const;
   std::vector<const Worker*> Candidates(const Run& run, const pb::Resources& need) const;
-  std::optional<Choice> ChooseSeed(const Run& run, const Lane& lane);
+  std::optional<Choice> ChooseSeed(const Run& run, const SeedQueue& queue);
   std::vector<Choice> ChooseWave(const Run& run);
   bool IsReserved(const Worker& worker) const;
   // Less any reservation.

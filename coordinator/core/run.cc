@@ -19,18 +19,18 @@ Run::Run(RunChange state)
     tasks_[task.id()] = std::move(task);
   }
   for (const pb::Variant& variant : spec().variants()) {
-    const auto lane = std::find_if(lanes_.begin(), lanes_.end(), [&](const Lane& other) {
+    const auto queue = std::find_if(queues_.begin(), queues_.end(), [&](const SeedQueue& other) {
       return SameResources(other.need, variant.resources());
     });
-    variants_.push_back({.lane = static_cast<int>(lane - lanes_.begin())});
-    if (lane == lanes_.end()) lanes_.push_back({variant.resources()});
+    variants_.push_back({.queue = static_cast<int>(queue - queues_.begin())});
+    if (queue == queues_.end()) queues_.push_back({variant.resources()});
   }
   row_.clear_counts();
-  Enrol(roster().first_seed());
-  AttendToAll();
+  Enqueue(roster().first_seed());
+  MarkAllVariantsDirty();
 }
 
-void Run::Enrol(int first) {
+void Run::Enqueue(int first) {
   for (int id = first; id < roster().size(); ++id) {
     Account(id, StateOf(id), 1);
     const pb::TaskRow* task = FindTask(id);
@@ -43,7 +43,7 @@ void Run::Account(int id, pb::State state, int change) {
   AddToCount(state, change, row_.mutable_counts());
   if (!HasEnded(state)) variant.unended += change;
   if (state != pb::STATE_PENDING) return;
-  absl::btree_set<int>& queue = lanes_[variant.lane].queue;
+  absl::btree_set<int>& queue = queues_[variant.queue].seeds;
   if (change > 0) {
     queue.insert(queue.end(), id);
   } else {
@@ -66,7 +66,7 @@ pb::TaskRow& Run::EditTask(int id) {
   changed_tasks_.insert(id);
   pb::TaskRow& task = tasks_[id];
   task.set_id(id);
-  if (roster()[id].is_monitor()) unattended_.insert(roster()[id].variant);
+  if (roster()[id].is_monitor()) dirty_variants_.insert(roster()[id].variant);
   return task;
 }
 
@@ -90,7 +90,7 @@ void Run::SetState(int id, pb::State state) {
   Account(id, StateOf(id), 1);
   if (state == pb::STATE_RUNNING) row_.set_state(pb::STATE_RUNNING);
   variants_[entry.variant].begun |= !FindTask(id)->attempts().empty();
-  unattended_.insert(entry.variant);
+  dirty_variants_.insert(entry.variant);
 }
 
 const pb::Resources& Run::NeedOf(int id) const {
@@ -108,20 +108,21 @@ pb::AttemptKey Run::KeyOf(int id, int node_rank) const {
   return key;
 }
 
-std::vector<const Lane*> Run::Lanes() const {
-  std::vector<const Lane*> lanes;
-  for (const Lane& lane : lanes_) {
-    if (!lane.queue.empty()) lanes.push_back(&lane);
+std::vector<const SeedQueue*> Run::Queues() const {
+  std::vector<const SeedQueue*> queues;
+  for (const SeedQueue& queue : queues_) {
+    if (!queue.seeds.empty()) queues.push_back(&queue);
   }
-  std::sort(lanes.begin(), lanes.end(),
-            [](const Lane* a, const Lane* b) { return *a->queue.begin() < *b->queue.begin(); });
-  return lanes;
+  std::sort(queues.begin(), queues.end(), [](const SeedQueue* a, const SeedQueue* b) {
+    return *a->seeds.begin() < *b->seeds.begin();
+  });
+  return queues;
 }
 
 std::vector<int> Run::NextSeeds(int count) const {
   std::vector<int> ids;
-  for (const Lane& lane : lanes_) {
-    std::copy_n(lane.queue.begin(), std::min<size_t>(count, lane.queue.size()),
+  for (const SeedQueue& queue : queues_) {
+    std::copy_n(queue.seeds.begin(), std::min<size_t>(count, queue.seeds.size()),
                 std::back_inserter(ids));
   }
   std::sort(ids.begin(), ids.end());
@@ -134,13 +135,13 @@ void Run::Stop(const std::string& reason) {
   EditRow().set_stopped(true);
   // A seed that failed says more than any stop.
   if (row_.counts().failed() == 0) row_.set_reason(reason);
-  for (Lane& lane : lanes_) {
-    for (const int id : lane.queue) --variants_[roster()[id].variant].unended;
-    lane.queue.clear();
+  for (SeedQueue& queue : queues_) {
+    for (const int id : queue.seeds) --variants_[roster()[id].variant].unended;
+    queue.seeds.clear();
   }
   AddToCount(pb::STATE_CANCELLED, row_.counts().pending(), row_.mutable_counts());
   row_.mutable_counts()->set_pending(0);
-  AttendToAll();
+  MarkAllVariantsDirty();
 }
 
 void Run::AddBatch(const pb::Batch& batch) {
@@ -148,13 +149,13 @@ void Run::AddBatch(const pb::Batch& batch) {
   *larger.add_batches() = batch;
   const int first = roster().size();
   plan_ = std::make_shared<const Plan>(std::move(larger));
-  Enrol(first);
+  Enqueue(first);
   changed_ = grew_ = true;
 }
 
 void Run::Conclude() {
   EditRow().set_concluded(true);
-  AttendToAll();
+  MarkAllVariantsDirty();
 }
 
 bool Run::MayGrow() const {
@@ -163,8 +164,9 @@ bool Run::MayGrow() const {
 
 bool Run::IsOver(int variant) const { return variants_[variant].unended == 0 && !MayGrow(); }
 
-void Run::AttendToAll() {
-  for (int variant = 0; variant < spec().variants_size(); ++variant) unattended_.insert(variant);
+void Run::MarkAllVariantsDirty() {
+  for (int variant = 0; variant < spec().variants_size(); ++variant)
+    dirty_variants_.insert(variant);
 }
 
 void Run::EndIfDone(int64_t now_ms) {

@@ -13,9 +13,9 @@
 namespace seedbed::core {
 
 // The queued seeds that need the same resources, so that if the first does not fit, none does.
-struct Lane {
+struct SeedQueue {
   pb::Resources need;
-  absl::btree_set<int> queue;
+  absl::btree_set<int> seeds;
 };
 
 // One live run's tasks: their rows, queues and counts. Knows nothing of workers.
@@ -42,7 +42,7 @@ class Run {
   // Seeds and monitors.
   const std::set<int>& running() const { return running_; }
   // Those that have seeds, by their first.
-  std::vector<const Lane*> Lanes() const;
+  std::vector<const SeedQueue*> Queues() const;
   // The first `count` queued seeds, in the order in which they start.
   std::vector<int> NextSeeds(int count) const;
 
@@ -55,7 +55,7 @@ class Run {
   bool HasBegun(int variant) const { return variants_[variant].begun; }
   bool IsOver(int variant) const;
   // Variants whose monitor may need starting or finishing. The caller removes those it has seen to.
-  std::set<int>& unattended() { return unattended_; }
+  std::set<int>& dirty_variants() { return dirty_variants_; }
 
   // Gives it its final state if nothing is left to do.
   void EndIfDone(int64_t now_ms);
@@ -65,27 +65,27 @@ class Run {
 
  private:
   struct VariantState {
-    int lane = 0;
+    int queue = 0;
     int unended = 0;
     bool begun = false;
   };
 
   // Enters tasks from `first` on into the queues and counts.
-  void Enrol(int first);
+  void Enqueue(int first);
   // Adds a seed in that state to the queues and counts, or with -1 removes it.
   void Account(int id, pb::State state, int change);
   bool MayGrow() const;
-  void AttendToAll();
+  void MarkAllVariantsDirty();
 
   std::shared_ptr<const Plan> plan_;
   Environment environment_;
   pb::RunRow row_;
   std::map<int, pb::TaskRow> tasks_;
 
-  std::vector<Lane> lanes_;
+  std::vector<SeedQueue> queues_;
   std::vector<VariantState> variants_;
   std::set<int> running_;
-  std::set<int> unattended_;
+  std::set<int> dirty_variants_;
 
   bool is_new_ = false;
   bool grew_ = false;

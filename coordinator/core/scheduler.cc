@@ -15,7 +15,7 @@ Scheduler::Scheduler(int64_t now_ms, const SchedulerOptions& options, Changes sa
   for (pb::WorkerRow& row : saved.workers) fleet_.Restore(now_ms, std::move(row));
   for (RunChange& state : saved.runs) {
     const pb::RunSpec& spec = state.plan->spec;
-    if (state.row.settled()) {
+    if (state.row.finalized()) {
       past_[spec.id()] = {spec.generation(), state.row.ended_at_ms()};
       past_by_age_.emplace(state.row.ended_at_ms(), spec.id());
     } else {
@@ -110,11 +110,11 @@ absl::Status Scheduler::On(const Decided& event) {
   return absl::OkStatus();
 }
 
-absl::Status Scheduler::On(const Settled& event) {
+absl::Status Scheduler::On(const Finalized& event) {
   Run* run = FindRun(event.run_id);
   if (run != nullptr && run->spec().generation() == event.generation &&
       HasEnded(run->row().state())) {
-    run->EditRow().set_settled(true);
+    run->EditRow().set_finalized(true);
   }
   return absl::OkStatus();
 }
@@ -133,7 +133,7 @@ Effects Scheduler::Flush(int64_t now_ms) {
   Placer placer(fleet_);
   PlaceSeeds(placer);
   for (Run& run : runs_) {
-    if (!HasEnded(run.row().state())) TendMonitors(placer, run);
+    if (!HasEnded(run.row().state())) UpdateMonitors(placer, run);
     ExplainWaits(placer, run);
     run.EndIfDone(now_ms);
   }
@@ -141,7 +141,7 @@ Effects Scheduler::Flush(int64_t now_ms) {
     if (std::optional<RunChange> change = run->TakeChange()) {
       effects_.changes.runs.push_back(*std::move(change));
     }
-    if (!run->row().settled()) {
+    if (!run->row().finalized()) {
       ++run;
       continue;
     }
@@ -178,9 +178,10 @@ void Scheduler::PlaceSeeds(Placer& placer) {
       continue;
     }
     if (run->spec().placement().single_node()) {
-      run->EditRow().set_pinned_worker(choices[0].sites[0].worker);
+      run->EditRow().set_pinned_worker(choices[0].destinations[0].worker);
     }
-    for (const Placer::Choice& choice : choices) AttemptsOf(*run).Begin(choice.seed, choice.sites);
+    for (const Placer::Choice& choice : choices)
+      AttemptsOf(*run).Begin(choice.seed, choice.destinations);
     if (std::next(run) != runs_.end()) runs_.splice(runs_.end(), runs_, run++);
     ++turns;
   }
@@ -197,15 +198,15 @@ void Scheduler::UnpinIfStranded(Run& run) {
   }
 }
 
-void Scheduler::TendMonitors(const Placer& placer, Run& run) {
-  for (const int variant : std::exchange(run.unattended(), {})) {
+void Scheduler::UpdateMonitors(const Placer& placer, Run& run) {
+  for (const int variant : std::exchange(run.dirty_variants(), {})) {
     const std::optional<int> id = run.roster().MonitorOf(variant);
     if (!id || !run.HasBegun(variant)) continue;
     if (run.StateOf(*id) == pb::STATE_PENDING) {
       if (const Worker* worker = placer.ChooseForMonitor(run)) {
-        AttemptsOf(run).Begin(*id, {Site{worker->name()}});
+        AttemptsOf(run).Begin(*id, {Destination{worker->name()}});
       } else {
-        run.unattended().insert(variant);  // Tried again, but the run does not wait for it.
+        run.dirty_variants().insert(variant);  // Tried again, but the run does not wait for it.
       }
     } else if (run.StateOf(*id) == pb::STATE_RUNNING && run.IsOver(variant)) {
       AttemptsOf(run).FinishMonitor(*id);
@@ -215,12 +216,12 @@ void Scheduler::TendMonitors(const Placer& placer, Run& run) {
 
 void Scheduler::ExplainWaits(const Placer& placer, Run& run) {
   std::vector<pb::Wait> waits;
-  for (const Lane* lane : run.Lanes()) {
+  for (const SeedQueue* queue : run.Queues()) {
     const std::string& note = run.row().allocation_note();
     pb::Wait& wait = waits.emplace_back();
-    *wait.mutable_resources() = lane->need;
-    wait.set_reason(absl::StrCat(placer.Explain(run, *lane), note.empty() ? "" : "; ", note));
-    wait.set_seeds(static_cast<int>(lane->queue.size()));
+    *wait.mutable_resources() = queue->need;
+    wait.set_reason(absl::StrCat(placer.Explain(run, *queue), note.empty() ? "" : "; ", note));
+    wait.set_seeds(static_cast<int>(queue->seeds.size()));
   }
   const auto same = [](const pb::Wait& a, const pb::Wait& b) {
     return a.reason() == b.reason() && a.seeds() == b.seeds();

@@ -46,7 +46,7 @@ class Scheduler {
   absl::Status On(Submitted event);
   absl::Status On(const CancelRequested& event);
   absl::Status On(const Decided& event);
-  absl::Status On(const Settled& event);
+  absl::Status On(const Finalized& event);
   absl::Status On(const WorkerJoined& event);
   absl::Status On(const WorkerSaid& event);
   absl::Status On(const WorkerDisconnected& event);
@@ -65,7 +65,7 @@ class Scheduler {
 
   void PlaceSeeds(Placer& placer);
   void UnpinIfStranded(Run& run);
-  void TendMonitors(const Placer& placer, Run& run);
+  void UpdateMonitors(const Placer& placer, Run& run);
   void ExplainWaits(const Placer& placer, Run& run);
   void DropOldRuns();
 
@@ -73,10 +73,10 @@ class Scheduler {
   int64_t now_ms_;
   Fleet fleet_;
   LeaseWatch leases_;
-  // Runs that are not yet settled, in the order of their turns.
+  // Runs that are not yet finalized, in the order of their turns.
   std::list<Run> runs_;
   std::map<std::string, std::list<Run>::iterator> runs_by_id_;
-  // Of settled runs only this is kept, to tell a repeated submission from a new one.
+  // Of finalized runs only this is kept, to tell a repeated submission from a new one.
   struct Past {
     int generation = 0;
     int64_t ended_at_ms = 0;

@@ -19,7 +19,7 @@ constexpr int64_t kShortestPauseMs = 100;
 constexpr int64_t kRetryMs = 5000;
 constexpr int64_t kOnFinishTimeoutMs = 60'000;
 
-void SettleSummaries(const RunView& view) {
+void DropUnfinishedFromSummaries(const RunView& view) {
   const pb::RunSpec& spec = view.spec();
   const bool all_succeeded = view.row().counts().succeeded() == view.plan().roster.seed_count();
   std::vector<metrics::VariantLayout> variants(spec.variants_size());
@@ -39,8 +39,8 @@ void SettleSummaries(const RunView& view) {
     const pb::Variant& variant = spec.variants(i);
     if (!variant.monitor().builtin() || (all_succeeded && had_last_pass[i])) continue;
     variants[i].name = variant.name();
-    const absl::Status status = metrics::SettleSummary(JoinPath(spec.dir(), variant.folder()),
-                                                       variants[i], had_last_pass[i]);
+    const absl::Status status = metrics::DropUnfinishedFromSummary(
+        JoinPath(spec.dir(), variant.folder()), variants[i], had_last_pass[i]);
     if (!status.ok()) LogWarning("run ", spec.id(), ": ", status.message());
   }
 }
@@ -51,7 +51,7 @@ void Recorder::Observe(const core::Effects& effects) {
   for (const core::RunChange& change : effects.changes.runs) {
     const std::string& id = change.plan->spec.id();
     const std::lock_guard lock(mutex_);
-    if (change.row.settled()) {
+    if (change.row.finalized()) {
       progress_.erase(id);
       continue;
     }
@@ -69,8 +69,8 @@ void Recorder::AwaitFirstWrite(const std::string& id) {
 }
 
 void Recorder::Record(const std::string& id) {
-  const std::optional<RunView> view = board_.View(id);
-  if (!view || view->row().settled()) return;
+  const std::optional<RunView> view = pool_.View(id);
+  if (!view || view->row().finalized()) return;
   std::unique_lock lock(mutex_);
   Progress progress = progress_[id];
   lock.unlock();
@@ -78,7 +78,7 @@ void Recorder::Record(const std::string& id) {
   const bool ended = HasEnded(view->row().state());
   const bool finished_before = std::exchange(progress.finished, ended);
   // First, so that whoever finds run.json final finds these so too.
-  if (ended && !finished_before) SettleSummaries(*view);
+  if (ended && !finished_before) DropUnfinishedFromSummaries(*view);
   absl::Status status;
   if (progress.saved_plan != view->shared_plan()) status = SaveSpec(view->spec());
   if (status.ok()) {
@@ -100,15 +100,15 @@ void Recorder::Record(const std::string& id) {
     release_(*view);
     if (!view->spec().on_finish().empty()) RunOnFinish(*view);
   }
-  // Waiting here keeps a later chore from seeing the run as not yet settled.
-  engine_.Call(core::Settled{id, view->spec().generation()}).IgnoreError();
+  // Waiting here keeps a later chore from seeing the run as not yet finalized.
+  engine_.Call(core::Finalized{id, view->spec().generation()}).IgnoreError();
   if (!status.ok() && !absl::IsNotFound(status)) RetryLater(id, view->spec().generation());
 }
 
 void Recorder::RetryLater(const std::string& id, int generation) {
   // Under a key of its own, so that it takes the place of no chore of a resumed run.
   chores_.Schedule(id + " again", kRetryMs, [this, id, generation] {
-    const std::optional<RunView> view = board_.View(id);
+    const std::optional<RunView> view = pool_.View(id);
     if (!view || view->spec().generation() != generation) return;
     const absl::Status status = SaveRecord(*view);
     if (!status.ok() && !absl::IsNotFound(status)) RetryLater(id, generation);
@@ -119,7 +119,7 @@ void Recorder::RunOnFinish(const RunView& view) {
   const pb::RunSpec& spec = view.spec();
   ProcessSpec process{
       .args = {"/bin/sh", "-c", spec.on_finish()},
-      .environment = board_.EnvironmentOf(spec.id()),
+      .environment = pool_.EnvironmentOf(spec.id()),
       .working_dir = IsDirectory(spec.working_dir()) ? spec.working_dir() : spec.dir()};
   SetEnv(&*process.environment, "SEEDBED_RUN_ID", spec.id());
   SetEnv(&*process.environment, "SEEDBED_RUN_DIR", spec.dir());

@@ -13,12 +13,12 @@
 namespace seedbed {
 
 // Keeps spec.pb and run.json up to date in each live run's directory. When a run has ended it
-// writes the final record, runs --on-finish, and tells the scheduler that the run is settled.
+// writes the final record, runs --on-finish, and tells the scheduler that the run is finalized.
 class Recorder {
  public:
   // `release` gives back what an ended run holds outside the pool. It may block.
-  Recorder(const Board& board, Engine& engine, std::function<void(const RunView&)> release)
-      : board_(board), engine_(engine), release_(std::move(release)) {}
+  Recorder(const PoolView& pool, Engine& engine, std::function<void(const RunView&)> release)
+      : pool_(pool), engine_(engine), release_(std::move(release)) {}
 
   // An Engine::Observer.
   void Observe(const core::Effects& effects);
@@ -39,7 +39,7 @@ class Recorder {
   void RetryLater(const std::string& id, int generation);
   void RunOnFinish(const RunView& view);
 
-  const Board& board_;
+  const PoolView& pool_;
   Engine& engine_;
   const std::function<void(const RunView&)> release_;
   std::mutex mutex_;

@@ -19,8 +19,8 @@ absl::Status Stopping() { return absl::UnavailableError("the coordinator is stop
 
 }  // namespace
 
-Engine::Engine(const core::SchedulerOptions& options, std::unique_ptr<Store> store, Board& board)
-    : options_(options), board_(board), store_(std::move(store)) {}
+Engine::Engine(const core::SchedulerOptions& options, std::unique_ptr<Store> store, PoolView& pool)
+    : options_(options), pool_(pool), store_(std::move(store)) {}
 
 absl::Status Engine::Start(std::vector<Observer> observers) {
   observers_ = std::move(observers);
@@ -92,7 +92,7 @@ absl::Status Engine::Reload() {
   if (store_ != nullptr) {
     ASSIGN_OR_RETURN(whole.changes, store_->Load());
   }
-  board_.Apply(whole.changes);
+  pool_.Apply(whole.changes);
   for (const Observer& observer : observers_) observer(whole);
   scheduler_.emplace(Now(), options_, std::move(whole.changes));
   return absl::OkStatus();
@@ -121,7 +121,7 @@ absl::Status Engine::Step(std::vector<Request>& batch) {
     LogInfo("the database can be written again");
   }
   Send(std::exchange(effects.messages, {}));
-  board_.Apply(effects.changes);
+  pool_.Apply(effects.changes);
   for (const Observer& observer : observers_) observer(effects);
   return absl::OkStatus();
 }

@@ -28,7 +28,7 @@ class WorkerStream {
 };
 
 // The one thread that owns the scheduler. It applies the events that have gathered, commits their
-// changes, and only then acts and shows them on the board. Any thread may call it.
+// changes, and only then acts and shows them on the pool view. Any thread may call it.
 //
 // If a commit fails it does as a crash would: it hangs up on the workers, whose tasks run on, and
 // starts again from what is stored.
@@ -39,7 +39,7 @@ class Engine {
   using Observer = std::function<void(const core::Effects&)>;
 
   // `store` is null for a coordinator that will never be restarted.
-  Engine(const core::SchedulerOptions& options, std::unique_ptr<Store> store, Board& board);
+  Engine(const core::SchedulerOptions& options, std::unique_ptr<Store> store, PoolView& pool);
   ~Engine() { Stop(); }
 
   absl::Status Start(std::vector<Observer> observers);
@@ -48,7 +48,7 @@ class Engine {
 
   // The event is dropped if the database fails; the observers are then told the whole state again.
   void Post(core::Event event, std::shared_ptr<WorkerStream> from = nullptr);
-  // Returns once the event is refused, or its changes are durable and on the board.
+  // Returns once the event is refused, or its changes are durable and on the pool view.
   //
   // A worker's events come `from` its stream: WorkerJoined makes that the worker's present one,
   // and the events of an earlier one are ignored.
@@ -71,7 +71,7 @@ class Engine {
   int64_t Now();
 
   const core::SchedulerOptions options_;
-  Board& board_;
+  PoolView& pool_;
 
   // These belong to the thread.
   const std::unique_ptr<Store> store_;

@@ -18,9 +18,9 @@ int PageSize(int asked, int usual) { return asked <= 0 ? usual : std::min(asked,
 
 }  // namespace
 
-void Board::Apply(const core::Changes& changes) {
+void PoolView::Apply(const core::Changes& changes) {
   if (changes.empty()) return;
-  bool any_settled = false;
+  bool any_finalized = false;
   {
     const std::lock_guard lock(mutex_);
     ++clock_;
@@ -45,17 +45,17 @@ void Board::Apply(const core::Changes& changes) {
         entry.view.Set(task);
         entry.log.push_back(task.id());
       }
-      if (!change.row.settled()) continue;
-      any_settled = true;
+      if (!change.row.finalized()) continue;
+      any_finalized = true;
       entry.environment = Environment();
       live_.erase(entry.submission);
     }
   }
   changed_.notify_all();
-  if (any_settled) settled_.notify_all();
+  if (any_finalized) finalized_.notify_all();
 }
 
-void Board::Drop(const std::string& id) {
+void PoolView::Drop(const std::string& id) {
   const auto it = runs_.find(id);
   if (it == runs_.end()) return;
   by_submission_.erase(it->second.submission);
@@ -63,12 +63,12 @@ void Board::Drop(const std::string& id) {
   runs_.erase(it);
 }
 
-uint64_t Board::version() const {
+uint64_t PoolView::version() const {
   const std::lock_guard lock(mutex_);
   return clock_;
 }
 
-absl::StatusOr<std::string> Board::Resolve(const std::string& name) const {
+absl::StatusOr<std::string> PoolView::Resolve(const std::string& name) const {
   const std::lock_guard lock(mutex_);
   if (name == "last" && !runs_.empty()) return by_submission_.rbegin()->second->view.spec().id();
   const auto matches = [&](auto it) {
@@ -82,7 +82,7 @@ absl::StatusOr<std::string> Board::Resolve(const std::string& name) const {
   return first->first;
 }
 
-pb::PoolStatus Board::Status() const {
+pb::PoolStatus PoolView::Status() const {
   pb::PoolStatus status;
   std::vector<RunView> views;
   {
@@ -102,7 +102,7 @@ pb::PoolStatus Board::Status() const {
   return status;
 }
 
-absl::StatusOr<pb::ListRunsResponse> Board::ListRuns(const pb::ListRunsRequest& request) const {
+absl::StatusOr<pb::ListRunsResponse> PoolView::ListRuns(const pb::ListRunsRequest& request) const {
   ASSIGN_OR_RETURN(const uint64_t newest, ParsePageToken(request.page_token(), UINT64_MAX));
   pb::ListRunsResponse response;
   std::vector<RunView> views;
@@ -122,7 +122,7 @@ absl::StatusOr<pb::ListRunsResponse> Board::ListRuns(const pb::ListRunsRequest& 
   return response;
 }
 
-absl::StatusOr<pb::GetRunResponse> Board::GetRun(const pb::GetRunRequest& request) const {
+absl::StatusOr<pb::GetRunResponse> PoolView::GetRun(const pb::GetRunRequest& request) const {
   ASSIGN_OR_RETURN(const std::string id, Resolve(request.run()));
   ASSIGN_OR_RETURN(uint64_t at, ParsePageToken(request.page_token(), 0));
   std::unique_lock lock(mutex_);
@@ -144,7 +144,7 @@ absl::StatusOr<pb::GetRunResponse> Board::GetRun(const pb::GetRunRequest& reques
   return response;
 }
 
-std::vector<std::shared_ptr<const pb::Worker>> Board::SharedWorkers() const {
+std::vector<std::shared_ptr<const pb::Worker>> PoolView::SharedWorkers() const {
   std::vector<std::shared_ptr<const pb::Worker>> workers;
   const std::lock_guard lock(mutex_);
   workers.reserve(workers_.size());
@@ -152,13 +152,13 @@ std::vector<std::shared_ptr<const pb::Worker>> Board::SharedWorkers() const {
   return workers;
 }
 
-std::vector<pb::Worker> Board::Workers() const {
+std::vector<pb::Worker> PoolView::Workers() const {
   std::vector<pb::Worker> workers;
   for (const auto& worker : SharedWorkers()) workers.push_back(*worker);
   return workers;
 }
 
-std::vector<RunView> Board::LiveRuns() const {
+std::vector<RunView> PoolView::LiveRuns() const {
   std::vector<RunView> views;
   const std::lock_guard lock(mutex_);
   views.reserve(live_.size());
@@ -166,19 +166,19 @@ std::vector<RunView> Board::LiveRuns() const {
   return views;
 }
 
-std::optional<RunView> Board::View(const std::string& id) const {
+std::optional<RunView> PoolView::View(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   const auto it = runs_.find(id);
   return it == runs_.end() ? std::nullopt : std::optional(it->second.view);
 }
 
-Environment Board::EnvironmentOf(const std::string& id) const {
+Environment PoolView::EnvironmentOf(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   const auto it = runs_.find(id);
   return it == runs_.end() ? Environment() : it->second.environment;
 }
 
-absl::StatusOr<Board::News> Board::AwaitNews(Cursor* cursor, int64_t timeout_ms) const {
+absl::StatusOr<PoolView::News> PoolView::AwaitNews(Cursor* cursor, int64_t timeout_ms) const {
   std::unique_lock lock(mutex_);
   const Entry* entry = nullptr;
   const bool any = changed_.wait_for(lock, std::chrono::milliseconds(timeout_ms), [&] {
@@ -186,19 +186,19 @@ absl::StatusOr<Board::News> Board::AwaitNews(Cursor* cursor, int64_t timeout_ms)
     entry = it == runs_.end() ? nullptr : &it->second;
     if (entry == nullptr || closed_) return true;
     const pb::RunRow& row = entry->view.row();
-    return entry->version != cursor->version && (row.settled() || !HasEnded(row.state()));
+    return entry->version != cursor->version && (row.finalized() || !HasEnded(row.state()));
   });
   if (!any) return absl::DeadlineExceededError("nothing has changed");
   if (entry == nullptr) return NoSuchRun(cursor->id);
   const RunView& view = entry->view;
-  if (closed_ && !view.row().settled())
+  if (closed_ && !view.row().finalized())
     return absl::UnavailableError("the coordinator is stopping");
 
   // Stopping a run, or ending it, cancels tasks without a row for each.
   const Roster& roster = view.plan().roster;
   const bool all =
       cursor->submission != entry->submission || cursor->stopped != view.row().stopped();
-  std::vector<int> ids(all ? roster.size() : view.row().settled() ? roster.first_seed() : 0);
+  std::vector<int> ids(all ? roster.size() : view.row().finalized() ? roster.first_seed() : 0);
   std::iota(ids.begin(), ids.end(), 0);
   if (!all) {
     ids.insert(ids.end(), entry->log.begin() + static_cast<ptrdiff_t>(cursor->logged),
@@ -215,13 +215,13 @@ absl::StatusOr<Board::News> Board::AwaitNews(Cursor* cursor, int64_t timeout_ms)
   return News{all ? view : view.Select(ids), std::move(ids)};
 }
 
-void Board::Pause(const Cursor& cursor, int64_t ms) const {
+void PoolView::Pause(const Cursor& cursor, int64_t ms) const {
   std::unique_lock lock(mutex_);
-  settled_.wait_for(lock, std::chrono::milliseconds(ms),
-                    [&] { return !live_.contains(cursor.submission); });
+  finalized_.wait_for(lock, std::chrono::milliseconds(ms),
+                      [&] { return !live_.contains(cursor.submission); });
 }
 
-void Board::Close() {
+void PoolView::Close() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
   changed_.notify_all();

@@ -15,7 +15,7 @@ namespace seedbed {
 
 // The scheduler's committed state, for everyone else to read. Thread-safe. Its lock is held only
 // to copy pointers, so readers and the scheduler never wait on each other's work.
-class Board {
+class PoolView {
  public:
   void Apply(const core::Changes& changes);
 
@@ -31,11 +31,11 @@ class Board {
   absl::StatusOr<pb::GetRunResponse> GetRun(const pb::GetRunRequest& request) const;
 
   std::vector<pb::Worker> Workers() const;
-  // Runs that are not yet settled, oldest first. These views hold no task rows.
+  // Runs that are not yet finalized, oldest first. These views hold no task rows.
   std::vector<RunView> LiveRuns() const;
   // With all its task rows.
   std::optional<RunView> View(const std::string& id) const;
-  // The submitter's, until the run is settled. For programs run on its behalf; never to be shown.
+  // The submitter's, until the run is finalized. For programs run on its behalf; never to be shown.
   Environment EnvironmentOf(const std::string& id) const;
 
   // How far one follower of one run has got.
@@ -53,9 +53,9 @@ class Board {
     std::vector<int> ids;
   };
   // Waits for a change, and moves the cursor past it. A final state is withheld until the run is
-  // settled. kDeadlineExceeded if nothing happened; kUnavailable after Close.
+  // finalized. kDeadlineExceeded if nothing happened; kUnavailable after Close.
   absl::StatusOr<News> AwaitNews(Cursor* cursor, int64_t timeout_ms) const;
-  // Lets changes gather, but returns as soon as that run is settled.
+  // Lets changes gather, but returns as soon as that run is finalized.
   void Pause(const Cursor& cursor, int64_t ms) const;
   void Close();
 
@@ -75,7 +75,7 @@ class Board {
 
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
-  mutable std::condition_variable settled_;
+  mutable std::condition_variable finalized_;
   std::map<std::string, Entry> runs_;
   std::map<uint64_t, const Entry*> by_submission_;
   std::map<uint64_t, const Entry*> live_;

@@ -55,12 +55,12 @@ Json ProgressJson(const pb::Task& task) {
   return {};
 }
 
-Json SeedJson(const pb::Task& task, const metrics::SeedDigest& digest,
+Json SeedJson(const pb::Task& task, const metrics::SeedSummary& digest,
               const std::vector<std::string>& keys) {
   Json::Object latest;
   std::optional<int64_t> step;
   for (const std::string& key : keys) {
-    const metrics::SeriesDigest* series = digest.Find(key);
+    const metrics::SeriesSummary* series = digest.Find(key);
     if (series == nullptr) continue;
     latest.emplace_back(key, series->last);
     if (!series->step_key.empty()) step = std::max(step.value_or(0), series->last_point.step);
@@ -81,20 +81,20 @@ Json SeriesReader::Read(const RunSnapshot& run, std::vector<std::string> keys) {
   if (keys.empty()) keys = UsualKeys(run.header, all_keys);
 
   Json::Array seeds;
-  std::map<std::string, std::vector<metrics::SeedDigest>> by_variant;
+  std::map<std::string, std::vector<metrics::SeedSummary>> by_variant;
   for (const pb::Task& task : tasks) {
     if (!seeds_.contains(task.id())) continue;
     const Seed& seed = seeds_[task.id()];
     seeds.push_back(SeedJson(task, seed.digest, keys));
-    metrics::SeedDigest& shown = by_variant[task.variant()].emplace_back();
+    metrics::SeedSummary& shown = by_variant[task.variant()].emplace_back();
     shown.layout = &seed.layout;
     for (const std::string& key : keys) {
-      if (const metrics::SeriesDigest* series = seed.digest.Find(key)) shown.series[key] = *series;
+      if (const metrics::SeriesSummary* series = seed.digest.Find(key)) shown.series[key] = *series;
     }
   }
   metrics::Report report;
   for (const pb::VariantRecord& variant : run.header.variants()) {
-    const std::vector<metrics::SeedDigest>& digests = by_variant[variant.name()];
+    const std::vector<metrics::SeedSummary>& digests = by_variant[variant.name()];
     report.variants.push_back(
         {.name = variant.name(), .n_expected = static_cast<int>(digests.size())});
     for (const std::string& key : keys) {
@@ -139,7 +139,7 @@ void SeriesReader::Refresh(const pb::Run& header, const pb::Task& task, size_t p
   if (seed.files->Poll(writer)) {
     seed.digest.series.clear();
     for (const auto& [key, series] : seed.files->series()) {
-      seed.digest.series[key] = metrics::Digest(*series, {.curve_points = points});
+      seed.digest.series[key] = metrics::SummarizeSeries(*series, {.curve_points = points});
     }
   }
   seed.files->TakeWarnings();  // The report gives the same ones.

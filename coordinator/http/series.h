@@ -24,7 +24,7 @@ class SeriesReader {
  private:
   struct Seed {
     metrics::SeedLayout layout;
-    metrics::SeedDigest digest;
+    metrics::SeedSummary digest;
     // Absent once it has been read to its end.
     std::optional<metrics::SeedMetrics> files;
     // How many attempts it had then.

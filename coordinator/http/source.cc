@@ -9,21 +9,21 @@
 namespace seedbed::http {
 namespace {
 
-class FromBoard : public Source {
+class FromPoolView : public Source {
  public:
-  explicit FromBoard(const Board& board) : board_(board) {}
+  explicit FromPoolView(const PoolView& pool) : pool_(pool) {}
 
-  uint64_t Version() const override { return board_.version(); }
-  absl::StatusOr<pb::PoolStatus> Status() const override { return board_.Status(); }
+  uint64_t Version() const override { return pool_.version(); }
+  absl::StatusOr<pb::PoolStatus> Status() const override { return pool_.Status(); }
   absl::StatusOr<pb::ListRunsResponse> ListRuns(const pb::ListRunsRequest& request) const override {
-    return board_.ListRuns(request);
+    return pool_.ListRuns(request);
   }
   absl::StatusOr<std::string> Resolve(const std::string& name) const override {
-    return board_.Resolve(name);
+    return pool_.Resolve(name);
   }
 
   absl::StatusOr<RunSnapshot> Open(const std::string& id) const override {
-    std::optional<RunView> found = board_.View(id);
+    std::optional<RunView> found = pool_.View(id);
     if (!found) return absl::NotFoundError(absl::StrCat("run ", id, " has been forgotten"));
     const auto view = std::make_shared<const RunView>(*std::move(found));
     return RunSnapshot{view->Header(), view->plan().roster.size(), [view](int position) {
@@ -32,13 +32,13 @@ class FromBoard : public Source {
   }
 
  private:
-  const Board& board_;
+  const PoolView& pool_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> BoardSource(const Board& board) {
-  return std::make_unique<FromBoard>(board);
+std::unique_ptr<Source> PoolViewSource(const PoolView& pool) {
+  return std::make_unique<FromPoolView>(pool);
 }
 
 }  // namespace seedbed::http

@@ -1,4 +1,4 @@
-// Where the routes get runs and workers from: a coordinator's board, or run directories.
+// Where the routes get runs and workers from: a coordinator's pool view, or run directories.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 #include "seedbed/v1/runs.pb.h"
 
 namespace seedbed {
-class Board;
+class PoolView;
 }
 
 namespace seedbed::http {
@@ -40,7 +40,7 @@ class Source {
   virtual absl::StatusOr<RunSnapshot> Open(const std::string& id) const = 0;
 };
 
-// `board` must outlive it.
-std::unique_ptr<Source> BoardSource(const Board& board);
+// `pool` must outlive it.
+std::unique_ptr<Source> PoolViewSource(const PoolView& pool);
 
 }  // namespace seedbed::http

@@ -104,7 +104,7 @@ bool MayUseGpus(const Request& request) {
   });
 }
 
-absl::StatusOr<pb::Resources> SettleResources(const ResourceRequest& request,
+absl::StatusOr<pb::Resources> FillInResources(const ResourceRequest& request,
                                               const pb::Placement& placement,
                                               const Hardware& hardware) {
   std::vector<const pb::Machine*> allowed;

@@ -23,7 +23,7 @@ struct Hardware {
 bool MayUseGpus(const Request& request);
 
 // Fills in the defaults, going by the machines that `placement` allows.
-absl::StatusOr<pb::Resources> SettleResources(const ResourceRequest& request,
+absl::StatusOr<pb::Resources> FillInResources(const ResourceRequest& request,
                                               const pb::Placement& placement,
                                               const Hardware& hardware);
 

@@ -99,7 +99,7 @@ absl::Status AddVariant(const Request& request, const VariantRequest& wanted,
   variant.set_folder(folder);
   variant.set_group(RandomId());
   ASSIGN_OR_RETURN(*variant.mutable_resources(),
-                   SettleResources(wanted.resources, spec.placement(), hardware));
+                   FillInResources(wanted.resources, spec.placement(), hardware));
 
   const TaskPlace first_seed(
       spec, {.seed = request.seeds[0], .variant = spec.variants_size() - 1, .index = 0});
@@ -175,7 +175,7 @@ absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware
     RETURN_IF_ERROR(AddVariant(request, variants[i], folders[i], hardware, *trainer, &draft));
   }
 
-  RETURN_IF_ERROR(SettleStoppingRule(request, &draft));
+  RETURN_IF_ERROR(FillInStoppingRule(request, &draft));
   RETURN_IF_ERROR(CheckFit(spec, hardware, &draft.notices));
   if (snapshot) RETURN_IF_ERROR(AddSnapshot(request, &draft));
   RETURN_IF_ERROR(Review(request, spec, hardware, &draft.warnings));

@@ -1,4 +1,4 @@
-// What a user asked for, before any default is settled or any file is read.
+// What a user asked for, before any default is filled in or any file is read.
 #pragma once
 
 #include <cstdint>

@@ -59,7 +59,7 @@ absl::Status ChangeVariants(const Request& changes, const Hardware& hardware, pb
                                                   old.memory_bytes(), old.gpu_memory_bytes()}};
     ASSIGN_OR_RETURN(
         *variant.mutable_resources(),
-        SettleResources(Combine(planned, changes.shared).resources, spec->placement(), hardware));
+        FillInResources(Combine(planned, changes.shared).resources, spec->placement(), hardware));
     SetCheckpointOptions(changes, spec->hydra(), &variant);
   }
   return absl::OkStatus();

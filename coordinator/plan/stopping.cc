@@ -51,7 +51,7 @@ std::string DescribeStoppingRule(const pb::StoppingRule& rule, int batch_size) {
 
 }  // namespace
 
-absl::Status SettleStoppingRule(const Request& request, Draft* draft) {
+absl::Status FillInStoppingRule(const Request& request, Draft* draft) {
   pb::RunSpec& spec = draft->spec;
   if (!spec.has_stopping_rule()) return absl::OkStatus();
   RETURN_IF_ERROR(CheckStoppingFlags(spec));
@@ -66,11 +66,12 @@ absl::Status SettleStoppingRule(const Request& request, Draft* draft) {
     if (rule.baseline().empty()) rule.set_baseline(spec.variants(0).name());
   }
 
-  ASSIGN_OR_RETURN(const sequential::Study study, sequential::Study::Create(spec));
+  ASSIGN_OR_RETURN(const sequential::SequentialAnalysis analysis,
+                   sequential::SequentialAnalysis::Create(spec));
   draft->notices.push_back(Printable(DescribeStoppingRule(rule, batch_size)));
-  if (rule.max_seeds() < study.fewest_seeds()) {
+  if (rule.max_seeds() < analysis.fewest_seeds()) {
     draft->warnings.push_back(absl::StrCat("nothing can be decided with fewer than ",
-                                           study.fewest_seeds(), " seeds; raise --max-seeds"));
+                                           analysis.fewest_seeds(), " seeds; raise --max-seeds"));
   } else if (!rule.until_decided() && batch_size < kSoundBatchForWidth) {
     draft->notices.push_back(
         absl::StrCat("so few seeds can agree by chance and stop the run too soon; ",

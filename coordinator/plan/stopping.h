@@ -7,6 +7,6 @@ namespace seedbed::plan {
 
 // Checks the draft's stopping rule, if it has one, and fills in its defaults. The draft must have
 // its variants.
-absl::Status SettleStoppingRule(const Request& request, Draft* draft);
+absl::Status FillInStoppingRule(const Request& request, Draft* draft);
 
 }  // namespace seedbed::plan

@@ -26,7 +26,7 @@ class RunsService : public pb::Runs::Service {
   grpc::Status GetStatus(grpc::ServerContext* context, const pb::GetStatusRequest* /*request*/,
                          pb::PoolStatus* response) override {
     return As(Role::kReader, context, [&] {
-      *response = backend_.board.Status();
+      *response = backend_.pool.Status();
       return absl::OkStatus();
     });
   }
@@ -34,7 +34,7 @@ class RunsService : public pb::Runs::Service {
   grpc::Status ListRuns(grpc::ServerContext* context, const pb::ListRunsRequest* request,
                         pb::ListRunsResponse* response) override {
     return As(Role::kReader, context, [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(*response, backend_.board.ListRuns(*request));
+      ASSIGN_OR_RETURN(*response, backend_.pool.ListRuns(*request));
       return absl::OkStatus();
     });
   }
@@ -42,7 +42,7 @@ class RunsService : public pb::Runs::Service {
   grpc::Status GetRun(grpc::ServerContext* context, const pb::GetRunRequest* request,
                       pb::GetRunResponse* response) override {
     return As(Role::kReader, context, [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(*response, backend_.board.GetRun(*request));
+      ASSIGN_OR_RETURN(*response, backend_.pool.GetRun(*request));
       return absl::OkStatus();
     });
   }
@@ -61,7 +61,7 @@ class RunsService : public pb::Runs::Service {
                       pb::CancelResponse* /*response*/) override {
     return As(Role::kOwner, context, [&]() -> absl::Status {
       core::CancelRequested event{*request};
-      ASSIGN_OR_RETURN(*event.request.mutable_run(), backend_.board.Resolve(request->run()));
+      ASSIGN_OR_RETURN(*event.request.mutable_run(), backend_.pool.Resolve(request->run()));
       return backend_.engine.Call(std::move(event));
     });
   }
@@ -97,20 +97,20 @@ class RunsService : public pb::Runs::Service {
 
   absl::Status Watch(const grpc::ServerContext& context, const std::string& run,
                      grpc::ServerWriter<pb::RunUpdate>* writer) {
-    Board::Cursor cursor;
-    ASSIGN_OR_RETURN(cursor.id, backend_.board.Resolve(run));
+    PoolView::Cursor cursor;
+    ASSIGN_OR_RETURN(cursor.id, backend_.pool.Resolve(run));
     while (!context.IsCancelled()) {
-      const absl::StatusOr<Board::News> news = backend_.board.AwaitNews(&cursor, kWatcherCheckMs);
+      const absl::StatusOr<PoolView::News> news = backend_.pool.AwaitNews(&cursor, kWatcherCheckMs);
       if (absl::IsDeadlineExceeded(news.status())) continue;
       RETURN_IF_ERROR(news.status());
       if (!Send(*news, writer)) break;
-      if (news->view.row().settled()) return absl::OkStatus();
-      backend_.board.Pause(cursor, kUpdatePauseMs);
+      if (news->view.row().finalized()) return absl::OkStatus();
+      backend_.pool.Pause(cursor, kUpdatePauseMs);
     }
     return absl::CancelledError();
   }
 
-  static bool Send(const Board::News& news, grpc::ServerWriter<pb::RunUpdate>* writer) {
+  static bool Send(const PoolView::News& news, grpc::ServerWriter<pb::RunUpdate>* writer) {
     pb::RunUpdate update;
     *update.mutable_run() = news.view.Header();
     for (const int id : news.ids) {

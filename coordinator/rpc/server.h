@@ -20,7 +20,7 @@ namespace seedbed {
 // What the services work on. All of it outlives them.
 struct Backend {
   const Credentials& credentials;
-  const Board& board;
+  const PoolView& pool;
   Engine& engine;
   Recorder& recorder;
 };

@@ -219,7 +219,7 @@ absl::Status Store::Write(const core::Changes& changes, bool* erased_secrets) {
       RETURN_IF_ERROR(
           db_->Run("REPLACE INTO tasks VALUES (?, ?, ?)", {spec.id(), task.id(), &task}));
     }
-    if (run.row.settled()) {
+    if (run.row.finalized()) {
       RETURN_IF_ERROR(db_->Run("DELETE FROM environments WHERE run = ?", {spec.id()}));
       *erased_secrets |= db_->rows_changed() > 0;
     }

@@ -32,9 +32,9 @@ void ScoreHistory::Add(double score, const Losses& losses) {
   scores_.push_back(score);
   if (score > Max()) best_ = scores_.size() - 1;
   for (size_t i = 0; i < losses.size(); ++i) by_loss_[i].Add(losses[i], score);
-  if (settled_windows_ + kFromCenter <= scores_.size()) {
-    const double mean = WindowMean(settled_windows_++);
-    max_settled_window_ = std::fmax(max_settled_window_.value_or(mean), mean);
+  if (closed_windows_ + kFromCenter <= scores_.size()) {
+    const double mean = WindowMean(closed_windows_++);
+    max_closed_window_ = std::fmax(max_closed_window_.value_or(mean), mean);
   }
 }
 
@@ -47,8 +47,8 @@ double ScoreHistory::MeanAroundMax() const {
 }
 
 double ScoreHistory::MaxWindowMean() const {
-  double most = max_settled_window_.value_or(-HUGE_VAL);
-  for (size_t i = settled_windows_; i < scores_.size(); ++i) most = std::fmax(most, WindowMean(i));
+  double most = max_closed_window_.value_or(-HUGE_VAL);
+  for (size_t i = closed_windows_; i < scores_.size(); ++i) most = std::fmax(most, WindowMean(i));
   return most;
 }
 

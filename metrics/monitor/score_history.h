@@ -53,8 +53,8 @@ class ScoreHistory {
 
   std::vector<double> scores_;
   size_t best_ = 0;
-  size_t settled_windows_ = 0;  // Those that no later score will enter.
-  std::optional<double> max_settled_window_;
+  size_t closed_windows_ = 0;  // Those that no later score will enter.
+  std::optional<double> max_closed_window_;
   std::array<LowestLosses, kLossKeys.size()> by_loss_;
 };
 

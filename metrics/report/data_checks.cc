@@ -15,7 +15,7 @@
 namespace seedbed::metrics {
 namespace {
 
-using Seeds = std::vector<SeedDigest>;
+using Seeds = std::vector<SeedSummary>;
 using Caution = std::optional<std::string>;
 
 // A resume shifts Diffusion Policy's steps by less than this share.
@@ -28,8 +28,8 @@ std::string IdenticalCurves(const std::vector<std::string>& labels, const std::s
 
 Caution FindIdenticalCurves(const Seeds& seeds, const std::string& key) {
   std::map<size_t, std::vector<std::string>> by_hash;
-  for (const SeedDigest& seed : seeds) {
-    const SeriesDigest* series = seed.Find(key);
+  for (const SeedSummary& seed : seeds) {
+    const SeriesSummary* series = seed.Find(key);
     if (series != nullptr && series->varied) by_hash[series->hash].push_back(seed.layout->Label());
   }
   std::vector<std::string> repeated;
@@ -43,10 +43,10 @@ Caution FindIdenticalCurves(const Seeds& seeds, const std::string& key) {
 Caution FindNoDifference(const Seeds& seeds, const std::vector<std::string>& keys) {
   if (seeds.size() < 2 || keys.empty()) return std::nullopt;
   std::vector<std::string> labels;
-  for (const SeedDigest& seed : seeds) {
+  for (const SeedSummary& seed : seeds) {
     for (const std::string& key : keys) {
-      const SeriesDigest* own = seed.Find(key);
-      const SeriesDigest* first = seeds.front().Find(key);
+      const SeriesSummary* own = seed.Find(key);
+      const SeriesSummary* first = seeds.front().Find(key);
       if (own == nullptr || own->hash != first->hash) return std::nullopt;
     }
     labels.push_back(seed.layout->Label());
@@ -56,8 +56,8 @@ Caution FindNoDifference(const Seeds& seeds, const std::vector<std::string>& key
 
 Caution FindNotFinite(const Seeds& seeds, const std::string& key) {
   std::vector<std::string> found;
-  for (const SeedDigest& seed : seeds) {
-    const SeriesDigest* series = seed.Find(key);
+  for (const SeedSummary& seed : seeds) {
+    const SeriesSummary* series = seed.Find(key);
     if (series == nullptr) continue;
     if (!std::isfinite(series->value)) {
       found.push_back(absl::StrCat(seed.layout->Label(), ", which is left out for it"));
@@ -72,7 +72,7 @@ Caution FindNotFinite(const Seeds& seeds, const std::string& key) {
 
 Caution FindMissing(const Seeds& seeds, const std::string& key) {
   std::vector<std::string> labels;
-  for (const SeedDigest& seed : seeds) {
+  for (const SeedSummary& seed : seeds) {
     if (seed.Find(key) == nullptr) labels.push_back(seed.layout->Label());
   }
   if (labels.empty()) return std::nullopt;
@@ -80,9 +80,9 @@ Caution FindMissing(const Seeds& seeds, const std::string& key) {
 }
 
 Caution FindUnequalEnds(const Seeds& seeds, const std::string& key) {
-  std::vector<std::pair<int64_t, const SeedDigest*>> ends;
-  for (const SeedDigest& seed : seeds) {
-    const SeriesDigest* series = seed.Find(key);
+  std::vector<std::pair<int64_t, const SeedSummary*>> ends;
+  for (const SeedSummary& seed : seeds) {
+    const SeriesSummary* series = seed.Find(key);
     if (series != nullptr) ends.emplace_back(series->last_point.step, &seed);
   }
   if (ends.empty()) return std::nullopt;
@@ -99,8 +99,8 @@ Caution FindUnequalEnds(const Seeds& seeds, const std::string& key) {
 Caution FindFlattery(const Seeds& seeds, const std::string& key, Reduction reduction) {
   std::vector<double> best;
   std::vector<double> last;
-  for (const SeedDigest& seed : seeds) {
-    const SeriesDigest* series = seed.Find(key);
+  for (const SeedSummary& seed : seeds) {
+    const SeriesSummary* series = seed.Find(key);
     if (series == nullptr || !std::isfinite(series->value) || !std::isfinite(series->last))
       continue;
     best.push_back(series->value);
@@ -119,7 +119,7 @@ Caution FindFlattery(const Seeds& seeds, const std::string& key, Reduction reduc
 
 Caution FindResumed(const Seeds& seeds) {
   std::vector<std::string> labels;
-  for (const SeedDigest& seed : seeds) {
+  for (const SeedSummary& seed : seeds) {
     if (seed.layout->resumed || seed.rewound) labels.push_back(seed.layout->Label());
   }
   if (labels.empty()) return std::nullopt;
@@ -129,8 +129,8 @@ Caution FindResumed(const Seeds& seeds) {
 
 }  // namespace
 
-std::vector<std::string> FindCautions(const Seeds& seeds, const std::vector<std::string>& keys,
-                                      Reduction reduction) {
+std::vector<std::string> CheckData(const Seeds& seeds, const std::vector<std::string>& keys,
+                                   Reduction reduction) {
   std::vector<std::string> cautions;
   const auto add = [&](const Caution& caution) {
     if (caution) cautions.push_back(*caution);

@@ -12,8 +12,8 @@ namespace seedbed::metrics {
 // Reasons to distrust what one variant's `seeds` show for `keys`, one sentence
 // each: identical curves, NaN, missing values, unequal lengths, resumes, and a
 // best value that flatters. `keys` has the most important first.
-std::vector<std::string> FindCautions(const std::vector<SeedDigest>& seeds,
-                                      const std::vector<std::string>& keys, Reduction reduction);
+std::vector<std::string> CheckData(const std::vector<SeedSummary>& seeds,
+                                   const std::vector<std::string>& keys, Reduction reduction);
 
 // "a, b, c and 5 more".
 std::string ListSome(const std::vector<std::string>& items, size_t most = 5);

@@ -112,7 +112,7 @@ class ReportBuilder {
   void ReadVariant(const RunLayout& run, const VariantLayout& variant, const std::string& name) {
     report_.variants.push_back(
         {.name = name, .n_expected = static_cast<int>(variant.seeds.size())});
-    std::vector<SeedDigest>& digests = digests_.emplace_back();
+    std::vector<SeedSummary>& digests = digests_.emplace_back();
     std::vector<std::string> left_out;
     std::vector<std::string> unfinished;
     for (const SeedLayout& seed : variant.seeds) {
@@ -130,16 +130,16 @@ class ReportBuilder {
     if (!unfinished.empty()) Warn(name, kUnfinishedWarning + ListSome(unfinished));
   }
 
-  SeedDigest ReadSeed(const RunLayout& run, const SeedLayout& seed) {
+  SeedSummary ReadSeed(const RunLayout& run, const SeedLayout& seed) {
     ReadOptions read = {
         .keys = asked_,
         .patterns = options_.patterns.empty() ? run.metrics_from : options_.patterns};
     SeedMetrics metrics(seed.files, read);
     const Writer writer = seed.state == "succeeded" ? Writer::kSucceeded : Writer::kGone;
     metrics.Poll(writer);
-    SeedDigest digest = {.layout = &seed, .rewound = metrics.rewinds() > 0};
+    SeedSummary digest = {.layout = &seed, .rewound = metrics.rewinds() > 0};
     for (const auto& [key, series] : metrics.series())
-      digest.series[key] = Digest(*series, options_);
+      digest.series[key] = SummarizeSeries(*series, options_);
     for (std::string& key : metrics.KeysSeen()) seen_.insert(std::move(key));
     for (std::string& warning : metrics.TakeWarnings()) {
       if (++file_warnings_ <= kMaxFileWarnings) report_.warnings.push_back(std::move(warning));
@@ -149,7 +149,7 @@ class ReportBuilder {
       SeedMetrics everything(seed.files, {.patterns = options_.patterns});
       everything.Poll(writer);
       for (const auto& [key, series] : everything.series()) {
-        if (IsTimingKey(key)) digest.series.try_emplace(key, Digest(*series, options_));
+        if (IsTimingKey(key)) digest.series.try_emplace(key, SummarizeSeries(*series, options_));
       }
     }
     return digest;
@@ -157,8 +157,8 @@ class ReportBuilder {
 
   void ChooseKeys() {
     std::set<std::string> found;
-    for (const std::vector<SeedDigest>& seeds : digests_) {
-      for (const SeedDigest& seed : seeds) {
+    for (const std::vector<SeedSummary>& seeds : digests_) {
+      for (const SeedSummary& seed : seeds) {
         for (const auto& [key, series] : seed.series) found.insert(key);
       }
     }
@@ -181,15 +181,15 @@ class ReportBuilder {
     return main_keys_.empty() ? report_.keys : main_keys_;
   }
 
-  void Summarize(const std::vector<SeedDigest>& seeds, VariantSummary& variant) {
+  void Summarize(const std::vector<SeedSummary>& seeds, VariantSummary& variant) {
     for (const std::string& key : report_.keys) {
       if (std::ranges::any_of(seeds,
-                              [&](const SeedDigest& seed) { return seed.Find(key) != nullptr; })) {
+                              [&](const SeedSummary& seed) { return seed.Find(key) != nullptr; })) {
         variant.metrics.push_back(SummarizeKey(seeds, key, options_.curve_points));
       }
     }
     if (options_.timing) SummarizeTiming(seeds, variant);
-    for (const std::string& caution : FindCautions(seeds, MainKeys(), report_.reduction)) {
+    for (const std::string& caution : CheckData(seeds, MainKeys(), report_.reduction)) {
       Warn(variant.name, caution);
     }
   }
@@ -274,7 +274,7 @@ class ReportBuilder {
   std::vector<std::string> asked_;
   bool any_succeeded_ = false;
 
-  std::vector<std::vector<SeedDigest>> digests_;  // For each of report_.variants.
+  std::vector<std::vector<SeedSummary>> digests_;  // For each of report_.variants.
   std::set<std::string> seen_;
   std::vector<std::string> main_keys_;  // Those found that are not bookkeeping.
   size_t file_warnings_ = 0;

@@ -8,17 +8,17 @@
 
 namespace seedbed::metrics {
 
-const SeriesDigest* SeedDigest::Find(const std::string& key) const {
+const SeriesSummary* SeedSummary::Find(const std::string& key) const {
   const auto found = series.find(key);
   return found == series.end() ? nullptr : &found->second;
 }
 
-SeriesDigest Digest(const Series& series, const ReportOptions& options) {
-  SeriesDigest digest = {.value = Reduce(series, options.reduction.value_or(Reduction())),
-                         .last = series.Latest(),
-                         .points = series.points.size(),
-                         .last_point = series.points.back(),
-                         .step_key = series.step_key};
+SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options) {
+  SeriesSummary digest = {.value = Reduce(series, options.reduction.value_or(Reduction())),
+                          .last = series.Latest(),
+                          .points = series.points.size(),
+                          .last_point = series.points.back(),
+                          .step_key = series.step_key};
   int changes = 0;
   double previous = series.points.front().value;
   for (const Point& point : series.points) {
@@ -39,12 +39,12 @@ SeriesDigest Digest(const Series& series, const ReportOptions& options) {
   return digest;
 }
 
-MetricSummary SummarizeKey(const std::vector<SeedDigest>& seeds, const std::string& key,
+MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::string& key,
                            size_t curve_points) {
   MetricSummary metric = {.key = key};
   std::vector<std::vector<Point>> samples;
-  for (const SeedDigest& seed : seeds) {
-    const SeriesDigest* series = seed.Find(key);
+  for (const SeedSummary& seed : seeds) {
+    const SeriesSummary* series = seed.Find(key);
     if (series == nullptr) continue;
     if (curve_points > 0) {
       metric.step_key = series->step_key;

@@ -14,7 +14,7 @@
 // The little that a report keeps of a seed once it has read it.
 namespace seedbed::metrics {
 
-struct SeriesDigest {
+struct SeriesSummary {
   double value = 0;  // Reduced.
   double last = 0;
   double sum = 0;
@@ -28,18 +28,18 @@ struct SeriesDigest {
   std::vector<Point> samples;  // To average.
 };
 
-struct SeedDigest {
-  const SeriesDigest* Find(const std::string& key) const;
+struct SeedSummary {
+  const SeriesSummary* Find(const std::string& key) const;
 
   const SeedLayout* layout = nullptr;
-  std::map<std::string, SeriesDigest> series;
+  std::map<std::string, SeriesSummary> series;
   bool rewound = false;
 };
 
-SeriesDigest Digest(const Series& series, const ReportOptions& options);
+SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options);
 
 // `key` across those of `seeds` that have it. `curve_points` is as they were digested with.
-MetricSummary SummarizeKey(const std::vector<SeedDigest>& seeds, const std::string& key,
+MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::string& key,
                            size_t curve_points);
 
 }  // namespace seedbed::metrics

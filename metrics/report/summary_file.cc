@@ -45,8 +45,8 @@ absl::Status WriteSummary(const std::string& variant_dir, VariantSummary variant
   return SaveSummary(variant_dir, std::move(variant), Report());
 }
 
-absl::Status SettleSummary(const std::string& variant_dir, const VariantLayout& variant,
-                           bool had_last_pass) {
+absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const VariantLayout& variant,
+                                       bool had_last_pass) {
   const absl::StatusOr<std::string> text = ReadFile(SummaryPath(variant_dir));
   if (absl::IsNotFound(text.status())) return absl::OkStatus();
   RETURN_IF_ERROR(text.status());
@@ -73,12 +73,12 @@ absl::Status SettleSummary(const std::string& variant_dir, const VariantLayout& 
     report.warnings.emplace_back(
         "the monitor made no last pass, so values may be old; run seedbed monitor --once");
   }
-  VariantSummary settled = {.name = variant.name};
+  VariantSummary kept = {.name = variant.name};
   for (const auto& [key, metric] : summary["variants"].at(0)["metrics"].as_object()) {
-    settled.n_expected = static_cast<int>(metric["n_expected"].as_int());
-    settled.metrics.push_back(MetricWithout(left_out, key, metric));
+    kept.n_expected = static_cast<int>(metric["n_expected"].as_int());
+    kept.metrics.push_back(MetricWithout(left_out, key, metric));
   }
-  return SaveSummary(variant_dir, std::move(settled), std::move(report));
+  return SaveSummary(variant_dir, std::move(kept), std::move(report));
 }
 
 }  // namespace seedbed::metrics

@@ -21,25 +21,25 @@ struct Spent {
   std::optional<double> calls;
 };
 
-std::map<std::string, Spent> TotalsOf(const SeedDigest& seed) {
+std::map<std::string, Spent> TotalsOf(const SeedSummary& seed) {
   std::map<std::string, Spent> spent;
   for (const auto& [key, series] : seed.series) {
     absl::string_view name = key;
     if (!absl::ConsumePrefix(&name, "totals/") || !absl::ConsumeSuffix(&name, "/total_sec"))
       continue;
-    const SeriesDigest* calls = seed.Find(absl::StrCat("totals/", name, "/calls"));
+    const SeriesSummary* calls = seed.Find(absl::StrCat("totals/", name, "/calls"));
     spent[std::string(name)] = {series.last,
                                 calls != nullptr ? std::optional(calls->last) : std::nullopt};
   }
   return spent;
 }
 
-std::map<std::string, Spent> ProfileOf(const SeedDigest& seed) {
+std::map<std::string, Spent> ProfileOf(const SeedSummary& seed) {
   std::map<std::string, Spent> spent;
   for (const auto& [key, series] : seed.series) {
     absl::string_view name = key;
     if (!absl::ConsumePrefix(&name, "prof/") || absl::EndsWith(name, "_calls")) continue;
-    const SeriesDigest* calls = seed.Find(key + "_calls");
+    const SeriesSummary* calls = seed.Find(key + "_calls");
     spent[std::string(name)] = {series.sum,
                                 calls != nullptr ? std::optional(calls->sum) : std::nullopt};
   }
@@ -56,13 +56,13 @@ bool IsTimingKey(absl::string_view key) {
   return key == "wall_sec" || absl::StartsWith(key, "totals/") || absl::StartsWith(key, "prof/");
 }
 
-void SummarizeTiming(const std::vector<SeedDigest>& seeds, VariantSummary& variant) {
+void SummarizeTiming(const std::vector<SeedSummary>& seeds, VariantSummary& variant) {
   std::map<std::string, ComponentTiming> components;
-  for (const SeedDigest& seed : seeds) {
+  for (const SeedSummary& seed : seeds) {
     std::map<std::string, Spent> spent = TotalsOf(seed);
     if (spent.empty()) spent = ProfileOf(seed);
     if (spent.empty()) continue;
-    const SeriesDigest* own_wall = seed.Find("wall_sec");
+    const SeriesSummary* own_wall = seed.Find("wall_sec");
     const std::optional<double> wall =
         own_wall != nullptr ? own_wall->last : seed.layout->wall_time_s;
     if (wall) AddIfFinite(*wall, variant.wall_seconds);

@@ -79,7 +79,7 @@ std::optional<metrics::Interval> Around(double center, double reach) {
 }  // namespace
 
 // The mean and variance of the values so far, by Welford's method.
-class Study::Moments {
+class SequentialAnalysis::Moments {
  public:
   void Add(double value) {
     if (!std::isfinite(value)) return;
@@ -99,23 +99,23 @@ class Study::Moments {
   double squares_ = 0;
 };
 
-absl::StatusOr<Study> Study::Create(const pb::RunSpec& spec) {
+absl::StatusOr<SequentialAnalysis> SequentialAnalysis::Create(const pb::RunSpec& spec) {
   const pb::StoppingRule& rule = spec.stopping_rule();
   if (rule.until_decided() == (rule.ci_width() > 0)) {
     return Invalid("give one of --until-decided and --until-ci, not both");
   }
   RETURN_IF_ERROR(Annotate(metrics::Reduction::Parse(rule.reduce()).status(), "--reduce"));
   RETURN_IF_ERROR(CheckSeedLimit(spec));
-  if (!rule.until_decided()) return Study(spec, std::nullopt);
+  if (!rule.until_decided()) return SequentialAnalysis(spec, std::nullopt);
   if (std::isnan(rule.alpha()) || rule.alpha() < kLeastAlpha || rule.alpha() > kMostAlpha) {
     return Invalid("--alpha is the chance of a false finding, from ", kLeastAlpha, " to ",
                    kMostAlpha, ", such as 0.05; not ", rule.alpha());
   }
   ASSIGN_OR_RETURN(const int baseline, FindBaseline(spec));
-  return Study(spec, baseline);
+  return SequentialAnalysis(spec, baseline);
 }
 
-Study::Study(const pb::RunSpec& spec, std::optional<int> baseline)
+SequentialAnalysis::SequentialAnalysis(const pb::RunSpec& spec, std::optional<int> baseline)
     : rule_(spec.stopping_rule()),
       baseline_(baseline),
       batch_size_(spec.batches(0).seeds_size()),
@@ -123,7 +123,7 @@ Study::Study(const pb::RunSpec& spec, std::optional<int> baseline)
       fewest_seeds_(baseline ? FewestSeeds(AlphaOfEach(spec)) : 2),
       boundary_(PlanLooks(batch_size_, fewest_seeds_, rule_.max_seeds()), AlphaOfEach(spec)) {}
 
-Decision Study::Decide(const Scores& scores) {
+Decision SequentialAnalysis::Decide(const Scores& scores) {
   Decision decision;
   for (int variant = 0; variant < std::ssize(scores); ++variant) {
     if (variant != baseline_) decision.findings.push_back(Follow(variant, scores));
@@ -132,7 +132,7 @@ Decision Study::Decide(const Scores& scores) {
   return decision;
 }
 
-Finding Study::Follow(int variant, const Scores& scores) {
+Finding SequentialAnalysis::Follow(int variant, const Scores& scores) {
   const std::vector<double>& own_scores = scores[variant];
   const std::vector<double>& base_scores = scores[baseline_.value_or(variant)];
   const auto available = static_cast<int>(std::min(own_scores.size(), base_scores.size()));
@@ -163,7 +163,7 @@ Finding Study::Follow(int variant, const Scores& scores) {
   return finding;
 }
 
-void Study::Compare(const Moments& own, const Moments& base, Finding& finding) {
+void SequentialAnalysis::Compare(const Moments& own, const Moments& base, Finding& finding) {
   const double difference = own.mean() - base.mean();
   finding.estimate = difference;
   const int smaller_side = std::min(own.count(), base.count());
@@ -185,7 +185,7 @@ void Study::Compare(const Moments& own, const Moments& base, Finding& finding) {
   }
 }
 
-void Study::Measure(const Moments& own, Finding& finding) {
+void SequentialAnalysis::Measure(const Moments& own, Finding& finding) {
   finding.estimate = own.mean();
   if (own.count() < fewest_seeds_) return;
   const double reach = CriticalT(kIntervalLevel, own.count() - 1) * std::sqrt(own.VarianceOfMean());
@@ -193,7 +193,7 @@ void Study::Measure(const Moments& own, Finding& finding) {
   if (2 * reach <= rule_.ci_width()) finding.result = Result::kPrecise;
 }
 
-double Study::CriticalT(double level, int df) {
+double SequentialAnalysis::CriticalT(double level, int df) {
   const auto [known, is_new] = critical_t_.try_emplace({level, df});
   if (is_new) known->second = -metrics::StudentQuantile(level / 2, df);
   return known->second;
@@ -201,8 +201,8 @@ double Study::CriticalT(double level, int df) {
 
 // Open variants have equally many seeds, unless a seed that had failed was resumed and reopened a
 // question. That variant then catches up, on the seeds that the others had.
-std::optional<pb::Batch> Study::NextBatch(const std::vector<Finding>& findings,
-                                          const Scores& scores) const {
+std::optional<pb::Batch> SequentialAnalysis::NextBatch(const std::vector<Finding>& findings,
+                                                       const Scores& scores) const {
   int done = rule_.max_seeds();
   for (const Finding& finding : findings) {
     if (finding.result == Result::kOpen) done = std::min(done, finding.seeds);

@@ -33,7 +33,7 @@ enum class Result : uint8_t {
   kNoValues,
 };
 
-// What is known of one variant, as of the look that settled it, else of its latest.
+// What is known of one variant, as of the look that decided it, else of its latest.
 struct Finding {
   int variant = 0;
   Result result = Result::kOpen;
@@ -55,10 +55,10 @@ struct Decision {
 // Decides which variants need more seeds. A decision depends on the spec's rule and first batch
 // and on the scores, and on no earlier call: every look is taken anew, so that a restart changes
 // nothing. An object only saves working out the thresholds again. Not thread-safe.
-class Study {
+class SequentialAnalysis {
  public:
   // Errors name the flag at fault.
-  static absl::StatusOr<Study> Create(const pb::RunSpec& spec);
+  static absl::StatusOr<SequentialAnalysis> Create(const pb::RunSpec& spec);
 
   // `scores` must cover whole batches.
   Decision Decide(const Scores& scores);
@@ -71,7 +71,7 @@ class Study {
  private:
   class Moments;
 
-  Study(const pb::RunSpec& spec, std::optional<int> baseline);
+  SequentialAnalysis(const pb::RunSpec& spec, std::optional<int> baseline);
 
   Finding Follow(int variant, const Scores& scores);
   void Compare(const Moments& own, const Moments& base, Finding& finding);

@@ -148,7 +148,7 @@ TEST_F(ClusterSecurity, CredentialsArePrivateLastingAndCanBeRotatedMidRun) {
 
 TEST_F(ClusterSecurity, AnEmbeddedHostWantsItsTokenToo) {
   const auto run = StartRun({"--seeds", "1"}, 1);
-  Access access = ReadAccess(HostAccessPath(box_.Path("run"))).value();
+  Access access = ReadAccess(EmbeddedAccessPath(box_.Path("run"))).value();
   EXPECT_EQ(Caller(access).Call(&pb::Runs::Stub::GetStatus), grpc::OK);
   access.token.clear();
   EXPECT_THAT(Caller(access).Reads(), Each(grpc::UNAUTHENTICATED));
@@ -160,7 +160,7 @@ TEST_F(ClusterSecurity, AnotherUserReachesNeitherAnEmbeddedSocketNorItsToken) {
   if (geteuid() != 0) GTEST_SKIP() << "becoming another user takes root";
   ASSERT_EQ(chmod(DirName(box_.Path()).c_str(), 0755), 0);
   const auto run = StartRun({"--seeds", "1"}, 1);
-  const std::string access_path = HostAccessPath(box_.Path("run"));
+  const std::string access_path = EmbeddedAccessPath(box_.Path("run"));
   const std::string open_path = box_.Path("train.sh");
   sockaddr_un address = {.sun_family = AF_UNIX};
   ReadAccess(access_path)

@@ -280,7 +280,7 @@ class World {
 
   void TickWorker(Node& node) {
     if (!faulty_) node.cut = false;
-    if (node.worker && node.worker->leaving() && node.worker->settled()) KillWorker(node);
+    if (node.worker && node.worker->leaving() && node.worker->all_acknowledged()) KillWorker(node);
     if (!node.worker) {
       if (faulty_ && !OneIn(8)) return;
       node.worker.emplace(node.instance, node.machine);
@@ -344,8 +344,8 @@ class World {
       const auto stored = runs_.find(plan->spec.id());
       if (stored == runs_.end() ? OneIn(10) : faulty_ && OneIn(50)) Tell(core::Submitted{plan});
       if (stored != runs_.end() && HasEnded(stored->second.row.state()) &&
-          !stored->second.row.settled()) {
-        Tell(core::Settled{plan->spec.id(), 0});
+          !stored->second.row.finalized()) {
+        Tell(core::Finalized{plan->spec.id(), 0});
       }
     }
     for (auto& [name, node] : nodes_) HearFrom(node);
@@ -408,7 +408,7 @@ class World {
                          [&](const auto& entry) { return holds(entry.second); });
     };
     return runs_.size() == plans_.size() &&
-           all(runs_, [](const StoredRun& run) { return run.row.settled(); }) &&
+           all(runs_, [](const StoredRun& run) { return run.row.finalized(); }) &&
            all(workers_, [](const pb::WorkerRow& row) { return row.worker().holders().empty(); }) &&
            all(nodes_,
                [](const Node& node) { return node.keepers.empty() && node.records.empty(); });
@@ -420,7 +420,7 @@ class World {
       if (!row.worker().holders().empty()) absl::StrAppend(&text, row.ShortDebugString(), "\n");
     }
     for (const auto& [id, run] : runs_) {
-      if (run.row.settled()) continue;
+      if (run.row.finalized()) continue;
       absl::StrAppend(&text, id, ": ", run.row.ShortDebugString(), "\n");
       for (const auto& [task, row] : run.tasks) {
         if (!HasEnded(row.state())) absl::StrAppend(&text, row.ShortDebugString(), "\n");

@@ -91,7 +91,7 @@ TEST_F(WorkerCoreTest, StartsOnceAndKeepsTheResultUntilAcknowledged) {
   EXPECT_THAT(End(1), IsEmpty());
   EXPECT_THAT(Acknowledge(1), ElementsAre("forget 1"));
   EXPECT_THAT(Acknowledge(1), IsEmpty());
-  EXPECT_TRUE(core_.settled());
+  EXPECT_TRUE(core_.all_acknowledged());
   EXPECT_EQ(core_.ledger().cpu_millis(), 0);
 }
 

@@ -64,7 +64,7 @@ class WorkerCore {
   // Attempts that may have processes.
   int live() const { return live_; }
   // Whether every attempt has ended and been acknowledged.
-  bool settled() const { return attempts_.empty(); }
+  bool all_acknowledged() const { return attempts_.empty(); }
   // The record of an attempt that has one, or nullptr.
   const pb::Launch* Find(const pb::AttemptKey& key) const;
   int64_t LongestGraceMs() const;

@@ -70,11 +70,11 @@ void GpuWatch::Open(Demand demand) {
   if (machine_.gpus().empty()) return;
   LookAtLocks();
   Publish();
-  Stir(demand);
+  Poke(demand);
   thread_ = std::thread([this] { Watch(); });
 }
 
-void GpuWatch::Stir(Demand demand) {
+void GpuWatch::Poke(Demand demand) {
   const std::lock_guard lock(mutex_);
   demand_ = demand;
   pause_ms_ = kFirstPauseMs;

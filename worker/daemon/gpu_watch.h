@@ -50,7 +50,7 @@ class GpuWatch {
   // Reports the locks before it returns, then starts the thread. Does nothing without GPUs.
   void Open(Demand demand);
   // An attempt has taken or left a GPU.
-  void Stir(Demand demand);
+  void Poke(Demand demand);
   // Looks now, reports any change, and then calls `done`.
   void Refresh(std::function<void()> done);
   // No event follows.

@@ -90,9 +90,9 @@ class LiveWorker : public Worker {
     lock.unlock();
     CloseThreads();
     lock.lock();
-    if (core_.settled() || (!state_ && core_.live() == 0)) keepers_.Join();
+    if (core_.all_acknowledged() || (!state_ && core_.live() == 0)) keepers_.Join();
     // Each Slurm job's worker has a new name.
-    if (state_ && core_.settled() && InAllocation()) state_->Remove();
+    if (state_ && core_.all_acknowledged() && InAllocation()) state_->Remove();
     return result_.value_or(absl::OkStatus());
   }
 
@@ -178,7 +178,7 @@ class LiveWorker : public Worker {
     keepers_.Send(record.key(), order);
     if (!record.gpus().empty()) {
       on_gpus_.insert(record.key());
-      gpu_watch_.Stir(GpuDemand());
+      gpu_watch_.Poke(GpuDemand());
     }
     if (!state_) {
       OnRecorded(record, absl::OkStatus());
@@ -232,7 +232,7 @@ class LiveWorker : public Worker {
       }
       if (ended && record->kind() == pb::KIND_TRAIN) busy_at_ms_ = SteadyMs();
       finishing_.erase(report.key());
-      if (on_gpus_.erase(report.key()) > 0) gpu_watch_.Stir(GpuDemand());
+      if (on_gpus_.erase(report.key()) > 0) gpu_watch_.Poke(GpuDemand());
     }
     Apply(core_.OnReport(report));
   }
@@ -276,7 +276,7 @@ class LiveWorker : public Worker {
       // An embedded worker's coordinator is in this process, and does not come back.
       const bool hopeless = !state_ && !core_.connected();
       exit_at_ms_ = std::min(exit_at_ms_, now + kFarewellMs);
-      if (core_.settled() || hopeless || reached(exit_at_ms_)) Quit(absl::OkStatus());
+      if (core_.all_acknowledged() || hopeless || reached(exit_at_ms_)) Quit(absl::OkStatus());
     }
     return next_ms;
   }

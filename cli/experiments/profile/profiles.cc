@@ -131,7 +131,7 @@ absl::StatusOr<Profiles> RunProfiles(const Args& args) {
   const std::string output_dir = AbsolutePath(plan::ExpandHome(args.Get("output-dir")));
   ASSIGN_OR_RETURN(plan::Request request, ProfileRequest(args));
   ASSIGN_OR_RETURN(const Occasion occasion, ReadOccasion(args, request.settings.git()));
-  ASSIGN_OR_RETURN(Pool pool, Pool::Choose(args, plan::MayUseGpus(request)));
+  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(args, plan::MayUseGpus(request)));
 
   const std::vector<std::string> dirs = ChooseProfileDirs(output_dir, policies);
   for (size_t i = 0; i < policies.size(); ++i) {

@@ -40,17 +40,17 @@ bool HasSeed(const pb::Worker& worker) {
   });
 }
 
-std::set<std::string> JobsWithSeeds(const Board& board) {
+std::set<std::string> JobsWithSeeds(const PoolView& pool) {
   std::set<std::string> jobs;
-  for (const pb::Worker& worker : board.Workers()) {
+  for (const pb::Worker& worker : pool.Workers()) {
     if (HasSeed(worker)) jobs.insert(worker.machine().allocation());
   }
   return jobs;
 }
 
-std::map<std::string, Presence> PresenceByJob(const Board& board, const std::string& run_id) {
+std::map<std::string, Presence> PresenceByJob(const PoolView& pool, const std::string& run_id) {
   std::map<std::string, Presence> jobs;
-  for (const pb::Worker& worker : board.Workers()) {
+  for (const pb::Worker& worker : pool.Workers()) {
     if (RunOf(worker) != run_id) continue;
     const bool ready = worker.state() == pb::WORKER_STATE_READY;
     const Presence presence = !ready             ? Presence::kGone
@@ -85,10 +85,10 @@ std::string LoopbackHint(const Access& access) {
 struct Allocator::Account {
   explicit Account(std::string id) : run_id(std::move(id)) {}
 
-  absl::Status Open(const RunView& run, const Board& board, const std::string& program) {
+  absl::Status Open(const RunView& run, const PoolView& pool, const std::string& program) {
     if (commands) return absl::OkStatus();
-    ASSIGN_OR_RETURN(commands, Commands::For(run.spec(), board.EnvironmentOf(run_id), program));
-    book.emplace(commands->shape().max_jobs);
+    ASSIGN_OR_RETURN(commands, Commands::For(run.spec(), pool.EnvironmentOf(run_id), program));
+    tracker.emplace(commands->shape().max_jobs);
     return absl::OkStatus();
   }
 
@@ -100,18 +100,18 @@ struct Allocator::Account {
     return absl::OkStatus();
   }
 
-  void Fail(JobBook::Fault fault, absl::string_view why) {
+  void Fail(JobTracker::Fault fault, absl::string_view why) {
     LogWarning("run ", run_id, ": ", why);
-    book->OnFailed(SteadyMs(), fault, Printable(why));
+    tracker->OnFailed(SteadyMs(), fault, Printable(why));
   }
 
   void List(bool seeds_wait, const Access& access) {
     const absl::StatusOr<std::vector<Job>> jobs = commands->List();
-    if (!jobs.ok()) return book->OnListFailed(SteadyMs(), jobs.status());
+    if (!jobs.ok()) return tracker->OnListFailed(SteadyMs(), jobs.status());
     TellWorked();
-    const std::vector<Job> failed = book->OnListed(SteadyMs(), *jobs);
+    const std::vector<Job> failed = tracker->OnListed(SteadyMs(), *jobs);
     if (failed.empty() || !seeds_wait) return;
-    Fail(JobBook::Fault::kJob, commands->Autopsy(failed[0]) + LoopbackHint(access));
+    Fail(JobTracker::Fault::kJob, commands->DescribeFailure(failed[0]) + LoopbackHint(access));
   }
 
   void Submit(const Access& access) {
@@ -119,22 +119,22 @@ struct Allocator::Account {
     const absl::StatusOr<std::string> job = ready.ok() ? commands->Submit() : ready;
     if (!job.ok()) {
       const bool passing = absl::IsUnavailable(job.status());
-      return Fail(passing ? JobBook::Fault::kPassing : JobBook::Fault::kRefusal,
+      return Fail(passing ? JobTracker::Fault::kPassing : JobTracker::Fault::kRefusal,
                   job.status().message());
     }
     LogInfo("run ", run_id, ": submitted Slurm job ", *job);
-    book->OnSubmitted(SteadyMs(), *job);
+    tracker->OnSubmitted(SteadyMs(), *job);
   }
 
   void CancelPending(const std::vector<std::string>& jobs) {
     LogInfo("run ", run_id, ": no longer needs Slurm jobs ", absl::StrJoin(jobs, " "));
     commands->CancelPending(jobs).IgnoreError();  // The next list shows what is left.
-    book->OnCancelled(SteadyMs(), jobs);
+    tracker->OnCancelled(SteadyMs(), jobs);
   }
 
   void TellWorked() {
     const std::lock_guard lock(worked_mutex);
-    for (const std::string& job : std::exchange(worked, {})) book->OnWorked(job);
+    for (const std::string& job : std::exchange(worked, {})) tracker->OnWorked(job);
   }
 
   const std::string run_id;
@@ -142,7 +142,7 @@ struct Allocator::Account {
   // Held while Slurm's commands run. It guards the next three.
   std::mutex turn;
   std::optional<Commands> commands;
-  std::optional<JobBook> book;
+  std::optional<JobTracker> tracker;
   bool published = false;
 
   // Jobs that were seen with a seed, however briefly.
@@ -150,15 +150,15 @@ struct Allocator::Account {
   std::set<std::string> worked;
 };
 
-Allocator::Allocator(const Board& board, Engine& engine)
-    : board_(board), engine_(engine), program_(ExecutablePath()) {}
+Allocator::Allocator(const PoolView& pool, Engine& engine)
+    : pool_(pool), engine_(engine), program_(ExecutablePath()) {}
 
 void Allocator::Observe(const core::Effects& effects) {
   const std::lock_guard lock(mutex_);
   for (const core::RunChange& change : effects.changes.runs) {
     if (!change.plan->spec.has_slurm()) continue;
     const std::string& id = change.plan->spec.id();
-    if (change.row.settled()) {
+    if (change.row.finalized()) {
       accounts_.erase(id);
       continue;
     }
@@ -183,7 +183,7 @@ void Allocator::Advertise(const Access& access) {
 }
 
 void Allocator::Wake(const std::string& id, int64_t delay_ms) {
-  chores_.Schedule(id, delay_ms, [this, id] { Tend(id); });
+  chores_.Schedule(id, delay_ms, [this, id] { Update(id); });
 }
 
 std::shared_ptr<Allocator::Account> Allocator::Find(const std::string& id) {
@@ -192,7 +192,7 @@ std::shared_ptr<Allocator::Account> Allocator::Find(const std::string& id) {
   return found == accounts_.end() ? nullptr : found->second;
 }
 
-void Allocator::Tend(const std::string& id) {
+void Allocator::Update(const std::string& id) {
   const std::shared_ptr<Account> account = Find(id);
   std::unique_lock lock(mutex_);
   const std::optional<Access> access = access_;
@@ -210,13 +210,13 @@ int64_t Allocator::Step(Account& account, const Access& access) {
     event.request.set_reason(Printable(why));
     engine_.Call(std::move(event)).IgnoreError();
   };
-  Situation situation = {.now_ms = SteadyMs(), .workers = PresenceByJob(board_, id)};
-  const std::vector<RunView> live = board_.LiveRuns();
+  Situation situation = {.now_ms = SteadyMs(), .workers = PresenceByJob(pool_, id)};
+  const std::vector<RunView> live = pool_.LiveRuns();
   const auto run = std::ranges::find(live, id, [](const RunView& it) { return it.spec().id(); });
   if (run == live.end() || HasEnded(run->row().state())) return kReleasePatienceMs;
   // A worker that joined between the two looks would be counted beside the seeds that it took.
-  if (situation.workers != PresenceByJob(board_, id)) return 0;
-  if (const absl::Status opened = account.Open(*run, board_, program_); !opened.ok()) {
+  if (situation.workers != PresenceByJob(pool_, id)) return 0;
+  if (const absl::Status opened = account.Open(*run, pool_, program_); !opened.ok()) {
     give_up(Annotate(opened, "--slurm").message());
     return kReleasePatienceMs;
   }
@@ -226,7 +226,7 @@ int64_t Allocator::Step(Account& account, const Access& access) {
   situation.demand = Demand(*run, account.commands->shape());
   situation.seeds_running = run->row().counts().running() > 0;
 
-  const Decision decision = account.book->Decide(situation);
+  const Decision decision = account.tracker->Decide(situation);
   for (const std::string& job : decision.ended) engine_.Post(core::AllocationEnded{job});
   if (decision.list) {
     account.List(situation.demand > 0, access);
@@ -247,15 +247,15 @@ void Allocator::Release(const RunView& run) {
   const std::shared_ptr<Account> account = Find(id);
   if (account == nullptr) return;
   const std::lock_guard turn(account->turn);
-  if (!account->Open(run, board_, program_).ok()) return;
+  if (!account->Open(run, pool_, program_).ok()) return;
   const Commands& commands = *account->commands;
 
   const int64_t deadline_ms = SteadyMs() + kReleasePatienceMs;
   for (int64_t pause_ms = 250; SteadyMs() < deadline_ms; pause_ms *= 2) {
     const absl::StatusOr<std::vector<Job>> jobs = commands.List();
     if (absl::IsNotFound(jobs.status())) break;
-    std::map<std::string, Presence> workers = PresenceByJob(board_, id);
-    const std::set<std::string> in_use = JobsWithSeeds(board_);
+    std::map<std::string, Presence> workers = PresenceByJob(pool_, id);
+    const std::set<std::string> in_use = JobsWithSeeds(pool_);
     std::vector<std::string> unwanted;
     bool waiting = !jobs.ok();
     for (const Job& job : jobs.value_or(std::vector<Job>())) {

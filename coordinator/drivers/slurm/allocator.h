@@ -13,10 +13,10 @@
 namespace seedbed::slurm {
 
 // Gets workers from Slurm for the runs that ask for it. It stores nothing: each turn compares the
-// board with the jobs that bear the run's name. Thread-safe.
+// pool with the jobs that bear the run's name. Thread-safe.
 class Allocator {
  public:
-  Allocator(const Board& board, Engine& engine);
+  Allocator(const PoolView& pool, Engine& engine);
 
   // An Engine::Observer.
   void Observe(const core::Effects& effects);
@@ -33,18 +33,18 @@ class Allocator {
 
   void Wake(const std::string& id, int64_t delay_ms);
   std::shared_ptr<Account> Find(const std::string& id);
-  void Tend(const std::string& id);
+  void Update(const std::string& id);
   // Does the next thing that is due. Returns how long to wait before the one after.
   int64_t Step(Account& account, const Access& access);
 
-  const Board& board_;
+  const PoolView& pool_;
   Engine& engine_;
   // Looked up at the start, since an upgrade may replace the file.
   const std::string program_;
 
   std::mutex mutex_;
   std::optional<Access> access_;
-  // By run, until it is settled.
+  // By run, until it is finalized.
   std::map<std::string, std::shared_ptr<Account>> accounts_;
   Chores chores_;
 };

@@ -176,7 +176,7 @@ absl::Status Commands::CancelPending(std::vector<std::string> jobs) const {
   return Cancel(jobs);
 }
 
-std::string Commands::Autopsy(const Job& job) const {
+std::string Commands::DescribeFailure(const Job& job) const {
   std::string what =
       absl::StrCat("Slurm job ", job.id, " ended (", job.state, ") before it ran a seed");
   const absl::StatusOr<std::string> log = ReadFile(LogPath(job.id), 16 << 20);

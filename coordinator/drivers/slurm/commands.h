@@ -40,7 +40,7 @@ class Commands {
   absl::Status CancelPending(std::vector<std::string> jobs) const;
 
   // How a job ended that never had a seed, with the end of its log.
-  std::string Autopsy(const Job& job) const;
+  std::string DescribeFailure(const Job& job) const;
 
  private:
   Commands() = default;

@@ -39,7 +39,7 @@ bool Job::ended() const {
 
 bool Job::alive() const { return !ended() && state != "COMPLETING"; }
 
-Decision JobBook::Decide(const Situation& situation) {
+Decision JobTracker::Decide(const Situation& situation) {
   const int64_t now_ms = situation.now_ms;
   Decision decision;
   for (const auto& [id, presence] : situation.workers) {
@@ -59,7 +59,7 @@ Decision JobBook::Decide(const Situation& situation) {
   return decision;
 }
 
-void JobBook::Balance(const Situation& situation, Decision* decision) {
+void JobTracker::Balance(const Situation& situation, Decision* decision) {
   int64_t alive = 0;
   // Jobs whose room is not yet in use.
   int64_t coming = 0;
@@ -88,7 +88,7 @@ void JobBook::Balance(const Situation& situation, Decision* decision) {
   }
 }
 
-std::string JobBook::Note(const Situation& situation) const {
+std::string JobTracker::Note(const Situation& situation) const {
   std::vector<std::string> pending;
   std::vector<std::string> starting;
   std::set<std::string> reasons;
@@ -119,7 +119,7 @@ std::string JobBook::Note(const Situation& situation) const {
   return absl::StrJoin(parts, "; ");
 }
 
-void JobBook::LookSoon(int64_t now_ms) {
+void JobTracker::LookSoon(int64_t now_ms) {
   list_pause_ms_ = kFirstListPauseMs;
   const int64_t allowed_ms = listed_at_ms_ ? *listed_at_ms_ + kFirstListPauseMs : now_ms;
   // Slurm needs a moment to take note of what has just happened.
@@ -127,7 +127,7 @@ void JobBook::LookSoon(int64_t now_ms) {
   list_at_ms_ = list_at_ms_ > now_ms ? std::min(list_at_ms_, soon_ms) : soon_ms;
 }
 
-std::vector<Job> JobBook::OnListed(int64_t now_ms, const std::vector<Job>& jobs) {
+std::vector<Job> JobTracker::OnListed(int64_t now_ms, const std::vector<Job>& jobs) {
   std::vector<Job> failed;
   for (Entry& entry : entries_) {
     const auto job = std::ranges::find(jobs, entry.job.id, &Job::id);
@@ -148,7 +148,7 @@ std::vector<Job> JobBook::OnListed(int64_t now_ms, const std::vector<Job>& jobs)
   return failed;
 }
 
-void JobBook::OnListFailed(int64_t now_ms, const absl::Status& why) {
+void JobTracker::OnListFailed(int64_t now_ms, const absl::Status& why) {
   list_trouble_ = std::string(why.message());
   list_pause_ms_ = std::max(list_pause_ms_, kFirstListPauseMs);
   listed_at_ms_ = now_ms;
@@ -156,13 +156,13 @@ void JobBook::OnListFailed(int64_t now_ms, const absl::Status& why) {
   list_pause_ms_ = std::min(2 * list_pause_ms_, kLongestListPauseMs);
 }
 
-void JobBook::OnSubmitted(int64_t now_ms, const std::string& id) {
+void JobTracker::OnSubmitted(int64_t now_ms, const std::string& id) {
   OnAccepted();
   entries_.push_back({.job = {id, "PENDING"}, .round = failures_});
   LookSoon(now_ms);
 }
 
-void JobBook::OnAccepted() {
+void JobTracker::OnAccepted() {
   // What went wrong inside a job is still so until one works.
   if (failed_jobs_ > 0) return;
   failures_ = 0;
@@ -170,7 +170,7 @@ void JobBook::OnAccepted() {
   trouble_.clear();
 }
 
-void JobBook::OnCancelled(int64_t now_ms, const std::vector<std::string>& ids) {
+void JobTracker::OnCancelled(int64_t now_ms, const std::vector<std::string>& ids) {
   for (Entry& entry : entries_) {
     if (std::ranges::count(ids, entry.job.id) == 0) continue;
     entry.cancelled = true;
@@ -179,7 +179,7 @@ void JobBook::OnCancelled(int64_t now_ms, const std::vector<std::string>& ids) {
   LookSoon(now_ms);
 }
 
-void JobBook::OnWorked(const std::string& id) {
+void JobTracker::OnWorked(const std::string& id) {
   ever_worked_ = true;
   const auto entry = std::ranges::find(entries_, id, [](const Entry& e) { return e.job.id; });
   if (entry == entries_.end() || !std::exchange(entry->round, std::nullopt)) return;
@@ -190,7 +190,7 @@ void JobBook::OnWorked(const std::string& id) {
   trouble_.clear();
 }
 
-void JobBook::OnFailed(int64_t now_ms, Fault fault, const std::string& why) {
+void JobTracker::OnFailed(int64_t now_ms, Fault fault, const std::string& why) {
   ++failures_;
   trouble_ = why;
   submit_at_ms_ = now_ms + RetryPauseMs(failures_);

@@ -36,7 +36,8 @@ struct Situation {
 };
 
 struct Decision {
-  // At most one of these three is set. Its outcome is told to the book, which is then asked again.
+  // At most one of these three is set. Its outcome is told to the tracker, which is then asked
+  // again.
   bool list = false;
   bool submit = false;
   std::vector<std::string> cancel;
@@ -52,11 +53,11 @@ struct Decision {
 };
 
 // Decides when one run's jobs are submitted, cancelled and looked at. It has no clock, thread or
-// process. It submits nothing until it has seen squeue's list, so a new book takes over the jobs
+// process. It submits nothing until it has seen squeue's list, so a new tracker takes over the jobs
 // of one that was lost. Not thread-safe.
-class JobBook {
+class JobTracker {
  public:
-  explicit JobBook(int max_jobs) : max_jobs_(max_jobs) {}
+  explicit JobTracker(int max_jobs) : max_jobs_(max_jobs) {}
 
   Decision Decide(const Situation& situation);
 
@@ -83,7 +84,7 @@ class JobBook {
   struct Entry {
     Job job;
     // `failures_` when it was submitted, so that jobs which fail together count once. Absent if
-    // its end says nothing: it had a seed, we cancelled it, or an earlier book submitted it.
+    // its end says nothing: it had a seed, we cancelled it, or an earlier tracker submitted it.
     std::optional<int> round;
     bool cancelled = false;
     bool worker_gone = false;

@@ -22,13 +22,13 @@ bool IsBetweenBatches(const pb::RunRow& row) {
 
 }  // namespace
 
-struct Referee::Case {
+struct StoppingDriver::Case {
   int generation;
-  sequential::Study study;
+  sequential::SequentialAnalysis analysis;
   sequential::ScoreReader reader;
 };
 
-void Referee::Observe(const core::Effects& effects) {
+void StoppingDriver::Observe(const core::Effects& effects) {
   for (const core::RunChange& change : effects.changes.runs) {
     if (!change.plan->spec.has_stopping_rule()) continue;
     const std::string& id = change.plan->spec.id();
@@ -41,31 +41,33 @@ void Referee::Observe(const core::Effects& effects) {
   }
 }
 
-absl::StatusOr<std::shared_ptr<Referee::Case>> Referee::CaseOf(const pb::RunSpec& spec) {
+absl::StatusOr<std::shared_ptr<StoppingDriver::Case>> StoppingDriver::CaseOf(
+    const pb::RunSpec& spec) {
   std::unique_lock lock(mutex_);
   const auto known = cases_.find(spec.id());
   if (known != cases_.end() && known->second->generation == spec.generation()) return known->second;
   lock.unlock();  // The file system may hang.
-  ASSIGN_OR_RETURN(sequential::Study study, sequential::Study::Create(spec));
+  ASSIGN_OR_RETURN(sequential::SequentialAnalysis analysis,
+                   sequential::SequentialAnalysis::Create(spec));
   const auto opened = std::make_shared<Case>(
       Case{.generation = spec.generation(),
-           .study = std::move(study),
+           .analysis = std::move(analysis),
            .reader = sequential::ScoreReader(sequential::PatienceMsFor(spec.dir()))});
   lock.lock();
   return cases_[spec.id()] = opened;
 }
 
-void Referee::Judge(const std::string& id) {
-  const std::optional<RunView> run = board_.View(id);
+void StoppingDriver::Judge(const std::string& id) {
+  const std::optional<RunView> run = pool_.View(id);
   if (!run || !IsBetweenBatches(run->row())) return;
   const pb::RunSpec& spec = run->spec();
   const absl::StatusOr<std::shared_ptr<Case>> opened = CaseOf(spec);
   if (!opened.ok()) return GiveUp(spec, std::string(opened.status().message()));
-  sequential::Study& study = (*opened)->study;
+  sequential::SequentialAnalysis& analysis = (*opened)->analysis;
 
   const sequential::Readings* readings = (*opened)->reader.Read(*run, NowMs());
   if (readings == nullptr) return chores_.Schedule(id, kRereadPauseMs, [this, id] { Judge(id); });
-  const sequential::Decision decision = study.Decide(readings->scores);
+  const sequential::Decision decision = analysis.Decide(readings->scores);
   if (const auto reason = sequential::ReasonToGiveUp(decision, spec, *readings)) {
     return GiveUp(spec, *reason);
   }
@@ -74,14 +76,15 @@ void Referee::Judge(const std::string& id) {
                            .batches = spec.batches_size(),
                            .next = decision.next};
   for (const sequential::Finding& finding : decision.findings) {
-    decided.verdicts.push_back(sequential::ToVerdict(finding, spec, study.baseline(), *readings));
+    decided.verdicts.push_back(
+        sequential::ToVerdict(finding, spec, analysis.baseline(), *readings));
   }
   engine_.Post(std::move(decided));
 }
 
-void Referee::GiveUp(const pb::RunSpec& spec, const std::string& reason) {
+void StoppingDriver::GiveUp(const pb::RunSpec& spec, const std::string& reason) {
   // It may have been cancelled and resumed while its files were being read.
-  const std::optional<RunView> run = board_.View(spec.id());
+  const std::optional<RunView> run = pool_.View(spec.id());
   if (!run || run->spec().generation() != spec.generation()) return;
   LogWarning("run ", spec.id(), ": ", reason);
   core::CancelRequested cancel;

@@ -12,9 +12,9 @@ namespace seedbed {
 
 // Answers each run that has a stopping rule and no seed left to run: it reads the seeds' scores,
 // and tells the scheduler to add a batch or to finish. All that it remembers can be read again.
-class Referee {
+class StoppingDriver {
  public:
-  Referee(const Board& board, Engine& engine) : board_(board), engine_(engine) {}
+  StoppingDriver(const PoolView& pool, Engine& engine) : pool_(pool), engine_(engine) {}
 
   // An Engine::Observer.
   void Observe(const core::Effects& effects);
@@ -27,7 +27,7 @@ class Referee {
   void Judge(const std::string& id);
   void GiveUp(const pb::RunSpec& spec, const std::string& reason);
 
-  const Board& board_;
+  const PoolView& pool_;
   Engine& engine_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Case>> cases_;

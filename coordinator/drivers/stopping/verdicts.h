@@ -9,7 +9,7 @@
 
 namespace seedbed::sequential {
 
-// `baseline` is the study's. The explanation names the seeds that were left out.
+// `baseline` is the analysis's. The explanation names the seeds that were left out.
 pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, std::optional<int> baseline,
                       const Readings& readings);
 

@@ -14,9 +14,9 @@ TEST(OutcomeTest, FailureStopsSiblingsAndFreesGpusOnlyAfterTheyExit) {
   s.Join("a", 8, 2);
   s.Submit({.gpu_millis = 1000});
   EXPECT_THAT(s.Fail("r/train_0"), ElementsAre("stop r/train_1"));
-  EXPECT_EQ(s.board().Workers()[0].used().gpu_millis(), 1000);
+  EXPECT_EQ(s.pool().Workers()[0].used().gpu_millis(), 1000);
   EXPECT_THAT(s.End("r/train_1", pb::OUTCOME_CANCELLED), ElementsAre("r failed"));
-  EXPECT_EQ(s.board().Workers()[0].used().gpu_millis(), 0);
+  EXPECT_EQ(s.pool().Workers()[0].used().gpu_millis(), 0);
   EXPECT_EQ(s.Record().reason(), "train_0 (seed 0) failed: so it went");
   EXPECT_EQ(s.Record().tasks(2).state(), pb::STATE_CANCELLED);
   EXPECT_EQ(s.Record().counts().cancelled(), 2);
@@ -100,8 +100,8 @@ TEST(OutcomeTest, AWorkerWhereTasksCannotStartIsSetAside) {
   s.Submit({.seeds = 100});
   EXPECT_THAT(s.End("r/train_0", pb::OUTCOME_FAILED, FailedToStart), IsEmpty());
   s.Started("r/train_1");
-  EXPECT_EQ(s.board().Workers()[0].state(), pb::WORKER_STATE_SET_ASIDE);
-  EXPECT_THAT(s.board().Workers()[0].reason(), HasSubstr("so it went"));
+  EXPECT_EQ(s.pool().Workers()[0].state(), pb::WORKER_STATE_SET_ASIDE);
+  EXPECT_THAT(s.pool().Workers()[0].reason(), HasSubstr("so it went"));
   EXPECT_THAT(s.Succeed("r/train_1"), ElementsAre("start r/train_0 on good"));
 }
 
@@ -113,7 +113,7 @@ TEST(OutcomeTest, AProgramThatStartsNowhereFailsTheRunAndBlamesNobody) {
   EXPECT_THAT(s.End("r/train_0", pb::OUTCOME_FAILED, FailedToStart),
               ElementsAre("start r/train_0 on b"));
   EXPECT_THAT(s.End("r/train_0", pb::OUTCOME_FAILED, FailedToStart), ElementsAre("r failed"));
-  for (const pb::Worker& worker : s.board().Workers())
+  for (const pb::Worker& worker : s.pool().Workers())
     EXPECT_EQ(worker.state(), pb::WORKER_STATE_READY);
 }
 
@@ -140,7 +140,7 @@ TEST(OutcomeTest, AWorkerIsPardonedWhenASoundOneFailsAlike) {
   s.Started("r/y/train_0");
   EXPECT_THAT(s.Succeed("r/y/train_0"), ElementsAre("start r/x/train_0 on b"));
   s.End("r/x/train_0", pb::OUTCOME_FAILED, FailedToStart);
-  EXPECT_EQ(s.board().Workers()[0].state(), pb::WORKER_STATE_READY);
+  EXPECT_EQ(s.pool().Workers()[0].state(), pb::WORKER_STATE_READY);
 }
 
 TEST(OutcomeTest, PartsOfASeedStartAndRestartTogether) {
@@ -188,7 +188,7 @@ TEST(OutcomeTest, ResumeRunsOnlyWhatHasNotSucceeded) {
   EXPECT_THAT(s.Refusal(resume).ToString(), HasSubstr("still going"));
   s.Succeed("r/train_0");
   s.Fail("r/train_1");
-  s.Do(core::Settled{"r", 0});
+  s.Do(core::Finalized{"r", 0});
   EXPECT_THAT(s.Submit({.seeds = 2}), IsEmpty());
 
   const pb::Run before = s.Record();
@@ -203,14 +203,14 @@ TEST(OutcomeTest, OldRunsLeaveByCountAndByAge) {
   for (const char* id : {"r1", "r2", "r3"}) {
     s.Submit({.id = id});
     s.Cancel(id);
-    s.Do(core::Settled{id, 0});
+    s.Do(core::Finalized{id, 0});
     s.Pass(1000);
   }
-  EXPECT_FALSE(s.board().View("r1"));
-  EXPECT_EQ(s.board().Status().total_runs(), 2);
+  EXPECT_FALSE(s.pool().View("r1"));
+  EXPECT_EQ(s.pool().Status().total_runs(), 2);
   s.Restart();
   s.Pass(3500);
-  EXPECT_EQ(s.board().Status().total_runs(), 1);
+  EXPECT_EQ(s.pool().Status().total_runs(), 1);
 }
 
 }  // namespace

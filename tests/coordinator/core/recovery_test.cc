@@ -24,7 +24,7 @@ class RecoveryTest : public ::testing::Test {
 
 TEST_F(RecoveryTest, ARenewedLeaseOutlastsAnySilence) {
   EXPECT_THAT(s.Pass(10 * Scenario::kTimeoutMs, {"r/train_0"}), IsEmpty());
-  EXPECT_EQ(s.board().Workers()[0].state(), pb::WORKER_STATE_LOST);
+  EXPECT_EQ(s.pool().Workers()[0].state(), pb::WORKER_STATE_LOST);
   EXPECT_THAT(s.Join(a, {"r/train_0"}), IsEmpty());
   EXPECT_THAT(s.Succeed("r/train_0"), ElementsAre("r succeeded"));
 }
@@ -75,7 +75,7 @@ TEST_F(RecoveryTest, ForgettingAWorkerSkipsTheTimeout) {
   forget.request.set_action(pb::ManageWorkerRequest::ACTION_FORGET);
   s.Do(forget);
   EXPECT_THAT(s.Pass(Scenario::kTimeoutMs * 3 / 4), ElementsAre("start r/train_0 on b"));
-  EXPECT_EQ(s.board().Workers().size(), 1);
+  EXPECT_EQ(s.pool().Workers().size(), 1);
 }
 
 TEST(ReconcileTest, AStartThatNeverArrivedIsSentAgainUnderItsKey) {

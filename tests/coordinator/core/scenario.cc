@@ -20,7 +20,7 @@ Scenario::Lines Scenario::Do(core::Event event) {
 }
 
 std::string Scenario::NameOf(const pb::AttemptKey& key) const {
-  const std::string label = TaskLabel(board_.View(key.run_id()).value().Task(key.task()));
+  const std::string label = TaskLabel(pool_.View(key.run_id()).value().Task(key.task()));
   return absl::StrCat(key.run_id(), "/", label,
                       key.node_rank() > 0 ? absl::StrCat("#", key.node_rank()) : "");
 }
@@ -28,7 +28,7 @@ std::string Scenario::NameOf(const pb::AttemptKey& key) const {
 Scenario::Lines Scenario::Flush() {
   const core::Effects effects = scheduler_->Flush(now_ms_);
   EXPECT_OK(store_->Commit(effects.changes));
-  board_.Apply(effects.changes);
+  pool_.Apply(effects.changes);
   checks_.insert(checks_.end(), effects.lease_checks.begin(), effects.lease_checks.end());
   Lines lines;
   for (const core::Message& message : effects.messages) {
@@ -44,11 +44,11 @@ Scenario::Lines Scenario::Flush() {
     }
   }
   for (const core::RunChange& change : effects.changes.runs) {
-    if (HasEnded(change.row.state()) && !change.row.settled()) {
+    if (HasEnded(change.row.state()) && !change.row.finalized()) {
       lines.push_back(absl::StrCat(change.plan->spec.id(), " ", EnumWord(change.row.state())));
     }
   }
-  for (const pb::Worker& worker : board_.Workers()) {
+  for (const pb::Worker& worker : pool_.Workers()) {
     std::map<std::string, int64_t> shares;
     for (const pb::Holder& holder : worker.holders()) {
       for (const std::string& gpu : holder.gpus()) {

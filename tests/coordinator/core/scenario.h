@@ -14,7 +14,7 @@
 
 namespace seedbed {
 
-// The real scheduler, store and board, with the test playing the workers. Each step returns what
+// The real scheduler, store and pool, with the test playing the workers. Each step returns what
 // the scheduler then did, as lines such as "start r/train_0 on a:0", and checks that no worker is
 // overbooked. Tasks are named as in those lines.
 class Scenario {
@@ -52,9 +52,9 @@ class Scenario {
   const pb::Launch& LaunchOf(const std::string& task) const {
     return starts_.at(task).body.start();
   }
-  pb::Run Record(const std::string& run = "r") const { return board_.View(run).value().Record(); }
+  pb::Run Record(const std::string& run = "r") const { return pool_.View(run).value().Record(); }
   bool any_revoked() const { return any_revoked_; }
-  const Board& board() const { return board_; }
+  const PoolView& pool() const { return pool_; }
 
  private:
   Lines Flush();
@@ -63,7 +63,7 @@ class Scenario {
   const core::SchedulerOptions options_;
   int64_t now_ms_ = 1'000'000;
   const std::unique_ptr<Store> store_ = Store::Open("").value();
-  Board board_;
+  PoolView pool_;
   std::optional<core::Scheduler> scheduler_;
   std::map<std::string, core::Message> starts_;
   std::vector<core::LeaseCheck> checks_;

@@ -20,7 +20,7 @@ void RunSql(const std::string& path, const char* sql) {
   sqlite3_close(db);
 }
 
-TEST(StoreTest, KeepsAnEnvironmentPrivateAndOnlyUntilItsRunIsSettled) {
+TEST(StoreTest, KeepsAnEnvironmentPrivateAndOnlyUntilItsRunIsFinalized) {
   const Sandbox box;
   core::Changes changes;
   changes.runs.push_back(
@@ -36,7 +36,7 @@ TEST(StoreTest, KeepsAnEnvironmentPrivateAndOnlyUntilItsRunIsSettled) {
   EXPECT_EQ(info.st_mode & 0777, 0600);
 
   changes.runs[0].is_new = false;
-  changes.runs[0].row.set_settled(true);
+  changes.runs[0].row.set_finalized(true);
   ASSERT_OK(store->Commit(changes));
   EXPECT_THAT(store->Load().value().runs.at(0).environment, ElementsAre());
   EXPECT_THAT(box.Read("db") + box.Read("db-wal"), Not(HasSubstr("hunter2")));

@@ -79,20 +79,20 @@ TEST(JobShapeTest, ExplainsWhatCannotWork) {
   EXPECT_THAT(Sized("--gres=gpu:99999999999"), HasSubstr("is not a count"));
 }
 
-// A book, with the Slurm that it talks to.
+// A tracker, with the Slurm that it talks to.
 struct World {
-  explicit World(int max_jobs) : book(max_jobs) {}
+  explicit World(int max_jobs) : tracker(max_jobs) {}
 
-  // Does as the book says until that time, and returns what it said.
+  // Does as the tracker says until that time, and returns what it said.
   std::vector<std::string> RunUntil(int64_t end_ms) {
     std::vector<std::string> acts;
     while (true) {
       const int64_t now_ms = situation.now_ms;
-      last = book.Decide(situation);
+      last = tracker.Decide(situation);
       if (last.list) {
         ++lists;
-        if (!book.OnListed(now_ms, jobs).empty()) {
-          book.OnFailed(now_ms, JobBook::Fault::kJob, "it died");
+        if (!tracker.OnListed(now_ms, jobs).empty()) {
+          tracker.OnFailed(now_ms, JobTracker::Fault::kJob, "it died");
         }
       } else if (last.submit) {
         acts.push_back(absl::StrCat("submit at ", now_ms / 1000));
@@ -100,7 +100,7 @@ struct World {
       } else if (!last.cancel.empty()) {
         acts.push_back("cancel " + absl::StrJoin(last.cancel, " "));
         for (const std::string& id : last.cancel) At(id).state = "CANCELLED";
-        book.OnCancelled(now_ms, last.cancel);
+        tracker.OnCancelled(now_ms, last.cancel);
       } else if (!last.give_up.empty()) {
         acts.push_back("give up: " + last.give_up);
         return acts;
@@ -113,14 +113,14 @@ struct World {
   }
 
   void Submit() {
-    if (!fault || fault == JobBook::Fault::kJob || answer_is_lost) {
+    if (!fault || fault == JobTracker::Fault::kJob || answer_is_lost) {
       jobs.push_back({absl::StrCat(jobs.size() + 1), "PENDING", "Priority"});
     }
-    if (fault == JobBook::Fault::kJob) jobs.back().state = "FAILED";
-    if (!fault || fault == JobBook::Fault::kJob) {
-      book.OnSubmitted(situation.now_ms, jobs.back().id);
+    if (fault == JobTracker::Fault::kJob) jobs.back().state = "FAILED";
+    if (!fault || fault == JobTracker::Fault::kJob) {
+      tracker.OnSubmitted(situation.now_ms, jobs.back().id);
     } else {
-      book.OnFailed(situation.now_ms, *fault, "sbatch said no");
+      tracker.OnFailed(situation.now_ms, *fault, "sbatch said no");
     }
   }
 
@@ -128,21 +128,21 @@ struct World {
     At(id).state = "RUNNING";
     situation.workers[id] = Presence::kBusy;
     situation.seeds_running = true;
-    book.OnWorked(id);
+    tracker.OnWorked(id);
   }
 
   Job& At(const std::string& id) { return *std::ranges::find(jobs, id, &Job::id); }
 
-  JobBook book;
+  JobTracker tracker;
   Situation situation;
   std::vector<Job> jobs;
-  std::optional<JobBook::Fault> fault;
+  std::optional<JobTracker::Fault> fault;
   bool answer_is_lost = false;
   Decision last;
   int lists = 0;
 };
 
-TEST(JobBookTest, FollowsDemandAndKeepsTheOldestJobs) {
+TEST(JobTrackerTest, FollowsDemandAndKeepsTheOldestJobs) {
   World world(3);
   world.situation.demand = 5;
   EXPECT_THAT(world.RunUntil(5000), ElementsAre("submit at 0", "submit at 0", "submit at 0"));
@@ -153,14 +153,14 @@ TEST(JobBookTest, FollowsDemandAndKeepsTheOldestJobs) {
   EXPECT_EQ(world.last.note, "Slurm job 2 is pending (Priority)");
 }
 
-TEST(JobBookTest, AsksSqueueAboutOnceAMinuteWhileNothingHappens) {
+TEST(JobTrackerTest, AsksSqueueAboutOnceAMinuteWhileNothingHappens) {
   World world(1);
   world.situation.demand = 1;
   world.RunUntil(3'600'000);
   EXPECT_THAT(world.lists, ::testing::AllOf(::testing::Ge(60), ::testing::Le(66)));
 }
 
-TEST(JobBookTest, ReplacesAnEndedJobOnlyOnceSlurmSaysSo) {
+TEST(JobTrackerTest, ReplacesAnEndedJobOnlyOnceSlurmSaysSo) {
   World world(1);
   world.situation.demand = 1;
   world.RunUntil(0);
@@ -174,41 +174,41 @@ TEST(JobBookTest, ReplacesAnEndedJobOnlyOnceSlurmSaysSo) {
   EXPECT_THAT(world.last.ended, ElementsAre("1"));
 }
 
-TEST(JobBookTest, JobsThatFailTogetherCountOnceAndThenOneProbes) {
+TEST(JobTrackerTest, JobsThatFailTogetherCountOnceAndThenOneProbes) {
   World world(3);
   world.situation.demand = 3;
-  world.fault = JobBook::Fault::kJob;
+  world.fault = JobTracker::Fault::kJob;
   EXPECT_THAT(world.RunUntil(600'000),
               ElementsAre("submit at 0", "submit at 0", "submit at 0", "submit at 4", "submit at 8",
                           "give up: it died (3 such failures in a row)"));
 }
 
-TEST(JobBookTest, RefusalEndsOnlyARunThatHasGotNowhere) {
+TEST(JobTrackerTest, RefusalEndsOnlyARunThatHasGotNowhere) {
   World fresh(2);
   fresh.situation.demand = 2;
-  fresh.fault = JobBook::Fault::kRefusal;
+  fresh.fault = JobTracker::Fault::kRefusal;
   EXPECT_THAT(fresh.RunUntil(9000), ElementsAre("submit at 0", "give up: sbatch said no"));
 
   World going(2);
   going.situation.demand = 1;
   going.RunUntil(0);
   going.Join("1");
-  going.fault = JobBook::Fault::kRefusal;
+  going.fault = JobTracker::Fault::kRefusal;
   EXPECT_THAT(going.RunUntil(15'000),
               ElementsAre("submit at 0", "submit at 2", "submit at 6", "submit at 14"));
   EXPECT_EQ(going.last.note, "sbatch said no; trying again after 16s");
 }
 
-TEST(JobBookTest, JobWhoseAnswerWasLostIsNotSubmittedTwice) {
+TEST(JobTrackerTest, JobWhoseAnswerWasLostIsNotSubmittedTwice) {
   World world(4);
   world.situation.demand = 1;
-  world.fault = JobBook::Fault::kPassing;
+  world.fault = JobTracker::Fault::kPassing;
   world.answer_is_lost = true;
   EXPECT_THAT(world.RunUntil(600'000), ElementsAre("submit at 0"));
   EXPECT_EQ(world.last.note, "Slurm job 1 is pending (Priority)");
 }
 
-TEST(JobBookTest, NeverExceedsItsLimitThroughFaultsAndRestarts) {
+TEST(JobTrackerTest, NeverExceedsItsLimitThroughFaultsAndRestarts) {
   for (int seed = 0; seed < 50; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
@@ -216,8 +216,8 @@ TEST(JobBookTest, NeverExceedsItsLimitThroughFaultsAndRestarts) {
     for (int step = 0; step < 60; ++step) {
       world.situation.demand = static_cast<int64_t>(random() % 6);
       world.answer_is_lost = random() % 2 == 0;
-      world.fault = random() % 4 == 0 ? std::optional(JobBook::Fault::kPassing) : std::nullopt;
-      if (random() % 8 == 0) world.book = JobBook(3);
+      world.fault = random() % 4 == 0 ? std::optional(JobTracker::Fault::kPassing) : std::nullopt;
+      if (random() % 8 == 0) world.tracker = JobTracker(3);
       for (Job& job : world.jobs) {
         if (job.state == "PENDING" && random() % 3 == 0) {
           world.Join(job.id);

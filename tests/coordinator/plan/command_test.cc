@@ -86,16 +86,16 @@ TEST_F(CommandTest, MissingProgramIsRefusedWithTheLikelyCause) {
 }
 
 TEST_F(CommandTest, ResourceDefaultsFollowTheMachine) {
-  const auto settled = [&](const Words& flags) {
+  const auto defaults = [&](const Words& flags) {
     const Json resources = DryRun(flags + SeedEcho())["variants"].at(0)["resources"];
     return std::pair<int, int>(resources["cpu_millis"].as_int(), resources["gpu_millis"].as_int());
   };
-  EXPECT_EQ(settled({}), std::pair(1000, 0));
-  EXPECT_EQ(settled({"--local-cpus=64", "--local-gpus=2"}), std::pair(7000, 1000));
-  EXPECT_EQ(settled({"--local-cpus=2", "--local-gpus=3"}), std::pair(666, 1000));
-  EXPECT_EQ(settled({"--local-gpus=2", "-ng", "0.25"}), std::pair(500, 250));
-  EXPECT_EQ(settled({"--local-gpus=2", "-ng", "0"}), std::pair(1000, 0));
-  EXPECT_EQ(settled({"--local-gpus=2", "-nc", "0.5"}), std::pair(500, 1000));
+  EXPECT_EQ(defaults({}), std::pair(1000, 0));
+  EXPECT_EQ(defaults({"--local-cpus=64", "--local-gpus=2"}), std::pair(7000, 1000));
+  EXPECT_EQ(defaults({"--local-cpus=2", "--local-gpus=3"}), std::pair(666, 1000));
+  EXPECT_EQ(defaults({"--local-gpus=2", "-ng", "0.25"}), std::pair(500, 250));
+  EXPECT_EQ(defaults({"--local-gpus=2", "-ng", "0"}), std::pair(1000, 0));
+  EXPECT_EQ(defaults({"--local-gpus=2", "-nc", "0.5"}), std::pair(500, 1000));
 }
 
 TEST_F(CommandTest, SingleNodeSaysWhenItRunsInWaves) {

@@ -34,7 +34,7 @@ struct Rates {
 };
 
 Rates Simulate(const pb::RunSpec& spec, const Truth& truth) {
-  Study study = Study::Create(spec).value();
+  SequentialAnalysis analysis = SequentialAnalysis::Create(spec).value();
   Noise noise(truth.shape, 1);
   const auto score = [&](int variant) {
     return variant == 0 ? noise.Next() : truth.shift + (truth.scale * noise.Next());
@@ -45,7 +45,7 @@ Rates Simulate(const pb::RunSpec& spec, const Truth& truth) {
   constexpr double kOne = 100.0 / kStudies;
   Rates rates;
   for (int i = 0; i < kStudies; ++i) {
-    const Decision decision = PlayOut(study, spec, score);
+    const Decision decision = PlayOut(analysis, spec, score);
     const Finding& first = decision.findings[0];
     if (std::ranges::any_of(decision.findings, differs)) rates.any_difference += kOne;
     if (first.result == Result::kBetter) rates.better += kOne;

@@ -16,7 +16,7 @@ using ::testing::ElementsAre;
 using ::testing::Pair;
 
 Decision DecideOnce(const pb::RunSpec& spec, const Scores& scores) {
-  return Study::Create(spec).value().Decide(scores);
+  return SequentialAnalysis::Create(spec).value().Decide(scores);
 }
 
 TEST(Boundary, OneLookSpendsAllOfAlpha) { EXPECT_NEAR(Boundary({30}, 0.05).Level(0), 0.05, 1e-9); }
@@ -49,7 +49,7 @@ TEST(Boundary, FewestSeedsMakeACleanSplitRare) {
   EXPECT_EQ(FewestSeeds(0.05 / 3), 5);  // 2 of 252.
 }
 
-TEST(Study, ThreeSeedsDecideNothingHoweverFarApart) {
+TEST(SequentialAnalysis, ThreeSeedsDecideNothingHoweverFarApart) {
   pb::RunSpec spec = ComparisonSpec(2, 3, 5);
   spec.mutable_batches(0)->set_seeds(0, 40);
   const Decision decision = DecideOnce(spec, {{0, 0.01, 0.02}, {9, 9.01, 9.02}});
@@ -58,7 +58,7 @@ TEST(Study, ThreeSeedsDecideNothingHoweverFarApart) {
   EXPECT_THAT(decision.next->seeds(), ElementsAre(41, 42));
 }
 
-TEST(Study, OnlyOpenVariantsAndTheBaselineGoOn) {
+TEST(SequentialAnalysis, OnlyOpenVariantsAndTheBaselineGoOn) {
   pb::RunSpec spec = ComparisonSpec(4, 5, 20);
   spec.mutable_stopping_rule()->set_baseline("1");
   const Scores scores = {
@@ -74,7 +74,7 @@ TEST(Study, OnlyOpenVariantsAndTheBaselineGoOn) {
   EXPECT_EQ(DecideOnce(spec, scores).findings[0].result, Result::kWorse);
 }
 
-TEST(Study, AVerdictStandsWhenTheBaselineGoesOn) {
+TEST(SequentialAnalysis, AVerdictStandsWhenTheBaselineGoesOn) {
   const Decision decision = DecideOnce(
       ComparisonSpec(3, 5, 20),
       {{1, 2, 3, 4, 5, 99, 99, 99, 99, 99}, {51, 52, 53, 54, 55}, {1, 2, 3, 4, 5, 1, 2, 3, 4, 5}});
@@ -82,7 +82,7 @@ TEST(Study, AVerdictStandsWhenTheBaselineGoesOn) {
   EXPECT_EQ(decision.findings[0].estimate, 50);
 }
 
-TEST(Study, AReopenedVariantCatchesUpOnTheSameSeeds) {
+TEST(SequentialAnalysis, AReopenedVariantCatchesUpOnTheSameSeeds) {
   const std::vector<double> ten = {1, 2, 3, 4, 5, 1, 2, 3, 4, 5};
   const Decision decision = DecideOnce(ComparisonSpec(3, 5, 20), {ten, {1, 2, 3, 4, 5}, ten});
   ASSERT_TRUE(decision.next);
@@ -90,7 +90,7 @@ TEST(Study, AReopenedVariantCatchesUpOnTheSameSeeds) {
   EXPECT_THAT(decision.next->variants(), ElementsAre(1));
 }
 
-TEST(Study, ConstantAndEnormousScoresAreSafe) {
+TEST(SequentialAnalysis, ConstantAndEnormousScoresAreSafe) {
   const pb::RunSpec spec = ComparisonSpec(2, 4, 4);
   const auto result = [&](const Scores& scores) {
     return DecideOnce(spec, scores).findings[0].result;
@@ -100,7 +100,7 @@ TEST(Study, ConstantAndEnormousScoresAreSafe) {
   EXPECT_EQ(result({{1, 2, 3, 4}, {1e308, -1e308, 1e308, 0}}), Result::kOutOfSeeds);
 }
 
-TEST(Study, AVariantWithoutValuesIsGivenUpAlone) {
+TEST(SequentialAnalysis, AVariantWithoutValuesIsGivenUpAlone) {
   const Decision decision =
       DecideOnce(ComparisonSpec(3, 3, 30), {{1, 2, 3}, {NAN, NAN, NAN}, {1, NAN, 3}});
   EXPECT_EQ(decision.findings[0].result, Result::kNoValues);
@@ -109,7 +109,7 @@ TEST(Study, AVariantWithoutValuesIsGivenUpAlone) {
   EXPECT_THAT(decision.next->variants(), ElementsAre(0, 2));
 }
 
-TEST(Study, TheWidthIsThatOfTheOrdinaryInterval) {
+TEST(SequentialAnalysis, TheWidthIsThatOfTheOrdinaryInterval) {
   // 2 * 4.3027 / sqrt(3) is 4.968.
   EXPECT_EQ(DecideOnce(WidthSpec(4.97, 3, 9), {{1, 2, 3}}).findings[0].result, Result::kPrecise);
   EXPECT_EQ(DecideOnce(WidthSpec(4.96, 3, 9), {{1, 2, 3}}).findings[0].result, Result::kOpen);

@@ -29,7 +29,7 @@ pb::RunSpec WidthSpec(double width, int batch_size, int max_seeds) {
   return spec;
 }
 
-Decision PlayOut(Study& study, const pb::RunSpec& spec,
+Decision PlayOut(SequentialAnalysis& analysis, const pb::RunSpec& spec,
                  const std::function<double(int variant)>& next_score) {
   Scores scores(spec.variants_size());
   Decision decision = {.next = spec.batches(0)};
@@ -42,7 +42,7 @@ Decision PlayOut(Study& study, const pb::RunSpec& spec,
         scores[variant].push_back(next_score(variant));
       }
     }
-    decision = study.Decide(scores);
+    decision = analysis.Decide(scores);
   }
   return decision;
 }

@@ -14,8 +14,8 @@ pb::RunSpec ComparisonSpec(int variants, int batch_size, int max_seeds);
 // One variant, under --until-ci.
 pb::RunSpec WidthSpec(double width, int batch_size, int max_seeds);
 
-// Adds the batches that `study` asks for, from the first, and returns its last decision.
-Decision PlayOut(Study& study, const pb::RunSpec& spec,
+// Adds the batches that `analysis` asks for, from the first, and returns its last decision.
+Decision PlayOut(SequentialAnalysis& analysis, const pb::RunSpec& spec,
                  const std::function<double(int variant)>& next_score);
 
 enum class Shape : uint8_t { kNormal, kSkewed, kBimodal };
