@@ -45,7 +45,10 @@ absl::StatusOr<std::string> MakeSocketDir(const std::string& run_dir) {
 void BecomeDaemon(const std::string& log_path, int parent_pipe, int claim) {
   setsid();
   prctl(PR_SET_NAME, "seedbed-host");
-  for (const int signal : {SIGINT, SIGTERM, SIGWINCH}) std::signal(signal, SIG_DFL);
+  for (const int signal : {SIGINT, SIGTERM, SIGWINCH}) {
+    std::signal(signal, SIG_IGN);  // Drops one that came for the submitter's process group.
+    std::signal(signal, SIG_DFL);
+  }
   std::signal(SIGHUP, SIG_IGN);
   DropStandardStreams();
   const int log = open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);

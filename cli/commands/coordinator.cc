@@ -160,7 +160,7 @@ absl::StatusOr<int> RunCoordinator(const Args& args) {
           DefaultAccessPath());
   if (serve_http) AnnounceDashboard(access);
 
-  signals.Await();
+  signals.Take(/*timeout_ms=*/-1);
   LogInfo("stopping; running tasks go on");
   if (!site.Stop()) {
     LogWarning("not waiting for a file that hangs");

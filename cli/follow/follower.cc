@@ -14,6 +14,7 @@
 #include "cli/follow/wording.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/signals.h"
+#include "common/base/clock.h"
 #include "common/rundir/saved_run.h"
 #include "metrics/report/render/brief.h"
 

@@ -39,14 +39,6 @@ absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const Su
   }
 }
 
-// Whether SIGINT or SIGTERM has come. If so it stays queued.
-bool StopIsPending(follow::Signals& signals) {
-  while (const int signal = signals.Wait(0)) {
-    if (signal == SIGINT || signal == SIGTERM) return raise(signal) == 0;
-  }
-  return false;
-}
-
 LaunchResult LeaveRunning(RunHandle& run, const RunView& planned, const LaunchOptions& options) {
   run.Detach();
   LaunchResult result = {.run = planned.Header()};
@@ -117,7 +109,8 @@ absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
   // From before the submission, so that no Ctrl-C can leave a run behind.
   follow::Signals signals;
   ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run, pool.Submit(spec, options.previous));
-  if (options.detach && !StopIsPending(signals)) return LeaveRunning(*run, planned, options);
+  const bool interrupted = IsSignalWaiting(SIGINT) || IsSignalWaiting(SIGTERM);
+  if (options.detach && !interrupted) return LeaveRunning(*run, planned, options);
   LaunchResult result = follow::Follow(*run, signals, std::move(following));
   if (!spec.on_finish().empty()) RelayOnFinishFailure(spec.dir());
   return result;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/run/roster.h"

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/follow/summary.h"
 #include "cli/follow/wording.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 
 namespace seedbed::follow {

@@ -15,6 +15,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/terminal/lost_output.h"
+#include "common/base/clock.h"
 
 namespace seedbed::follow {
 namespace {

@@ -1,36 +1,20 @@
 #include "cli/terminal/signals.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <cerrno>
-#include <chrono>
-#include <cstdlib>
+#include <sys/eventfd.h>
 
 namespace seedbed::follow {
 namespace {
 
-// Never closed, since a handler or a stalled writer may use it at any moment.
-int event_pipe[2] = {-1, -1};
-// At most one nudge is in the pipe, so that nudges cannot crowd out a signal.
-std::atomic<bool> nudged = false;
-// A forked child shares the pipe, and its signals are not ours.
-pid_t listener = 0;
-
-void QueueEvent(int signal) {
-  const int saved_errno = errno;
-  const auto byte = static_cast<char>(signal);
-  if (getpid() == listener && write(event_pipe[1], &byte, 1) < 0) nudged = false;
-  errno = saved_errno;
+// Never closed, since a stalled writer may use it at any moment.
+int NudgeFd() {
+  static const int kFd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  return kFd;
 }
 
 }  // namespace
 
 Signals::Signals() {
-  if (listener == 0 && pipe2(event_pipe, O_CLOEXEC | O_NONBLOCK) != 0) std::abort();
-  listener = getpid();
   for (const int signal : {SIGINT, SIGTERM, SIGWINCH}) Catch(signal);
   struct sigaction hangup = {};
   sigaction(SIGHUP, nullptr, &hangup);
@@ -38,38 +22,29 @@ Signals::Signals() {
 }
 
 void Signals::Release() {
-  for (const auto& [signal, action] : replaced_) sigaction(signal, &action, nullptr);
-  replaced_.clear();
-}
-
-void Signals::Catch(int signal) {
-  struct sigaction action = {};
-  action.sa_handler = QueueEvent;
-  action.sa_flags = SA_RESTART;
-  struct sigaction previous = {};
-  sigaction(signal, &action, &previous);
-  replaced_.try_emplace(signal, previous);
-  // A parent may have left it blocked.
-  sigaddset(&action.sa_mask, signal);
-  pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, nullptr);
+  while (queue_.Take() != 0) continue;
+  queue_.Release();
 }
 
 int Signals::Wait(int64_t timeout_ms) {
-  pollfd readable = {.fd = event_pipe[0], .events = POLLIN};
-  char signal = 0;
-  if (poll(&readable, 1, static_cast<int>(timeout_ms)) == 0) return 0;
-  if (read(event_pipe[0], &signal, 1) == 1 && signal == 0) nudged = false;
-  return signal;
+  pollfd watched[] = {{queue_.fd(), POLLIN, 0}, {NudgeFd(), POLLIN, 0}};
+  poll(watched, 2, static_cast<int>(timeout_ms));
+  if (watched[0].revents != 0) return queue_.Take();
+  eventfd_t nudges = 0;
+  if (watched[1].revents != 0) eventfd_read(NudgeFd(), &nudges);
+  return 0;
 }
 
 void Signals::Suspend() {
+  sigset_t stop;
+  sigemptyset(&stop);
+  sigaddset(&stop, SIGTSTP);
   std::signal(SIGTSTP, SIG_DFL);
   raise(SIGTSTP);
+  pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);  // The process stops here.
   Catch(SIGTSTP);
 }
 
-void Signals::Wake() {
-  if (!nudged.exchange(true)) QueueEvent(0);
-}
+void Signals::Wake() { eventfd_write(NudgeFd(), 1); }
 
 }  // namespace seedbed::follow

@@ -3,24 +3,22 @@
 
 #include <csignal>
 #include <cstdint>
-#include <map>
 
-#include "common/base/clock.h"
+#include "common/os/signals.h"
 
 namespace seedbed::follow {
 
 // While one exists, SIGINT, SIGTERM, SIGHUP (unless ignored, as under nohup) and SIGWINCH are
-// queued for Wait(), whichever thread they reach. There may be only one at a time.
+// queued for Wait(), whichever thread they reach. There may be only one at a time, and only the
+// thread that made it may use it.
 class Signals {
  public:
   Signals();
-  Signals(const Signals&) = delete;
-  Signals& operator=(const Signals&) = delete;
   ~Signals() { Release(); }
 
   // Queues that signal too.
-  void Catch(int signal);
-  // Gives every signal back its former action.
+  void Catch(int signal) { queue_.HoldInAllThreads(signal); }
+  // Drops the queued signals, and gives each its former action back.
   void Release();
 
   // The next signal; or 0 after a Wake(), or after `timeout_ms` unless that is negative.
@@ -33,7 +31,7 @@ class Signals {
   static void Wake();
 
  private:
-  std::map<int, struct sigaction> replaced_;
+  SignalQueue queue_{SIGINT, SIGTERM};
 };
 
 inline bool AsksToEnd(int signal) {

@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
@@ -151,6 +152,13 @@ std::string DidYouMean(absl::string_view word, const std::vector<std::string>& c
 
 std::string Count(int64_t count, absl::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string ListSome(const std::vector<std::string>& items, size_t most) {
+  if (items.size() <= most) return absl::StrJoin(items, ", ");
+  return absl::StrCat(
+      absl::StrJoin(items.begin(), items.begin() + static_cast<ptrdiff_t>(most), ", "), " and ",
+      items.size() - most, " more");
 }
 
 std::string RandomId(size_t length) {

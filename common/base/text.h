@@ -28,6 +28,9 @@ std::string DidYouMean(absl::string_view word, const std::vector<std::string>& c
 // "1 seed", "3 seeds".
 std::string Count(int64_t count, absl::string_view noun);
 
+// "a, b, c and 5 more".
+std::string ListSome(const std::vector<std::string>& items, size_t most = 5);
+
 // Characters of a-z0-9, from the kernel's generator.
 std::string RandomId(size_t length = 8);
 

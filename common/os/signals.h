@@ -1,44 +1,43 @@
 #pragma once
 
-#include <poll.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
-
 #include <csignal>
+#include <cstdint>
 #include <initializer_list>
+#include <map>
 
 #include "common/os/fd.h"
 
 namespace seedbed {
 
-// Blocks some signals, in this thread and those that it starts, and delivers them through a
-// descriptor instead.
+// The one way to hold signals: they are blocked, in this thread and in those that it starts, and
+// wait until they are taken. They stay held, even after destruction, unless Release is called.
 class SignalQueue {
  public:
-  explicit SignalQueue(std::initializer_list<int> signals) {
-    sigset_t set;
-    sigemptyset(&set);
-    for (const int signal : signals) sigaddset(&set, signal);
-    pthread_sigmask(SIG_BLOCK, &set, nullptr);
-    fd_.Reset(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
-  }
+  explicit SignalQueue(std::initializer_list<int> signals);
 
-  // Readable while a signal is pending.
+  // For a process that already has other threads, which do not block the signal: holds it too, and
+  // has those threads pass it on to the calling one, which alone may take it.
+  void HoldInAllThreads(int signal);
+
+  // Readable while a signal is waiting.
   int fd() const { return fd_.get(); }
 
-  // The next pending signal, or 0.
-  int Take() const {
-    signalfd_siginfo info;
-    return read(fd(), &info, sizeof(info)) > 0 ? static_cast<int>(info.ssi_signo) : 0;
-  }
+  // The next signal; 0 if none comes within `timeout_ms`. A negative timeout is for ever.
+  int Take(int64_t timeout_ms = 0) const;
 
-  // Waits for a signal, and takes it.
-  void Await() const {
-    for (pollfd pending = {fd(), POLLIN, 0}; Take() == 0;) poll(&pending, 1, -1);
-  }
+  // Lets the signals act as they did before. One that has not been taken does so now.
+  void Release();
 
  private:
+  void Hold(std::initializer_list<int> signals);
+
+  sigset_t held_ = {};
+  sigset_t mask_before_ = {};
+  std::map<int, struct sigaction> actions_before_;
   Fd fd_;
 };
+
+// Whether `signal` has come, and is being held.
+bool IsSignalWaiting(int signal);
 
 }  // namespace seedbed

@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "common/base/status.h"
-#include "common/rundir/layout.h"
+#include "common/run/roster.h"
 
 namespace seedbed {
 namespace {

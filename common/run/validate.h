@@ -5,6 +5,9 @@
 
 namespace seedbed {
 
+// RunSpec.format_version of the directories that this program writes.
+inline constexpr int kRunFormat = 1;
+
 // Whether `spec` is safe to make a Roster of and to schedule. The front ends give better messages
 // earlier; this stands between the scheduler and any other client.
 absl::Status ValidateSpec(const pb::RunSpec& spec);

@@ -6,12 +6,10 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "common/run/roster.h"
+#include "common/run/validate.h"
 #include "seedbed/v1/workers.pb.h"
 
 namespace seedbed {
-
-// RunSpec.format_version of the directories that this program writes.
-inline constexpr int kRunFormat = 1;
 
 // One task of one run: its name and its files.
 struct TaskPlace {

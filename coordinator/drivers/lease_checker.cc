@@ -17,7 +17,7 @@ void LeaseChecker::Observe(const core::Effects& effects) {
     groups[absl::StrCat(check.key.run_id(), check.key.task() % kThreadsPerRun)].push_back(check);
   }
   for (auto& [name, group] : groups) {
-    chores_.Schedule(name, 0, [this, checks = std::move(group)] {
+    executor_.Schedule(name, 0, [this, checks = std::move(group)] {
       for (const core::LeaseCheck& check : checks) Check(check);
     });
   }

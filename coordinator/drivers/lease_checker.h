@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/engine/chores.h"
+#include "common/base/executor.h"
 #include "coordinator/engine/engine.h"
 
 namespace seedbed {
@@ -17,7 +17,7 @@ class LeaseChecker {
   void Check(const core::LeaseCheck& check);
 
   Engine& engine_;
-  Chores chores_;
+  KeyedExecutor executor_;
 };
 
 }  // namespace seedbed

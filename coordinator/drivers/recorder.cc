@@ -58,7 +58,7 @@ void Recorder::Observe(const core::Effects& effects) {
     const bool urgent = change.is_new || change.grew || HasEnded(change.row.state());
     progress_.try_emplace(id);
     const int64_t pause_ms = kShortestPauseMs + change.plan->roster.size();
-    chores_.Schedule(id, urgent ? 0 : pause_ms, [this, id] { Record(id); });
+    executor_.Schedule(id, urgent ? 0 : pause_ms, [this, id] { Record(id); });
   }
 }
 
@@ -100,14 +100,14 @@ void Recorder::Record(const std::string& id) {
     release_(*view);
     if (!view->spec().on_finish().empty()) RunOnFinish(*view);
   }
-  // Waiting here keeps a later chore from seeing the run as not yet finalized.
+  // Waiting here keeps a later job from seeing the run as not yet finalized.
   engine_.Call(core::Finalized{id, view->spec().generation()}).IgnoreError();
   if (!status.ok() && !absl::IsNotFound(status)) RetryLater(id, view->spec().generation());
 }
 
 void Recorder::RetryLater(const std::string& id, int generation) {
-  // Under a key of its own, so that it takes the place of no chore of a resumed run.
-  chores_.Schedule(id + " again", kRetryMs, [this, id, generation] {
+  // Under a key of its own, so that it takes the place of no job of a resumed run.
+  executor_.Schedule(id + " again", kRetryMs, [this, id, generation] {
     const std::optional<RunView> view = pool_.View(id);
     if (!view || view->spec().generation() != generation) return;
     const absl::Status status = SaveRecord(*view);

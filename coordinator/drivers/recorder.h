@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "coordinator/engine/chores.h"
+#include "common/base/executor.h"
 #include "coordinator/engine/engine.h"
 
 namespace seedbed {
@@ -45,7 +45,7 @@ class Recorder {
   std::mutex mutex_;
   std::condition_variable tried_;
   std::map<std::string, Progress> progress_;
-  Chores chores_;
+  KeyedExecutor executor_;
 };
 
 }  // namespace seedbed

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "common/base/executor.h"
 #include "common/base/proto_json.h"
 #include "common/base/status.h"
 #include "coordinator/http/excerpts.h"
-#include "coordinator/http/lanes.h"
 #include "coordinator/http/pages.h"
 #include "coordinator/http/records.h"
 #include "coordinator/http/results.h"
@@ -21,6 +21,7 @@ namespace seedbed::http {
 namespace {
 
 constexpr int64_t kStoppingTimeMs = 1000;
+constexpr KeyedExecutor::Limits kRequestLimits = {.threads = 64, .keys = 64, .jobs_per_key = 128};
 
 Response Answer(const absl::StatusOr<Json>& json) {
   return json.ok() ? JsonResponse(*json) : ErrorResponse(json.status());
@@ -31,9 +32,9 @@ Response NoSuchRoute() {
 }
 
 // Replies with what `work` gives, from another thread.
-void Defer(Lanes& lanes, const std::string& lane, const Reply& reply,
+void Defer(KeyedExecutor& executor, const std::string& key, const Reply& reply,
            std::function<Response()> work) {
-  if (!lanes.Post(lane, [reply, work = std::move(work)] { reply(work()); })) {
+  if (!executor.Post(key, [reply, work = std::move(work)] { reply(work()); })) {
     reply(ErrorResponse(503, "too many requests are waiting, perhaps on a hung file system"));
   }
 }
@@ -140,10 +141,10 @@ class Site::Routes {
   SignInCodes codes_{options_.credentials};
   StatusFeed status_{source_};
   Results results_;
-  // Apart, so that hung files cannot use up the lanes of what needs none.
-  Lanes lists_;
-  Lanes records_;
-  Lanes files_;
+  // Apart, so that hung files cannot use up the threads of what needs none.
+  KeyedExecutor lists_{kRequestLimits};
+  KeyedExecutor records_{kRequestLimits};
+  KeyedExecutor files_{kRequestLimits};
   std::unique_ptr<Server> server_;
 };
 

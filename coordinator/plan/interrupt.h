@@ -3,23 +3,24 @@
 
 #include <csignal>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "common/os/signals.h"
 
 namespace seedbed::plan {
 
-// Holds SIGINT and SIGTERM back from this thread; one that came takes effect at destruction.
-class InterruptHold {
- public:
-  InterruptHold();
-  InterruptHold(const InterruptHold&) = delete;
-  InterruptHold& operator=(const InterruptHold&) = delete;
-  ~InterruptHold();
+// Runs `work` with SIGINT and SIGTERM held. One that came takes effect when `work` has returned.
+inline absl::Status WithInterruptsHeld(absl::FunctionRef<absl::Status()> work) {
+  SignalQueue interrupts({SIGINT, SIGTERM});
+  absl::Status status = work();
+  interrupts.Release();
+  return status;
+}
 
- private:
-  sigset_t before_;
-};
-
-// kCancelled if such a signal is being held back. Long jobs ask between their steps.
-absl::Status CheckNotInterrupted();
+// kCancelled if such a signal is waiting. Long work asks between its steps.
+inline absl::Status CheckNotInterrupted() {
+  if (!IsSignalWaiting(SIGINT) && !IsSignalWaiting(SIGTERM)) return absl::OkStatus();
+  return absl::CancelledError("interrupted; nothing was started");
+}
 
 }  // namespace seedbed::plan

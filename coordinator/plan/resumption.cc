@@ -184,9 +184,10 @@ absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& 
 }
 
 absl::Status PrepareResume(const Draft& draft) {
-  const InterruptHold hold;
-  if (draft.snapshot) RETURN_IF_ERROR(SwapInSnapshot(draft));
-  return LayOutTasks(draft.spec);
+  return WithInterruptsHeld([&] {
+    if (draft.snapshot) RETURN_IF_ERROR(SwapInSnapshot(draft));
+    return LayOutTasks(draft.spec);
+  });
 }
 
 }  // namespace seedbed::plan

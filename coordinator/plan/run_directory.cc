@@ -62,11 +62,12 @@ absl::Status LayOutTasks(const pb::RunSpec& spec) {
 }
 
 absl::Status NewRunDirectory::Create(const Draft& draft) {
-  const InterruptHold hold;
-  absl::Status status = Fill(draft);
-  if (status.ok()) status = CheckNotInterrupted();
-  if (!status.ok()) Undo();
-  return status;
+  return WithInterruptsHeld([&] {
+    absl::Status status = Fill(draft);
+    if (status.ok()) status = CheckNotInterrupted();
+    if (!status.ok()) Undo();
+    return status;
+  });
 }
 
 void NewRunDirectory::Keep() {

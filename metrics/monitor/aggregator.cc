@@ -8,9 +8,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/os/files.h"
 #include "metrics/read/keys.h"
-#include "metrics/report/data_checks.h"
 #include "metrics/report/report.h"
 #include "metrics/report/run_layout.h"
 #include "metrics/report/summary_file.h"
@@ -145,7 +145,7 @@ absl::Status Aggregator::WriteRows(bool same_seeds, bool last) {
   }
   if (!waited_for.empty()) {
     journal_.Note(absl::StrCat("metrics.json is waiting for '", keys.front(), "' from ",
-                               metrics::ListSome(waited_for)));
+                               ListSome(waited_for)));
     ready.clear();
   }
 
@@ -189,8 +189,7 @@ absl::Status Aggregator::WriteSummary() const {
 std::vector<std::string> Aggregator::Shortfalls() const {
   std::vector<std::string> shortfalls;
   if (options_.keys.empty() && !options_.patterns.empty() && !HasMetrics()) {
-    shortfalls.push_back(absl::StrCat("no metrics were found in ",
-                                      metrics::ListSome(options_.patterns),
+    shortfalls.push_back(absl::StrCat("no metrics were found in ", ListSome(options_.patterns),
                                       "; --metrics-from is relative to each seed's directory"));
   }
   if (keys_found_.size() >= options_.keys.size()) return shortfalls;

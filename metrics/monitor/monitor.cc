@@ -10,6 +10,7 @@
 
 #include "common/base/status.h"
 #include "common/os/files.h"
+#include "common/os/signals.h"
 #include "metrics/monitor/aggregator.h"
 #include "metrics/monitor/journal.h"
 #include "metrics/read/seed_metrics.h"
@@ -33,27 +34,6 @@ Nanoseconds CpuTime() {
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + Nanoseconds(time.tv_nsec);
 }
-
-// Holds SIGINT and SIGTERM back until they are asked for.
-class StopSignals {
- public:
-  StopSignals() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-  }
-
-  // Whether one has come, or comes within `timeout`.
-  bool Wait(Nanoseconds timeout) const {
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(timeout);
-    const timespec time = {.tv_sec = seconds.count(), .tv_nsec = (timeout - seconds).count()};
-    return sigtimedwait(&signals_, nullptr, &time) > 0;
-  }
-
- private:
-  sigset_t signals_ = {};
-};
 
 // Also drops repeated keys.
 absl::Status CheckOptions(MonitorOptions& options) {
@@ -79,11 +59,11 @@ void WarnIfFailed(const absl::Status& status, Journal& journal) {
   if (!status.ok()) journal.Warn(std::string(status.message()));
 }
 
-void FollowUntilStopped(const MonitorOptions& options, const StopSignals& stop,
+void FollowUntilStopped(const MonitorOptions& options, const SignalQueue& stop,
                         Aggregator& aggregator, WandbFeed* wandb, Journal& journal) {
   const auto start = std::chrono::steady_clock::now();
   bool warned_of_keys = false;
-  for (Nanoseconds rest(0); !stop.Wait(rest);) {
+  for (Nanoseconds rest(0); stop.Take(rest / std::chrono::milliseconds(1)) == 0;) {
     const Nanoseconds cpu_before = CpuTime();
     const absl::StatusOr<bool> news = aggregator.Pass(false);
     WarnIfFailed(news.status(), journal);
@@ -118,7 +98,7 @@ absl::StatusOr<bool> RunMonitor(MonitorOptions options) {
   if (options.once) {
     journal.Record("Monitor started for one pass");
   } else {
-    const StopSignals stop;
+    const SignalQueue stop({SIGINT, SIGTERM});
     journal.Record("Monitor started");
     FollowUntilStopped(options, stop, aggregator, wandb.get(), journal);
   }

@@ -11,7 +11,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "metrics/stats/curves.h"
 
 namespace seedbed::metrics {
 namespace {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ struct Point {
 
   friend bool operator==(const Point&, const Point&) = default;
 };
+
+// At most `limit` (from 4) of the points, in order. It keeps the first, the
+// last, and the extremes of each stretch between, so that spikes survive.
+std::vector<Point> Thin(std::span<const Point> points, size_t limit);
 
 // What one seed logged under one key.
 struct Series {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "common/base/text.h"
 #include "metrics/read/keys.h"
 #include "metrics/stats/statistics.h"
 
@@ -159,13 +160,6 @@ std::vector<std::string> CheckData(const Seeds& seeds, const std::vector<std::st
   }
   add(FindResumed(seeds));
   return cautions;
-}
-
-std::string ListSome(const std::vector<std::string>& items, size_t most) {
-  if (items.size() <= most) return absl::StrJoin(items, ", ");
-  return absl::StrCat(
-      absl::StrJoin(items.begin(), items.begin() + static_cast<ptrdiff_t>(most), ", "), " and ",
-      items.size() - most, " more");
 }
 
 }  // namespace seedbed::metrics

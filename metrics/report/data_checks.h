@@ -15,7 +15,4 @@ namespace seedbed::metrics {
 std::vector<std::string> CheckData(const std::vector<SeedSummary>& seeds,
                                    const std::vector<std::string>& keys, Reduction reduction);
 
-// "a, b, c and 5 more".
-std::string ListSome(const std::vector<std::string>& items, size_t most = 5);
-
 }  // namespace seedbed::metrics

@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/os/files.h"
-#include "metrics/report/data_checks.h"
 
 namespace seedbed::metrics {
 namespace {

@@ -12,10 +12,6 @@
 // Prepares series for plotting.
 namespace seedbed::metrics {
 
-// At most `limit` (from 4) of the points, in order. It keeps the first, the
-// last, and the extremes of each stretch between, so that spikes survive.
-std::vector<Point> Thin(std::span<const Point> points, size_t limit);
-
 // At most `limit` (from 2) of the points, the first and last among them. Unlike
 // Thin(), it leaves the values' distribution as it is, as MeanBand() needs.
 std::vector<Point> SampleEvenly(std::span<const Point> points, size_t limit);

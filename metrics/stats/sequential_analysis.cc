@@ -8,7 +8,6 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "metrics/read/series.h"
-#include "metrics/report/data_checks.h"
 
 namespace seedbed::sequential {
 namespace {
@@ -52,7 +51,7 @@ absl::StatusOr<int> FindBaseline(const pb::RunSpec& spec) {
     if (variant.name() == wanted) return static_cast<int>(names.size());
     names.push_back(variant.name());
   }
-  return Invalid("--baseline '", Printable(wanted), "' is none of ", metrics::ListSome(names, 20),
+  return Invalid("--baseline '", Printable(wanted), "' is none of ", ListSome(names, 20),
                  DidYouMean(wanted, names));
 }
 

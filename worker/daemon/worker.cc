@@ -11,6 +11,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/clock.h"
+#include "common/base/executor.h"
 #include "common/base/log.h"
 #include "common/base/proto_json.h"
 #include "common/base/status.h"
@@ -22,7 +23,6 @@
 #include "worker/daemon/gpu_watch.h"
 #include "worker/daemon/keepers.h"
 #include "worker/daemon/link.h"
-#include "worker/daemon/serial_queue.h"
 #include "worker/daemon/state_dir.h"
 
 namespace seedbed {
@@ -35,6 +35,9 @@ constexpr int64_t kTerminationSpreadMs = 500;
 // For the coordinator to acknowledge the last results. Unacknowledged ones stay on record.
 constexpr int64_t kFarewellMs = 3000;
 constexpr int64_t kTimerPollMs = 1000;
+// Of the executor. Each vanished keeper has a key of its own.
+constexpr char kLogKey[] = "log";
+constexpr char kRecordsKey[] = "records";
 
 std::string HolderName(const std::string& description) {
   const std::string user = GetEnv("USER").value_or(absl::StrCat("user ", getuid()));
@@ -125,8 +128,7 @@ class LiveWorker : public Worker {
   void CloseThreads() {
     link_.Close();
     gpu_watch_.Close();
-    recording_.Close();
-    recovery_.Close();
+    executor_.AwaitIdle();
   }
 
   void AdoptAll(const std::vector<pb::Launch>& records) {
@@ -156,7 +158,8 @@ class LiveWorker : public Worker {
     }
     for (const pb::AttemptKey& key : effects.forget) {
       keepers_.Release(key);
-      if (state_) recording_.Post([this, key] { state_->Forget(key); });
+      // A record that stays behind is only reported again by a successor.
+      if (state_) (void)executor_.Post(kRecordsKey, [this, key] { state_->Forget(key); });
     }
     link_.Send(std::move(effects.send));
     if (core_.leaving()) keepers_.Wake();
@@ -185,11 +188,14 @@ class LiveWorker : public Worker {
       return;
     }
     Note(record, "starting");
-    recording_.Post([this, record] {
+    const bool posted = executor_.Post(kRecordsKey, [this, record] {
       const absl::Status saved = state_->Save(record);
       const std::lock_guard lock(mutex_);
       OnRecorded(record, saved);
     });
+    if (!posted)
+      OnRecorded(record,
+                 absl::ResourceExhaustedError("the worker can start no thread; see ulimit -u"));
   }
 
   void OnRecorded(const pb::Launch& record, absl::Status status) {
@@ -214,7 +220,7 @@ class LiveWorker : public Worker {
   }
 
   void OnKeeperVanished(const pb::AttemptKey& key) {
-    recovery_.Post([this, record = *core_.Find(key)] {
+    executor_.Schedule(KeyName(key), 0, [this, record = *core_.Find(key)] {
       const pb::AttemptReport report = ReportOfVanished(record, options_.machine.name());
       const std::lock_guard lock(mutex_);
       OnReport(report);
@@ -289,7 +295,7 @@ class LiveWorker : public Worker {
   }
 
   void LeaveUnasked(const std::string& reason) {
-    logging_.Post([reason] { LogInfo("leaving: ", reason); });
+    Say("leaving: " + reason);
     Apply(core_.HandBack(reason, pb::Stop::MODE_GRACEFUL));
   }
 
@@ -300,10 +306,14 @@ class LiveWorker : public Worker {
 
   bool InAllocation() const { return !options_.machine.allocation().empty(); }
 
-  // Through a queue, since the log may be a stalled pipe or a file on NFS.
+  // On another thread, since the log may be a stalled pipe or a file on NFS. Lines that pile up
+  // beyond the executor's limit are dropped.
+  void Say(const std::string& line) {
+    (void)executor_.Post(kLogKey, [line] { LogInfo(line); });
+  }
+
   void Note(const pb::Launch& record, const std::string& event) {
-    logging_.Post([line = absl::StrCat("run ", record.key().run_id(), ", ",
-                                       TaskPlace(record).Label(), ": ", event)] { LogInfo(line); });
+    Say(absl::StrCat("run ", record.key().run_id(), ", ", TaskPlace(record).Label(), ": ", event));
   }
 
   const WorkerOptions options_;
@@ -326,10 +336,7 @@ class LiveWorker : public Worker {
   // What Run returns.
   std::optional<absl::Status> result_;
 
-  SerialQueue logging_;
-  // Two, so that one run's hung directory does not keep other runs from starting.
-  SerialQueue recording_;
-  SerialQueue recovery_;
+  KeyedExecutor executor_;
   GpuWatch gpu_watch_;
   Link link_;
 };

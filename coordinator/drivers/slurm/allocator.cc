@@ -183,7 +183,7 @@ void Allocator::Advertise(const Access& access) {
 }
 
 void Allocator::Wake(const std::string& id, int64_t delay_ms) {
-  chores_.Schedule(id, delay_ms, [this, id] { Update(id); });
+  executor_.Schedule(id, delay_ms, [this, id] { Update(id); });
 }
 
 std::shared_ptr<Allocator::Account> Allocator::Find(const std::string& id) {

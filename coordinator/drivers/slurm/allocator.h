@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "common/base/executor.h"
 #include "common/rpc/access.h"
-#include "coordinator/engine/chores.h"
 #include "coordinator/engine/engine.h"
 
 namespace seedbed::slurm {
@@ -46,7 +46,7 @@ class Allocator {
   std::optional<Access> access_;
   // By run, until it is finalized.
   std::map<std::string, std::shared_ptr<Account>> accounts_;
-  Chores chores_;
+  KeyedExecutor executor_;
 };
 
 }  // namespace seedbed::slurm

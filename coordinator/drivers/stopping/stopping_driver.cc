@@ -33,7 +33,7 @@ void StoppingDriver::Observe(const core::Effects& effects) {
     if (!change.plan->spec.has_stopping_rule()) continue;
     const std::string& id = change.plan->spec.id();
     if (IsBetweenBatches(change.row)) {
-      chores_.Schedule(id, 0, [this, id] { Judge(id); });
+      executor_.Schedule(id, 0, [this, id] { Judge(id); });
     } else if (HasEnded(change.row.state())) {
       const std::lock_guard lock(mutex_);
       cases_.erase(id);
@@ -66,7 +66,7 @@ void StoppingDriver::Judge(const std::string& id) {
   sequential::SequentialAnalysis& analysis = (*opened)->analysis;
 
   const sequential::Readings* readings = (*opened)->reader.Read(*run, NowMs());
-  if (readings == nullptr) return chores_.Schedule(id, kRereadPauseMs, [this, id] { Judge(id); });
+  if (readings == nullptr) return executor_.Schedule(id, kRereadPauseMs, [this, id] { Judge(id); });
   const sequential::Decision decision = analysis.Decide(readings->scores);
   if (const auto reason = sequential::ReasonToGiveUp(decision, spec, *readings)) {
     return GiveUp(spec, *reason);

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "coordinator/engine/chores.h"
+#include "common/base/executor.h"
 #include "coordinator/engine/engine.h"
 
 namespace seedbed {
@@ -22,7 +22,7 @@ class StoppingDriver {
  private:
   struct Case;
 
-  // The run's case, which only that run's chore may use.
+  // The run's case, which only that run's job may use.
   absl::StatusOr<std::shared_ptr<Case>> CaseOf(const pb::RunSpec& spec);
   void Judge(const std::string& id);
   void GiveUp(const pb::RunSpec& spec, const std::string& reason);
@@ -31,7 +31,7 @@ class StoppingDriver {
   Engine& engine_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Case>> cases_;
-  Chores chores_;
+  KeyedExecutor executor_;
 };
 
 }  // namespace seedbed

@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/base/text.h"
-#include "metrics/report/data_checks.h"
 
 namespace seedbed::sequential {
 namespace {
@@ -88,7 +87,7 @@ pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, std::opti
         " The seeds all gave the same score, so the interval means little: check that the seed "
         "reaches the trainer.";
   }
-  if (!gaps.empty()) absl::StrAppend(&text, " Left out: ", metrics::ListSome(gaps), ".");
+  if (!gaps.empty()) absl::StrAppend(&text, " Left out: ", ListSome(gaps), ".");
   verdict.set_explanation(ValidUtf8(text));
   return verdict;
 }
@@ -102,12 +101,10 @@ std::optional<std::string> ReasonToGiveUp(const Decision& decision, const pb::Ru
     AppendGaps(readings, variant, spec.stopping_rule().max_seeds(), gaps);
   }
   const std::string& key = spec.stopping_rule().key();
-  std::string text =
-      absl::StrCat(kNoValuesReason, "'", key, "' to decide by: ", metrics::ListSome(gaps, 3));
+  std::string text = absl::StrCat(kNoValuesReason, "'", key, "' to decide by: ", ListSome(gaps, 3));
   const std::vector<std::string> seen(readings.other_keys.begin(), readings.other_keys.end());
   if (!seen.empty()) {
-    absl::StrAppend(&text, "; the keys seen are ", metrics::ListSome(seen, 10),
-                    DidYouMean(key, seen));
+    absl::StrAppend(&text, "; the keys seen are ", ListSome(seen, 10), DidYouMean(key, seen));
   }
   return ValidUtf8(text);
 }

@@ -1,0 +1,106 @@
+#include "common/base/executor.h"
+
+#include <system_error>
+#include <thread>
+
+namespace seedbed {
+
+KeyedExecutor::~KeyedExecutor() {
+  while (!Close(60'000)) continue;
+}
+
+bool KeyedExecutor::Post(const std::string& key, std::function<void()> job) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return false;
+  if (const auto known = lines_.find(key); known != lines_.end()) {
+    Line& line = known->second;
+    if (line.waiting.size() >= limits_.jobs_per_key) return false;
+    if (line.waiting.empty()) line.due = Clock::now();
+    line.waiting.push_back(std::move(job));
+    return true;
+  }
+  if (lines_.size() >= limits_.keys) return false;
+  const auto entry = ready_.emplace(Clock::now(), key).first;
+  WakeThread();
+  if (threads_ == 0) {
+    ready_.erase(entry);
+    return false;
+  }
+  lines_[key] = {.waiting = {std::move(job)}, .due = entry->first};
+  return true;
+}
+
+void KeyedExecutor::Schedule(const std::string& key, int64_t delay_ms, std::function<void()> job) {
+  const Clock::time_point due = Clock::now() + std::chrono::milliseconds(delay_ms);
+  const std::lock_guard lock(mutex_);
+  if (closed_) return;
+  Line& line = lines_[key];
+  const bool sooner = line.waiting.empty() || due < line.due;
+  line.waiting.clear();
+  line.waiting.push_back(std::move(job));
+  if (!sooner) return;
+  ready_.erase({line.due, key});
+  line.due = due;
+  if (line.running) return;
+  ready_.emplace(due, key);
+  WakeThread();
+}
+
+void KeyedExecutor::AwaitIdle() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return threads_ == 0; });
+}
+
+bool KeyedExecutor::Close(int64_t timeout_ms) {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  for (auto& [key, line] : lines_) line.waiting.clear();
+  ready_.clear();
+  changed_.notify_all();
+  return changed_.wait_for(lock, std::chrono::milliseconds(timeout_ms),
+                           [&] { return threads_ == 0; });
+}
+
+void KeyedExecutor::WakeThread() {
+  changed_.notify_all();
+  if (ready_.empty() || threads_ > busy_threads_ || threads_ == limits_.threads) return;
+  try {
+    std::thread(&KeyedExecutor::Work, this).detach();
+    ++threads_;
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // Login nodes limit a user's threads. Post and Schedule say what becomes of the job.
+  }
+}
+
+void KeyedExecutor::Work() {
+  std::unique_lock lock(mutex_);
+  // One idle thread is enough to watch the clock.
+  while (!ready_.empty() && threads_ - busy_threads_ == 1) {
+    const auto [due, key] = *ready_.begin();
+    if (Clock::now() < due) {
+      changed_.wait_until(lock, due);
+      continue;
+    }
+    ready_.erase(ready_.begin());
+    Line& line = lines_.at(key);
+    std::function<void()> job = std::move(line.waiting.front());
+    line.waiting.pop_front();
+    line.running = true;
+    ++busy_threads_;
+    WakeThread();
+    lock.unlock();
+    std::exchange(job, nullptr)();  // What the job holds is freed outside the lock too.
+    lock.lock();
+    --busy_threads_;
+    line.running = false;
+    if (line.waiting.empty()) {
+      lines_.erase(key);
+    } else {
+      ready_.emplace(line.due, key);
+    }
+  }
+  --threads_;
+  changed_.notify_all();
+}
+
+}  // namespace seedbed
