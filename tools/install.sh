@@ -5,7 +5,7 @@ debian_build=(
   g++ cmake ninja-build ccache mold pkg-config git python3
   libgrpc++-dev protobuf-compiler protobuf-compiler-grpc libprotobuf-dev libabsl-dev
   libyaml-cpp-dev libspdlog-dev libsqlite3-dev libssl-dev zlib1g-dev libc-ares-dev libre2-dev
-  libjs-chart.js rapidjson-dev libboost1.81-dev libgtest-dev libgmock-dev
+  libutf8proc-dev libjs-chart.js rapidjson-dev libboost1.81-dev libgtest-dev libgmock-dev
 )
 debian_test=(chromium fonts-dejavu-core iproute2 man-db systemd tmux zsh)
 debian_test_as_root=(munge slurm-client slurmctld slurmd)
@@ -15,7 +15,7 @@ debian_lint=(clang-format-19 clang-tidy-19 shellcheck python3)
 
 conda_build=(
   cxx-compiler cmake ninja pkg-config python libgrpc libprotobuf libabseil yaml-cpp spdlog
-  libsqlite openssl zlib rapidjson libboost-headers gtest gmock nodejs
+  libsqlite libutf8proc openssl zlib rapidjson libboost-headers gtest gmock nodejs
 )
 # Debian 12 has no ruff, and an old mypy.
 conda_lint=(ruff=0.16 mypy=2.3)
@@ -49,12 +49,13 @@ install_debian() {
   fi
 }
 
-# The packages of package.json: the web pages' linters and browser driver, and Chart.js.
+# The web pages' linters and browser driver, and Chart.js. Node.js looks for a package only in the
+# folders above a script, so tests/node_modules is a link to these.
 install_node_packages() {
-  cmp -s package-lock.json node_modules/.installed && return
+  cmp -s tools/package-lock.json tools/node_modules/.installed && return
   hash npm 2>/dev/null || install_debian nodejs npm
-  npm ci --silent --ignore-scripts --no-audit --no-fund
-  cp package-lock.json node_modules/.installed
+  npm ci --prefix tools --silent --ignore-scripts --no-audit --no-fund
+  cp tools/package-lock.json tools/node_modules/.installed
 }
 
 install_build_tools() {

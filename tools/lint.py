@@ -14,7 +14,7 @@ from pathlib import Path
 import tidy
 
 CACHE = Path(os.environ["SEEDBED_DEV_CACHE"])
-NODE_TOOLS = "node_modules/.bin"
+NODE_TOOLS = "tools/node_modules/.bin"
 # Inputs that tests read as they are.
 FIXTURE_FOLDERS = {"data", "testdata"}
 
@@ -64,25 +64,27 @@ def main() -> int:
     shell = scripts(files, ".sh", rb"(ba)?sh")
     web = [f for f in files if f.suffix in (".js", ".ts", ".css")]
     javascript = [f for f in web if f.suffix == ".js"]
-    prettier = [f"{NODE_TOOLS}/prettier", "--log-level=warn"]
+    prettier = [f"{NODE_TOOLS}/prettier", "--config=tools/package.json", "--log-level=warn"]
+    ruff = ["ruff", "--config=tools/ruff.toml"]
 
     if args.format:
         done = passes(["clang-format-19", "-i"], cpp + protos) and passes([*prettier, "-w"], web)
-        return 0 if passes(["ruff", "format", "-qn"], python) and done else 1
+        return 0 if passes([*ruff, "format", "-qn"], python) and done else 1
 
     # A folder at a time, since scripts in different folders may share a name.
-    mypy = ["mypy", "--no-error-summary", "--scripts-are-modules", f"--cache-dir={CACHE}/mypy"]
+    mypy = ["mypy", "--config-file=tools/mypy.ini", f"--cache-dir={CACHE}/mypy"]
+    tsc = [f"{NODE_TOOLS}/tsc", "--project", "tools"]
     results = {
         "clang-format": passes(
             ["clang-format-19", "-n", "-Werror", "--ferror-limit=1"], cpp + protos
         ),
-        "ruff format": passes(["ruff", "format", "-qn", "--diff"], python),
-        "ruff": passes(["ruff", "check", "-qn"], python),
+        "ruff format": passes([*ruff, "format", "-qn", "--diff"], python),
+        "ruff": passes([*ruff, "check", "-qn"], python),
         "mypy": sum(not passes(mypy, folder) for folder in by_folder(typed)) == 0,
         "shellcheck": passes(["shellcheck", "--external-sources"], shell),
         "prettier format": passes([*prettier, "--check"], web),
-        "eslint": passes([f"{NODE_TOOLS}/eslint"], javascript),
-        "tsc": not javascript or subprocess.call([f"{NODE_TOOLS}/tsc"]) == 0,
+        "eslint": passes([f"{NODE_TOOLS}/eslint", "--config=tools/eslint.config.js"], javascript),
+        "tsc": not javascript or subprocess.call(tsc) == 0,
         "clang-tidy": tidy.check(by_folder(cpp), CACHE / "tidy"),
     }
     failed = [name for name, passed in results.items() if not passed]

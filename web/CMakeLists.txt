@@ -1,6 +1,6 @@
 # Debian's libjs-chart.js, or the same version from `npm ci`.
-find_file(CHART_JS chart.min.js REQUIRED NO_DEFAULT_PATH
-          PATHS /usr/share/javascript/chart.js ${PROJECT_SOURCE_DIR}/node_modules/chart.js/dist)
+find_file(CHART_JS chart.min.js REQUIRED NO_DEFAULT_PATH PATHS
+          /usr/share/javascript/chart.js ${PROJECT_SOURCE_DIR}/tools/node_modules/chart.js/dist)
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      *.html *.css *.js *.svg)
 

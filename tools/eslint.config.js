@@ -1,7 +1,6 @@
 import js from "@eslint/js";
 
 export default [
-  { ignores: ["build/", "runs/"] },
   js.configs.recommended,
   // tsc knows better which names exist.
   { rules: { "no-undef": "off", eqeqeq: "error", "prefer-const": "error" } },
