@@ -66,6 +66,7 @@ void Attempts::Hold(int id, const pb::Part& part) {
   pb::Holder holder;
   holder.set_run_id(run_.spec().id());
   holder.set_task(id);
+  if (entry.is_monitor()) holder.set_kind(pb::KIND_MONITOR);
   holder.set_task_name(TaskPlace(run_.spec(), entry).Label());
   *holder.mutable_resources() = run_.NeedOf(id);
   *holder.mutable_gpus() = part.gpus();

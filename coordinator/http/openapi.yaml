@@ -298,6 +298,9 @@ components:
         dir: { type: string }
         state: { $ref: "#/components/schemas/State" }
         reason: { type: string, description: "Why it was stopped, or failed." }
+        lacks_scores:
+          type: boolean
+          description: Present if `reason` is that no seed gave a value of the stopping rule's key.
         waiting_for: { type: string, description: Why its next seed has not started. }
         generation: { type: integer, description: How often it has been resumed. }
         created_at: { $ref: "#/components/schemas/Time" }
@@ -401,6 +404,7 @@ components:
               run_id: { type: string }
               task: { type: integer }
               task_name: { type: string }
+              kind: { type: string, enum: [train, monitor] }
               resources: { $ref: "#/components/schemas/Resources" }
               gpus: { $ref: "#/components/schemas/Strings" }
     Gpu:
