@@ -16,8 +16,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-include(cmake/dependencies.cmake)
-include(cmake/targets.cmake)
+include(tools/cmake/dependencies.cmake)
+include(tools/cmake/targets.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)

@@ -5,7 +5,7 @@ seedbed_library(cli FOLDERS
   follow
   experiments experiments/bench experiments/hub experiments/profile
   commands
-  DEPS cli_terminal coordinator http metrics_monitor worker
+  DEPS cli_terminal coordinator http metrics_monitor plan worker
 )
 seedbed_embed(cli VersionsScript experiments/bench/versions.py)
 seedbed_embed(cli HubUploadScript experiments/hub/upload.py)

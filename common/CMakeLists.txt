@@ -1,7 +1,7 @@
 seedbed_library(common_base FOLDERS base DEPS dep_absl dep_headers dep_protobuf)
 seedbed_library(common_os FOLDERS os DEPS common_base)
 seedbed_library(common_rpc FOLDERS rpc DEPS common_os proto_grpc)
-seedbed_library(common_run FOLDERS run DEPS common_base proto)
+seedbed_library(common_run FOLDERS run run/slurm DEPS common_base proto)
 seedbed_library(common_rundir FOLDERS rundir DEPS common_os common_run)
 
 find_package(Git QUIET)

@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/environment.h"
-#include "coordinator/plan/slurm/sbatch_args.h"
+#include "common/run/slurm/sbatch_args.h"
 
 namespace seedbed {
 namespace {

@@ -11,9 +11,9 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/run/resources.h"
+#include "common/run/slurm/job_shape.h"
 #include "common/rundir/layout.h"
 #include "coordinator/drivers/stopping/verdicts.h"
-#include "coordinator/plan/slurm/job_shape.h"
 #include "metrics/report/seeds_used.h"
 
 namespace seedbed::follow {

@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/run/resources.h"
-#include "coordinator/plan/slurm/job_shape.h"
+#include "common/run/slurm/job_shape.h"
 
 namespace seedbed::plan {
 namespace {

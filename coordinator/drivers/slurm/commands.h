@@ -6,8 +6,8 @@
 #include "absl/status/statusor.h"
 #include "common/os/environment.h"
 #include "common/run/roster.h"
+#include "common/run/slurm/job_shape.h"
 #include "coordinator/drivers/slurm/job_tracker.h"
-#include "coordinator/plan/slurm/job_shape.h"
 
 namespace seedbed::slurm {
 

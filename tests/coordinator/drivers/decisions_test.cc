@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/base/text.h"
+#include "common/run/slurm/job_shape.h"
 #include "coordinator/drivers/slurm/job_tracker.h"
-#include "coordinator/plan/slurm/job_shape.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed::slurm {

@@ -50,8 +50,8 @@ function(seedbed_embed target symbol file)
   add_custom_command(
     OUTPUT ${source}
     COMMAND ${CMAKE_COMMAND} -DSYMBOL=${symbol} -DINPUT=${file} -DOUTPUT=${source}
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    DEPENDS ${file} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+            -P ${PROJECT_SOURCE_DIR}/tools/cmake/embed.cmake
+    DEPENDS ${file} ${PROJECT_SOURCE_DIR}/tools/cmake/embed.cmake
     VERBATIM)
   target_sources(${target} PRIVATE ${source})
 endfunction()

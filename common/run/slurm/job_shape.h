@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/run/roster.h"
-#include "coordinator/plan/slurm/sbatch_args.h"
+#include "common/run/slurm/sbatch_args.h"
 
 namespace seedbed::slurm {
 

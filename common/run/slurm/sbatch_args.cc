@@ -1,4 +1,4 @@
-#include "coordinator/plan/slurm/sbatch_args.h"
+#include "common/run/slurm/sbatch_args.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "coordinator/plan/slurm/job_shape.h"
+#include "common/run/slurm/job_shape.h"
 
 #include <algorithm>
 
