@@ -11,6 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import alone
+import layers
 import tidy
 
 CACHE = Path(os.environ["SEEDBED_DEV_CACHE"])
@@ -85,6 +87,8 @@ def main() -> int:
         "prettier format": passes([*prettier, "--check"], web),
         "eslint": passes([f"{NODE_TOOLS}/eslint", "--config=tools/eslint.config.js"], javascript),
         "tsc": not javascript or subprocess.call(tsc) == 0,
+        "the order of includes": layers.check(cpp),
+        "compiling alone": alone.check(cpp if args.paths else alone.changed(cpp), CACHE / "alone"),
         "clang-tidy": tidy.check(by_folder(cpp), CACHE / "tidy"),
     }
     failed = [name for name, passed in results.items() if not passed]
