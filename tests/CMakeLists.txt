@@ -44,6 +44,8 @@ seedbed_test(cluster DEPS rpc)
 seedbed_test(deploy)
 seedbed_test(e2e)
 seedbed_test(formats)
+seedbed_test(released DEPS common_rpc dep_yaml)
+target_sources(released_test PRIVATE cluster/lab.cc)
 seedbed_test(sim DEPS core worker_core)
 seedbed_test(trainers)
 if(CMAKE_BUILD_TYPE STREQUAL Release)
@@ -60,6 +62,12 @@ foreach(suite folder IN ZIP_LISTS suites folders)
     set_tests_properties(${suite}.${name} PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "# SKIP"
                          ENVIRONMENT SEEDBED_TEST_PROGRAM=$<TARGET_FILE:seedbed>)
   endforeach()
+endforeach()
+
+foreach(name alone layers)
+  add_test(NAME Lint.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/${name}_test.py)
+  set_tests_properties(Lint.${name} PROPERTIES LABELS tools
+                       ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools")
 endforeach()
 
 add_subdirectory(fuzz)

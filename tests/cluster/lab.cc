@@ -21,9 +21,13 @@ Lab::Lab() {
   box_.Write("train.sh", "#!/bin/sh\necho $$ >> starts.$1\nuntil [ -e go ]; do sleep 0.05; done\n");
 }
 
+std::unique_ptr<Process> Lab::Start(const Words& args) {
+  return box_.StartProgram(Words{program_} + args);
+}
+
 void Lab::StartCoordinator(const Words& flags, Words prefix) {
   coordinator_ = box_.StartProgram(
-      std::move(prefix) + Words{SeedbedPath(), "coordinator", "--listen", "127.0.0.1:0"} + flags);
+      std::move(prefix) + Words{program_, "coordinator", "--listen", "127.0.0.1:0"} + flags);
   ASSERT_TRUE(Eventually([&] { return absl::StrContains(coordinator_->Err(), "is listening"); }))
       << coordinator_->Err();
 }
@@ -31,7 +35,7 @@ void Lab::StartCoordinator(const Words& flags, Words prefix) {
 std::unique_ptr<Process> Lab::SpawnWorker(const std::string& name, const Words& flags,
                                           Words prefix) {
   return box_.StartProgram(std::move(prefix) +
-                           Words{SeedbedPath(), "worker", "--name", name, "--gpus", "0"} + flags);
+                           Words{program_, "worker", "--name", name, "--gpus", "0"} + flags);
 }
 
 void Lab::StartWorker(const std::string& name, const Words& flags, Words prefix) {
@@ -49,7 +53,7 @@ Lab::Words Lab::RunArgs(const Words& flags) {
 }
 
 std::unique_ptr<Process> Lab::StartRun(const Words& flags, int running) {
-  std::unique_ptr<Process> run = box_.Start(RunArgs(flags));
+  std::unique_ptr<Process> run = Start(RunArgs(flags));
   EXPECT_TRUE(Eventually([&] { return box_.Has("run/run.json"); })) << run->Err();
   for (int index = 0; index < running; ++index) {
     EXPECT_TRUE(Eventually([&] { return !Starts(index).empty(); })) << run->Err();

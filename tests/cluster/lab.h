@@ -18,6 +18,8 @@ class Lab : public ::testing::Test {
   // Writes train.sh, which adds its pid to starts.INDEX and waits for the file go.
   Lab();
 
+  // `seedbed ARGS...`.
+  std::unique_ptr<Process> Start(const Words& args);
   // Both return once it serves. `prefix` is a program to run it under, with its arguments.
   void StartCoordinator(const Words& flags = {}, Words prefix = {});
   void StartWorker(const std::string& name, const Words& flags = {"--cpus", "1"},
@@ -44,6 +46,8 @@ class Lab : public ::testing::Test {
   std::string Home(const std::string& name) const;
   Access ReadOwnAccess() const { return ReadAccess(Home("access.json")).value(); }
 
+  // The seedbed that the functions above start.
+  std::string program_ = SeedbedPath();
   Sandbox box_;
   std::unique_ptr<Process> coordinator_;
   std::map<std::string, std::unique_ptr<Process>> workers_;

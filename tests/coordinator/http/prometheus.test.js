@@ -24,7 +24,12 @@ test("Prometheus", { skip }, async (t) => {
   await box.seedbed("wait", await box.submit("run", ["--seeds", "1-3"], "nothing"));
 
   await t.test("fires each alert for its own trouble alone", async () => {
-    await box.output("promtool", "test", "rules", resolve("tests/coordinator/http/alerts_test.yml"));
+    await box.output(
+      "promtool",
+      "test",
+      "rules",
+      resolve("tests/coordinator/http/alerts_test.yml"),
+    );
   });
 
   await t.test("scrapes a coordinator with the config in deploy/", async () => {
