@@ -1,4 +1,4 @@
-seedbed_library(common_base FOLDERS base DEPS dep_absl dep_headers dep_protobuf)
+seedbed_library(common_base FOLDERS base DEPS dep_absl dep_headers dep_protobuf dep_utf8proc)
 seedbed_library(common_os FOLDERS os DEPS common_base)
 seedbed_library(common_rpc FOLDERS rpc DEPS common_os proto_grpc)
 seedbed_library(common_run FOLDERS run run/slurm DEPS common_base proto)

@@ -25,9 +25,15 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -E touch ${fresh}/stamp
   DEPENDS ${protos}
   VERBATIM)
-add_custom_target(generate DEPENDS ${fresh}/stamp)
+set(event ${out}/tensorboard/event.pb)
+add_custom_command(
+  OUTPUT ${event}.cc ${event}.h
+  COMMAND ${PROTOC} -I${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${out} tensorboard/event.proto
+  DEPENDS tensorboard/event.proto
+  VERBATIM)
+add_custom_target(generate DEPENDS ${fresh}/stamp ${event}.h)
 
-add_library(proto STATIC ${messages})
+add_library(proto STATIC ${messages} ${event}.cc)
 add_dependencies(proto generate)
 target_include_directories(proto SYSTEM PUBLIC ${out})
 target_link_libraries(proto PUBLIC dep_protobuf)

@@ -26,7 +26,7 @@ Results go to standard output, and everything else to standard error.
 A long flag may be spelled with \- or _.
 A RUN is a run's id, a unique prefix of one, a run directory, or
 .BR last .
-Durations look like 30, 0.5, 30s, 5m, 2h or 1d, and sizes like 512M or 16G.
+Durations look like 30, 0.5, 30s, 5m, 1h30m or 1d, and sizes like 512M or 16G.
 .SH COMMANDS
 )";
 

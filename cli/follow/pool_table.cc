@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "cli/follow/wording.h"
 #include "common/base/proto_json.h"
+#include "common/base/table.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/files.h"

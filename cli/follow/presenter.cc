@@ -7,6 +7,7 @@
 #include "cli/follow/summary.h"
 #include "cli/follow/wording.h"
 #include "common/base/clock.h"
+#include "common/base/table.h"
 #include "common/base/text.h"
 
 namespace seedbed::follow {

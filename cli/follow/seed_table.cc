@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/follow/wording.h"
 #include "common/base/clock.h"
+#include "common/base/table.h"
 #include "common/base/text.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/log_tail.h"

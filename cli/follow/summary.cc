@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/follow/wording.h"
 #include "common/base/proto_json.h"
+#include "common/base/table.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/run/resources.h"

@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/terminal/lost_output.h"
 #include "common/base/clock.h"
+#include "common/base/table.h"
 
 namespace seedbed::follow {
 namespace {
@@ -57,7 +58,7 @@ class Console::Writer : public std::enable_shared_from_this<Writer> {
   int64_t moved_at_ms() const { return moved_at_ms_; }
   bool broken() const { return broken_; }
 
-  // If true, the next progress calls Signals::Wake().
+  // Whether more than `bytes` are unwritten. If so, the next write calls Signals::Wake().
   bool HasMoreThan(size_t bytes) {
     if (unwritten_ <= bytes) return false;
     awaited_ = true;
@@ -84,7 +85,7 @@ class Console::Writer : public std::enable_shared_from_this<Writer> {
     return !closed_;
   }
 
-  // What cannot be written counts as written.
+  // Returns how many bytes are dealt with. Text that the stream refuses is dropped.
   size_t WriteSome(absl::string_view text) {
     const ssize_t written = write(fd_, text.data(), text.size());
     if (written >= 0) return written;
@@ -155,7 +156,7 @@ std::string Console::TableFrame() const {
 void Console::Flush() {
   out_->Add(std::exchange(out_text_, {}));
   std::string text = std::exchange(err_text_, {});
-  // A stalled terminal is owed no frames.
+  // The table is not redrawn while the terminal has yet to take earlier text.
   if (text.empty() && !table_.empty() && err_->unwritten() > 0) return;
   std::string frame = TableFrame();
   if (text.empty() && frame == shown_frame_) return;

@@ -62,7 +62,7 @@ class Console {
   const Style out_style_;
   const Style err_style_;
   bool can_show_table_ = false;
-  // One and the same where both streams are one file, which keeps their text in order.
+  // One writer serves both streams if they are one file, which keeps their text in order.
   std::shared_ptr<Writer> out_;
   std::shared_ptr<Writer> err_;
   std::string out_text_;

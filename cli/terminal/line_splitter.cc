@@ -11,7 +11,7 @@
 namespace seedbed::follow {
 namespace {
 
-// tqdm returns this way from a nested bar.
+// The cursor-up sequence, by which tqdm returns from a nested bar.
 constexpr absl::string_view kCursorUp = "\x1b[A";
 
 void MakePrintable(std::string* line) {

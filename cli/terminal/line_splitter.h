@@ -10,7 +10,7 @@ namespace seedbed::follow {
 
 // Turns any bytes, in any pieces, into the lines that a terminal would be left showing, in bounded
 // memory. Lines are valid UTF-8 with no control character but tab. Text that a carriage return or
-// a cursor-up gave up for redrawing is no line.
+// a cursor-up is about to overwrite is dropped.
 class LineSplitter {
  public:
   // The rest of a longer line is dropped, and " [...]" stands for it.

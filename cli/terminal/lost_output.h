@@ -1,4 +1,4 @@
-// A result that a full disk has cut short must not pass for a whole one.
+// Notes that a full disk has cut standard output short, so that the command can fail.
 #pragma once
 
 #include <atomic>

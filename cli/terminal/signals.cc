@@ -6,7 +6,7 @@
 namespace seedbed::follow {
 namespace {
 
-// Never closed, since a stalled writer may use it at any moment.
+// Wake()'s descriptor is never closed, since a stalled writer may use it at any moment.
 int NudgeFd() {
   static const int kFd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   return kFd;

@@ -1,8 +1,6 @@
-// Colour, widths and columns. Text here is valid UTF-8 whose only escape sequences are Paint()'s,
-// so what comes from a user goes through Printable() first.
+// Colour and glyphs, where a stream can show them.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -41,17 +39,7 @@ struct Style {
   bool unicode = false;
 };
 
-// Columns that `text` takes on a terminal.
-size_t DisplayWidth(absl::string_view text);
-// `text`, or as much as fits in `width` columns with ".." at its end.
-std::string Shorten(absl::string_view text, size_t width);
-
 using Row = std::vector<std::string>;
-// One line a row, with cells aligned. A row's last cell may run on under later columns. A column
-// whose cells are all empty takes no room.
-std::vector<std::string> AlignColumns(const std::vector<Row>& rows);
-// Those lines as text, each after `indent`.
-std::string FormatColumns(const std::vector<Row>& rows, absl::string_view indent = "");
 // Column titles.
 Row Heading(Row titles, const Style& style);
 

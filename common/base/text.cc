@@ -1,9 +1,14 @@
 #include "common/base/text.h"
 
 #include <sys/random.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
+#include <boost/endian/conversion.hpp>
+#include <boost/locale/utf.hpp>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -12,45 +17,31 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
+#include "common/base/unicode.h"
 
 namespace seedbed {
 namespace {
 
 constexpr char32_t kReplacement = 0xFFFD;
 
-bool IsSurrogate(char32_t c) { return c >= 0xD800 && c <= 0xDFFF; }
-
 // Takes one character, or one bad byte, from the front of `bytes`, which is not empty.
 char32_t TakeUtf8(absl::string_view* bytes) {
-  const auto lead = static_cast<unsigned char>(bytes->front());
-  bytes->remove_prefix(1);
-  if (lead < 0x80) return lead;
-  const size_t more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-  if (lead < 0xC0 || lead > 0xF4 || bytes->size() < more) return kReplacement;
-  char32_t c = lead & (0x3F >> more);
-  for (const char next : bytes->substr(0, more)) {
-    if ((next & 0xC0) != 0x80) return kReplacement;
-    c = c << 6 | (next & 0x3F);
-  }
-  constexpr char32_t kLeast[] = {0, 0x80, 0x800, 0x10000};
-  if (c < kLeast[more] || c > 0x10FFFF || IsSurrogate(c)) return kReplacement;
-  bytes->remove_prefix(more);
-  return c;
+  const Character first = FirstCharacter(*bytes);
+  bytes->remove_prefix(first.bytes.size());
+  return first.IsStrayByte() ? kReplacement : first.code;
 }
 
-std::string FromUtf16(absl::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> char32_t {
-    return static_cast<unsigned char>(bytes[big_endian ? at : at + 1]) << 8 |
-           static_cast<unsigned char>(bytes[big_endian ? at + 1 : at]);
-  };
+// `bytes` start with their byte order mark.
+std::string FromUtf16(absl::string_view bytes) {
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), units.size() * 2);
+  if (units[0] != u'\uFEFF') {
+    for (char16_t& unit : units) boost::endian::endian_reverse_inplace(unit);
+  }
   std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t c = unit(at);
-    if ((c & 0xFC00) == 0xD800 && at + 3 < bytes.size() && (unit(at + 2) & 0xFC00) == 0xDC00) {
-      at += 2;
-      c = 0x10000 + ((c & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    AppendUtf8(IsSurrogate(c) ? kReplacement : c, &text);
+  for (auto at = units.begin(); at != units.end();) {
+    const char32_t c = boost::locale::utf::utf_traits<char16_t>::decode(at, units.end());
+    AppendUtf8(boost::locale::utf::is_valid_codepoint(c) ? c : kReplacement, &text);
   }
   return text;
 }
@@ -88,12 +79,9 @@ size_t EditDistance(absl::string_view a, absl::string_view b) {
 }  // namespace
 
 void AppendUtf8(char32_t code_point, std::string* out) {
-  const int more = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-  constexpr char32_t kLead[] = {0, 0xC0, 0xE0, 0xF0};
-  out->push_back(static_cast<char>(kLead[more] | code_point >> (6 * more)));
-  for (int i = more - 1; i >= 0; --i) {
-    out->push_back(static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3F)));
-  }
+  std::array<uint8_t, 4> bytes = {};
+  const ptrdiff_t length = utf8proc_encode_char(static_cast<int32_t>(code_point), bytes.data());
+  out->append(bytes.begin(), bytes.begin() + length);
 }
 
 std::string ValidUtf8(absl::string_view bytes) {
@@ -105,11 +93,7 @@ std::string ValidUtf8(absl::string_view bytes) {
 
 std::string DecodeText(absl::string_view bytes) {
   std::string converted;
-  const bool wide = bytes.size() >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0');
-  if (wide || absl::StartsWith(bytes, "\xFF\xFE") || absl::StartsWith(bytes, "\xFE\xFF")) {
-    converted = FromUtf16(bytes, bytes[0] == '\0' || bytes[0] == '\xFE');
-    bytes = converted;
-  }
+  if (HasUtf16Mark(bytes)) bytes = converted = FromUtf16(bytes);
   absl::ConsumePrefix(&bytes, "\xEF\xBB\xBF");
   return absl::StrReplaceAll(bytes, {{"\r\n", "\n"}});
 }

@@ -10,6 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "common/base/status.h"
@@ -19,27 +20,49 @@ namespace {
 
 using Units = std::initializer_list<std::pair<absl::string_view, double>>;
 
-// A number followed by one of `units`, times that unit. What is above zero stays so.
+// The nearest whole amount, but never 0 for one above zero, since 0 often means "no limit".
+std::optional<int64_t> RoundAmount(double amount) {
+  if (!(amount >= 0 && amount < 1e15)) return std::nullopt;
+  return std::max<int64_t>(std::llround(amount), amount > 0 ? 1 : 0);
+}
+
+// A number followed by one of `units`, times that unit.
 std::optional<int64_t> ParseScaled(absl::string_view text, Units units) {
   text = absl::StripAsciiWhitespace(text);
   const size_t digits = text.find_last_of("0123456789.") + 1;
   const std::string suffix = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text.substr(digits)));
   double number = 0;
-  if (!absl::SimpleAtod(text.substr(0, digits), &number) || number < 0) return std::nullopt;
+  if (!absl::SimpleAtod(text.substr(0, digits), &number)) return std::nullopt;
   for (const auto& [name, scale] : units) {
-    if (name == suffix && number * scale < 1e15) {
-      return std::max<int64_t>(std::llround(number * scale), number > 0 ? 1 : 0);
-    }
+    if (name == suffix) return RoundAmount(number * scale);
   }
   return std::nullopt;
+}
+
+// `1h30m`, `4d01h` or `1h 30m`. Abseil knows every unit but days.
+std::optional<int64_t> ParseSumOfUnitsMs(absl::string_view text) {
+  const std::string sum =
+      absl::StrReplaceAll(absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)),
+                          {{"d ", "d"}, {"h ", "h"}, {"m ", "m"}});
+  const size_t days_end = sum.find('d') + 1;
+  const std::optional<int64_t> days_ms =
+      days_end == 0 ? 0 : ParseScaled(sum.substr(0, days_end), {{"d", 864e5}});
+  absl::Duration rest;
+  if (!days_ms || !absl::ParseDuration(sum.substr(days_end), &rest) ||
+      rest < absl::ZeroDuration()) {
+    return std::nullopt;
+  }
+  return RoundAmount(absl::ToDoubleMilliseconds(absl::Milliseconds(*days_ms) + rest));
 }
 
 }  // namespace
 
 absl::StatusOr<int64_t> ParseDurationMs(absl::string_view text) {
-  const std::optional<int64_t> ms =
+  // Abseil refuses a bare number, an exponent (`1e3s`) and a space before the unit.
+  std::optional<int64_t> ms =
       ParseScaled(text, {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}, {"d", 864e5}});
-  if (!ms) return Invalid("'", text, "' is not a duration; write 30, 0.5, 30s, 5m, 2h or 1d");
+  if (!ms) ms = ParseSumOfUnitsMs(text);
+  if (!ms) return Invalid("'", text, "' is not a duration; write 30, 0.5, 30s, 5m, 1h30m or 1d");
   return *ms;
 }
 

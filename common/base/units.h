@@ -10,7 +10,7 @@
 namespace seedbed {
 
 // None of these takes a negative amount.
-absl::StatusOr<int64_t> ParseDurationMs(absl::string_view text);  // 30, 0.5, 30s, 5m, 2h, 1d
+absl::StatusOr<int64_t> ParseDurationMs(absl::string_view text);  // 30, 0.5, 30s, 5m, 1h30m, 1d
 absl::StatusOr<int64_t> ParseBytes(absl::string_view text);       // 512M, 16G, 1.5GiB
 absl::StatusOr<int64_t> ParseMillis(absl::string_view text);      // CPUs or GPUs: 0.25 gives 250
 

@@ -21,7 +21,7 @@ namespace {
 using Integer = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>,
                                               boost::multiprecision::et_off>;
 
-// A little more than kMaxIntDigits digits need.
+// A few more bits than an int of kMaxIntDigits digits has.
 constexpr int64_t kMaxIntBits = kMaxIntDigits * 10 / 3;
 
 absl::Status IntegerTooLarge() {

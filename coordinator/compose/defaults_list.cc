@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/group_choices.h"
 #include "coordinator/compose/interpolation.h"
@@ -61,7 +62,7 @@ class Item {
     return package.substr(std::min(global + kGlobal.size() + 1, package.size()));
   }
 
-  // What an override calls it. The file's header has no say in this.
+  // The key by which an override names this item, whatever the file's `@package`.
   std::string Key() const {
     const std::string package = Package(std::nullopt);
     if (package == AsPackage(Group())) return Group();
@@ -161,7 +162,7 @@ class Expander {
     const std::string path = item.ConfigPath();
     if (absl::EndsWith(path, "???")) {
       return Invalid("choose an option with ", item.Key(),
-                     "=OPTION, one of: ", ListSome(repository_.Options(item.Group())));
+                     "=OPTION, one of: ", ListSome(repository_.Options(item.Group()), kNamesShown));
     }
     ASSIGN_OR_RETURN(const ConfigFile* file, repository_.Load(path));
     if (file == nullptr) return entry.is_optional ? absl::OkStatus() : repository_.NotFound(path);
@@ -238,7 +239,7 @@ class Expander {
         RETURN_IF_ERROR(Visit(items[i], role, parts[i]));
       }
     }
-    // These see the choices made so far, and not each other's.
+    // Interpolated items see the choices made so far, and not each other's.
     for (const size_t i : deferred)
       RETURN_IF_ERROR(Locate(ResolveName(items[i]), items[i].origin()));
     for (const size_t i : deferred) RETURN_IF_ERROR(Visit(items[i], Role::kInterpolated, parts[i]));

@@ -23,9 +23,9 @@ bool IsSet(const TreeNode* node) {
   return node != nullptr && !node->value->is_null() && !IsMissing(*node->value);
 }
 
-// From a file at the root package Hydra lends the config its very containers, not
-// copies. When that file is included again, they hold what has been merged into
-// them since, and change nothing; nor does the `???` that takes their place here.
+// Hydra puts the containers of a file at the root package into the config without copying them.
+// If that file is included again, they are merged into themselves, which changes nothing.
+// Replacing them in `source` by `???` has the same effect.
 void SkipLentContainers(const Value& target, Value& source) {
   for (size_t i = 0; i < source.entries().size(); ++i) {
     Value& own = source.value_at(i);

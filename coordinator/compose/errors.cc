@@ -1,11 +1,12 @@
 #include "coordinator/compose/errors.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "common/base/text.h"
+#include "common/base/unicode.h"
 #include "coordinator/compose/compose.h"
 #include "coordinator/compose/python_text.h"
 
@@ -55,13 +56,6 @@ std::string Excerpt(absl::string_view text) {
   while (length < std::min(text.size(), kLongest))
     length += FirstCharacter(text.substr(length)).bytes.size();
   return StringRepr(text.substr(0, length)) + (length < text.size() ? "..." : "");
-}
-
-std::string ListSome(const std::vector<std::string>& names) {
-  constexpr size_t kShown = 30;
-  if (names.size() <= kShown) return absl::StrJoin(names, ", ");
-  return absl::StrCat(absl::StrJoin(names.begin(), names.begin() + kShown, ", "), " and ",
-                      names.size() - kShown, " more");
 }
 
 std::string DescribeAbsentKey(const Value& container, absl::string_view path,

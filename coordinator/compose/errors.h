@@ -2,8 +2,8 @@
 
 // The kinds of failure that composition tells apart, and their wording.
 
+#include <cstddef>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
@@ -27,8 +27,8 @@ std::string CauseOf(const absl::Status& status);
 
 // The text as Python would quote it, cut short if it is long.
 std::string Excerpt(absl::string_view text);
-// The first few, between commas.
-std::string ListSome(const std::vector<std::string>& names);
+// For ListSome(): a group may have many options, and the user must pick one.
+constexpr size_t kNamesShown = 30;
 // Says that `container`, at `path`, lacks `key`, and which key is nearest.
 std::string DescribeAbsentKey(const Value& container, absl::string_view path,
                               absl::string_view key);

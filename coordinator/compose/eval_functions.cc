@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/unicode.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/python_text.h"

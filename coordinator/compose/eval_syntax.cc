@@ -1,5 +1,7 @@
 #include "coordinator/compose/eval_syntax.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -288,7 +290,9 @@ class ExpressionParser {
     if (digits == 0 || hex.size() < digits || !std::ranges::all_of(hex, absl::ascii_isxdigit)) {
       return Unexpected();
     }
-    AppendUtf8(std::stoul(std::string(hex), nullptr, 16), &text);
+    const int code = std::stoi(std::string(hex), nullptr, 16);
+    if (!utf8proc_codepoint_valid(code)) return Unexpected();  // UTF-8 cannot hold a surrogate.
+    AppendUtf8(code, &text);
     rest_.remove_prefix(1 + digits);
     return absl::OkStatus();
   }

@@ -61,8 +61,9 @@ std::string GroupChoices::SuggestKey(const std::string& key) const {
     all.push_back(other);
     if (group_of(other) == group_of(key)) same_group.push_back(other);
   }
-  return same_group.empty() ? DidYouMean(key, all)
-                            : absl::StrCat("; did you mean ", ListSome(same_group), "?");
+  return same_group.empty()
+             ? DidYouMean(key, all)
+             : absl::StrCat("; did you mean ", ListSome(same_group, kNamesShown), "?");
 }
 
 absl::Status GroupChoices::CheckAllUsed() const {

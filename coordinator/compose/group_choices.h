@@ -12,11 +12,11 @@ namespace seedbed::compose {
 // key is `group`, or `group@package` where that is not the group's own package.
 class GroupChoices {
  public:
-  // On the command line the last word stands. A defaults list's `override` counts
+  // The command line's last choice wins. A defaults list's `override` counts
   // only if nothing has overridden that key yet.
   void OverrideFromCommandLine(const std::string& key, const Value& choice);
   void OverrideFromFile(const std::string& key, const Value& choice);
-  // With a null `option`, whichever it is.
+  // A null `option` deletes whichever the key has.
   void RequestDeletion(const std::string& key, const Value& option);
 
   // The choice that overrides this key's, or null; and whether this option is to

@@ -82,7 +82,7 @@ class InterpolationParser {
     return taken;
   }
 
-  // Punctuation owns the blanks before it, and unless it closes, those after it.
+  // Punctuation is consumed with the blanks before it and, unless it closes, those after it.
   bool AtPunctuation(absl::string_view set) const {
     return rest_.substr(BlankLength(rest_), 1).find_first_of(set) == 0;
   }

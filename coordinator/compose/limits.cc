@@ -17,7 +17,7 @@ TreeSize Measure(const Value& value) {
   if (value.is_string()) {
     size.text_bytes = value.as_string().size();
   } else if (value.is_int() && !value.is_int64()) {
-    // Arithmetic on these takes quadratic time, so they weigh more than text.
+    // Arithmetic on big ints takes quadratic time, so they weigh more than text.
     const size_t digits = value.Str().size();
     size.text_bytes = digits + digits * digits / 256;
   } else if (value.is_list()) {

@@ -61,7 +61,7 @@ class OverrideValueParser {
                        : "; Hydra takes such text only in quotes of its own, as in \"key='a=b'\"");
   }
 
-  // Punctuation owns the blanks before it, and unless it closes, those after it.
+  // Punctuation is consumed with the blanks before it and, unless it closes, those after it.
   bool At(absl::string_view set) const {
     return rest_.substr(BlankLength(rest_), 1).find_first_of(set) == 0;
   }

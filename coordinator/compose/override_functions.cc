@@ -149,7 +149,7 @@ absl::StatusOr<Element> Sequence(FunctionCall& call) {
   return subject;
 }
 
-// A sweep keeps its order, which decides only what starts first.
+// shuffle() leaves a sweep's order alone, since that decides only what starts first.
 absl::StatusOr<Element> CallShuffle(FunctionCall& call) {
   ASSIGN_OR_RETURN(Element subject, Sequence(call));
   if (subject.is_sweep()) return subject;

@@ -1,5 +1,7 @@
 #include "coordinator/compose/python_text.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -13,6 +15,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "common/base/json.h"
+#include "common/base/unicode.h"
 #include "coordinator/compose/limits.h"
 
 namespace seedbed::compose {
@@ -119,29 +122,10 @@ std::optional<double> ParseFloat(absl::string_view text) {
   return sign * value;
 }
 
-Character FirstCharacter(absl::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, text.substr(0, 1)};
-  const Character stray = {0xDC00U + lead, text.substr(0, 1)};
-  const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return stray;
-  char32_t code = lead & (0x7FU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0U) != 0x80) return stray;
-    code = code << 6U | (next & 0x3FU);
-  }
-  return {code, text.substr(0, length)};
-}
-
 bool IsPrintable(char32_t code) {
-  static constexpr std::pair<char32_t, char32_t> kHidden[] = {
-      {0, 0x1F},        {0x7F, 0xA0},     {0xAD, 0xAD},     {0x1680, 0x1680},
-      {0x2000, 0x200F}, {0x2028, 0x202F}, {0x205F, 0x206F}, {0x3000, 0x3000},
-      {0xD800, 0xF8FF}, {0xFEFF, 0xFEFF}, {0xFFF0, 0xFFFB}, {0xFFFE, 0xFFFF}};
-  return (code >= 0x20 && code < 0x7F) || std::ranges::none_of(kHidden, [code](const auto& range) {
-           return range.first <= code && code <= range.second;
-         });
+  // Python hides Unicode's "other" and "separator" categories, but for the space.
+  const char category = utf8proc_category_string(static_cast<int32_t>(code))[0];
+  return code == ' ' || (category != 'C' && category != 'Z');
 }
 
 std::string HexEscape(char32_t code) {

@@ -20,16 +20,7 @@ std::string StringRepr(absl::string_view text);
 absl::StatusOr<Value> ParseInt(absl::string_view text, int base = 10);
 std::optional<double> ParseFloat(absl::string_view text);
 
-// One code point of UTF-8 text. A stray byte stands for U+DC00 plus its value,
-// as it does in a Python program's arguments.
-struct Character {
-  char32_t code;
-  absl::string_view bytes;
-};
-// `text` must not be empty.
-Character FirstCharacter(absl::string_view text);
-
-// Whether it is neither a control code nor an unusual space or separator.
+// str.isprintable().
 bool IsPrintable(char32_t code);
 // `\x1b`, `\u2028` or `\U000e0001`, as both Python and YAML write it.
 std::string HexEscape(char32_t code);

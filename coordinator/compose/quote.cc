@@ -42,7 +42,7 @@ std::string InOverrideQuotes(absl::string_view text, char quote) {
 
 std::string QuoteOverrideValue(absl::string_view text) {
   if (StaysTextUnquoted(text)) return std::string(text);
-  // Written directly, this would mean that the value is missing.
+  // Written directly, `???` would mean that the value is missing.
   if (text == "???") return R"("${oc.decode:'???'}")";
   return InOverrideQuotes(EscapeInterpolations(text), '\'');
 }

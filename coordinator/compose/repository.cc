@@ -145,8 +145,8 @@ std::vector<std::string> Repository::Subgroups(const std::string& group) const {
 absl::Status Repository::NotFound(const std::string& path) const {
   const std::string group = absl::StrContains(path, '/') ? DirName(path) : "";
   const std::string name(absl::StripSuffix(BaseName(path), kConfigSuffix));
-  const std::string problem =
-      absl::StrCat("cannot find the config ", Excerpt(path), " in ", ListSome(directories_));
+  const std::string problem = absl::StrCat("cannot find the config ", Excerpt(path), " in ",
+                                           ListSome(directories_, kNamesShown));
   if (std::ranges::binary_search(Names(group, ".yml"), absl::StripSuffix(name, ".yml"))) {
     return absl::NotFoundError(problem + "; Hydra reads only .yaml files, so rename the .yml one");
   }
@@ -156,9 +156,12 @@ absl::Status Repository::NotFound(const std::string& path) const {
       HasGroup(group) ? DidYouMean(name, options) : DidYouMean(BaseName(group), Subgroups(parent));
   if (!hint.empty() && python_packages_.empty()) return absl::NotFoundError(problem + hint);
   return MayExistInPython(absl::NotFoundError(absl::StrCat(
-      problem, options.empty() ? "" : absl::StrCat(" (beside it are ", ListSome(options), ")"),
+      problem,
+      options.empty() ? "" : absl::StrCat(" (beside it are ", ListSome(options, kNamesShown), ")"),
       "; seedbed cannot see into ",
-      python_packages_.empty() ? "a ConfigStore or a plugin" : ListSome(python_packages_), hint)));
+      python_packages_.empty() ? "a ConfigStore or a plugin"
+                               : ListSome(python_packages_, kNamesShown),
+      hint)));
 }
 
 }  // namespace seedbed::compose

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/float_range.h"
@@ -111,7 +112,7 @@ absl::StatusOr<Settings> GlobSettings(const Override& sweep, const Repository& r
   }
   if (!settings.empty()) return settings;
   if (options.empty()) return Invalid("glob needs a config group, and '", sweep.key, "' is none");
-  return Invalid("no option matches; '", sweep.key, "' has ", ListSome(options));
+  return Invalid("no option matches; '", sweep.key, "' has ", ListSome(options, kNamesShown));
 }
 
 // An override with all the values that it takes.

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/unicode.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/python_text.h"
 

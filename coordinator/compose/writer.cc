@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "common/base/unicode.h"
 #include "coordinator/compose/python_text.h"
 
 namespace seedbed::compose {
@@ -49,7 +50,7 @@ std::string DoubleQuoted(absl::string_view text) {
       absl::StrAppend(&out, "\\", bytes);
     } else if (code == '\n' || code == '\t') {
       out += code == '\n' ? "\\n" : "\\t";
-    } else if (IsPrintable(code)) {
+    } else if (IsPrintable(code) || code > 0xFFFF) {  // JSON has no `\U`.
       absl::StrAppend(&out, bytes);
     } else {
       absl::StrAppendFormat(&out, "\\u%04x", static_cast<uint32_t>(code));

@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/unicode.h"
 #include "common/os/files.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/interpolation.h"
@@ -28,7 +29,7 @@ namespace {
 
 struct Dialect {
   Scalars scalars = Scalars::kTyped;
-  // Whether to refuse what PyYAML does, though its meaning be plain.
+  // Whether to refuse all that PyYAML refuses, even where the meaning is clear.
   bool strict = false;
 };
 
@@ -285,7 +286,7 @@ absl::StatusOr<Value> ReadDocument(absl::string_view bytes, absl::string_view na
   const Origin file = Origin::Named(std::string(name));
   ASSIGN_OR_RETURN(YamlSource source, YamlSource::Decode(bytes, file));
   absl::StatusOr<Value> document = BuildTree(source, file, dialect);
-  // What Hydra reads must be read here too, however odd its keys.
+  // Hydra accepts keys with no-break spaces, so in its configs they only explain a failure.
   if (!document.ok() || !dialect.strict) RETURN_IF_ERROR(source.CheckNoBreakSpaces(file));
   return document;
 }
@@ -302,7 +303,7 @@ absl::StatusOr<Value> LoadYamlFile(const std::string& path, Scalars scalars) {
 }
 
 absl::StatusOr<Value> ParseOmegaConf(absl::string_view bytes, absl::string_view name) {
-  if (absl::StrContains(bytes.substr(0, 4), '\0')) {
+  if (HasUtf16Mark(bytes)) {
     return Invalid(name, ": Hydra cannot read UTF-16; save the file as UTF-8");
   }
   ASSIGN_OR_RETURN(Value config, ReadDocument(bytes, name, {.strict = true}));

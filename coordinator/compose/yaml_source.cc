@@ -11,6 +11,7 @@
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/unicode.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/limits.h"
 #include "coordinator/compose/python_text.h"
@@ -37,11 +38,12 @@ absl::Status CheckCharacters(absl::string_view text, Origin& origin) {
   int open_brackets = 0;
   size_t punctuation = 0;
   for (origin.line = 1; !text.empty();) {
-    const auto [code, bytes] = FirstCharacter(text);
-    text.remove_prefix(bytes.size());
+    const Character character = FirstCharacter(text);
+    const char32_t code = character.code;
+    text.remove_prefix(character.bytes.size());
     if (code == '\n') {
       ++origin.line;
-    } else if (code >= 0xD800 && code <= 0xDFFF) {
+    } else if (character.IsStrayByte()) {
       return Invalid("this is not UTF-8 text; save the file as UTF-8");
     } else if ((code < ' ' && code != '\t') || (code >= 0x7F && code < 0xA0)) {
       return Invalid("YAML does not allow the control character ", HexEscape(code));

@@ -29,14 +29,14 @@ class YamlSource {
   bool IsLiteral(size_t position) const;
   // The true content of such a scalar, which yaml-cpp read as `content`.
   absl::StatusOr<std::string> ReadLiteral(size_t position, absl::string_view content);
-  // Whether the block map's plain key `key` is one at all.
+  // Whether a colon follows `key`, which yaml-cpp took for a block map's plain key.
   bool HasColon(size_t position, absl::string_view key) const;
   // Whether what yaml-cpp took for a null item in brackets is only a comma.
   bool IsStrayComma(size_t position) const;
 
   // Refuses tabs outside comments and the literals read so far, as PyYAML does.
   absl::Status CheckTabs(Origin file) const;
-  // Likewise a no-break space that indents, or follows a line's first `key:` or `-`. Text pasted
+  // Refuses a no-break space that indents, or follows a line's first `key:` or `-`. Text pasted
   // from a web page has them, and to YAML they are letters.
   absl::Status CheckNoBreakSpaces(Origin file) const;
 

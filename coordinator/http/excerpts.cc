@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <cstdint>
 #include <string>
 
 #include "common/base/status.h"
+#include "common/base/unicode.h"
 #include "common/os/files.h"
 #include "common/rundir/log_tail.h"
 
@@ -20,15 +20,6 @@ constexpr int64_t kUsualExcerptBytes = 256 << 10;
 constexpr int64_t kLongestExcerptBytes = 4 << 20;
 constexpr int64_t kFarthestOffset = int64_t{1} << 53;
 constexpr size_t kLongestCharacter = 4;
-
-// How many bytes at the end of `text` are a UTF-8 character that is not yet whole.
-size_t TornBytes(const std::string& text) {
-  for (size_t count = 1; count < kLongestCharacter && count <= text.size(); ++count) {
-    const size_t length = std::countl_one(static_cast<unsigned char>(text[text.size() - count]));
-    if (length != 1) return length > count && length <= kLongestCharacter ? count : 0;
-  }
-  return 0;
-}
 
 absl::StatusOr<Json> Excerpt(const std::string& path, const Target& target) {
   ASSIGN_OR_RETURN(int64_t offset, target.GetInt("offset", 0, -kFarthestOffset, kFarthestOffset));

@@ -21,7 +21,7 @@ namespace {
 constexpr absl::string_view kDiffusionPolicyScore = "test/mean_score";
 constexpr size_t kMostUnaskedRowKeys = 12;
 constexpr int kMostSeedWarnings = 50;
-// Small enough that the last pass is prompt even if the trainer prints without pause.
+// Log bytes read in a pass: few, so that the last is prompt even if the trainer never pauses.
 constexpr int64_t kLogBytesPerPass = 8 << 20;
 
 bool HasResults(const std::string& dir) {
@@ -82,7 +82,7 @@ bool Aggregator::PollSeed(int index, bool last) {
   }
   metrics::SeedMetrics& seed = known->second;
   const bool changed = seed.Poll(last ? metrics::Writer::kGone : metrics::Writer::kRunning);
-  // A trainer without metrics may still write odd files, which concern nobody.
+  // A trainer without metrics may still write odd files, which need no warning.
   const bool asked = !options_.keys.empty() || !options_.patterns.empty() || options_.attended;
   if (asked || !seed.series().empty()) {
     for (const std::string& warning : seed.TakeWarnings()) {
@@ -117,7 +117,7 @@ bool Aggregator::HasDiffusionPolicyScore() const {
   return std::ranges::count(keys_found_, kDiffusionPolicyScore) > 0;
 }
 
-// A row has up to nine numbers for each key, so unasked keys must be few.
+// A row has up to nine numbers for each key, so few are taken when the user names none.
 std::vector<std::string> Aggregator::RowKeys() const {
   if (!options_.keys.empty()) return options_.keys;
   if (HasDiffusionPolicyScore()) return {std::string(kDiffusionPolicyScore)};

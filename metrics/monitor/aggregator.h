@@ -13,7 +13,7 @@
 
 namespace seedbed::monitor {
 
-// One pass after another over a variant's seeds, from their files to metrics/.
+// Reads the files of a variant's seeds and updates its metrics/ folder, a pass at a time.
 class Aggregator {
  public:
   // The arguments must outlive it. `wandb` may be null.
@@ -51,7 +51,7 @@ class Aggregator {
 
   RowFiles rows_;
   bool files_are_stale_ = true;
-  // Until something is found, so that a key or path that a person mistypes does not wipe them.
+  // True until a metric is found, so that a mistyped key or path does not wipe metrics/.
   bool keeps_earlier_results_;
 };
 

@@ -9,17 +9,17 @@
 namespace seedbed::monitor {
 
 // What the monitor says: all of it in metrics.log, and some on standard error.
-// Failing to say it is no error.
+// A failed write is ignored.
 class Journal {
  public:
   // `attended` means that a person started the monitor, rather than a run.
   Journal(std::string path, bool attended) : path_(std::move(path)), attended_(attended) {}
 
-  // Only in the file.
+  // Writes to metrics.log only.
   void Record(absl::string_view message) const { Append("INFO", message); }
-  // Normal in a run, but a person would wonder. Never said twice.
+  // Writes each message once, and to standard error too if `attended`.
   void Note(const std::string& message);
-  // Never said twice.
+  // Writes each message once, to both.
   void Warn(const std::string& message);
 
  private:

@@ -23,7 +23,7 @@ using Nanoseconds = std::chrono::nanoseconds;
 
 constexpr Nanoseconds kShortestRest = std::chrono::seconds(2);
 constexpr Nanoseconds kLongestRest = std::chrono::minutes(30);
-// The rest after a pass, as a multiple of the CPU time that it took.
+// The pause after a pass, as a multiple of the CPU time that it took.
 constexpr int kRestAfterNews = 50;
 constexpr int kRestAfterNothing = 5'000;
 // How long a run may go without a key before that looks like a mistake.

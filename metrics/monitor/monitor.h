@@ -22,7 +22,7 @@ struct MonitorOptions {
   bool once = false;
   // Between passes. By default 2 s, or as much longer as keeps the monitor's cost negligible.
   std::optional<int64_t> interval_ms;
-  // A person started it, and would want to know what it is waiting for.
+  // A person started the monitor, so it says what it is waiting for.
   bool attended = true;
 };
 

@@ -156,7 +156,7 @@ void RowBuilder::AddStatistics(size_t key, Json::Object& row) const {
         }));
   }
   add("last", mean({}, [](const KeyTrack& own) { return own.scores.Last(); }));
-  // Despite its name a row number, as in the original.
+  // metric_global_step is a row number despite its name, as in Diffusion Policy's monitor.
   if (const auto position =
           mean({}, [](const KeyTrack& own) { return static_cast<double>(own.last_row); })) {
     row.emplace_back(absl::StrCat("metric_global_step/", name), static_cast<int64_t>(*position));

@@ -51,7 +51,7 @@ class RowBuilder {
     std::optional<uint64_t> revision;  // Of the series, once a point has been used.
     size_t points_used = 0;
     ScoreHistory scores;
-    int64_t last_row = 0;  // The last that had a score.
+    int64_t last_row = 0;  // The last row that had a score.
   };
 
   struct SeedTrack {

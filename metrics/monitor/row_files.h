@@ -23,7 +23,7 @@ class RowFiles {
   struct Input {
     std::vector<std::string> keys;
     RowBuilder::Seeds seeds;
-    bool same_seeds = true;  // As in the last call.
+    bool same_seeds = true;  // Whether `seeds` are those of the last call.
     // After 1,000 rows keep every tenth, after 10,000 every hundredth, and so on.
     bool thin = false;
     bool last_call = false;  // The newest row is kept in any case.

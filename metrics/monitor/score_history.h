@@ -53,7 +53,7 @@ class ScoreHistory {
 
   std::vector<double> scores_;
   size_t best_ = 0;
-  size_t closed_windows_ = 0;  // Those that no later score will enter.
+  size_t closed_windows_ = 0;  // Windows that no later score will enter.
   std::optional<double> max_closed_window_;
   std::array<LowestLosses, kLossKeys.size()> by_loss_;
 };

@@ -88,7 +88,7 @@ absl::Status WandbFeed::Send() {
   if (queue_.size() > kMaxQueuedBytes)
     return Invalid("it fell ", FormatBytes(kMaxQueuedBytes), " behind");
   if (!queue_.empty()) {
-    // A failure is a full pipe, or a child whose end will say more.
+    // A write fails if the pipe is full, or if the child has ended, which CheckChild() reports.
     const ssize_t sent = write(pipe_.get(), queue_.data(), queue_.size());
     if (sent > 0) queue_.erase(0, sent);
   }

@@ -148,7 +148,7 @@ void FileFinder::List(size_t folder_index, std::vector<std::string>& files, int&
   struct stat status = {};
   if (listing == nullptr || fstat(dirfd(listing.get()), &status) != 0) return;
   folders_[folder_index].stamp = FileStamp::Of(status);
-  // Half is kept back, so that one folder of images cannot hide the others.
+  // A folder may use half of the entries left, so that one folder of images cannot hide the others.
   for (const int floor = entries_left / 2; entries_left > floor; --entries_left) {
     const dirent* const entry =
         readdir(listing.get());  // NOLINT(concurrency-mt-unsafe): own stream
@@ -161,7 +161,7 @@ void FileFinder::List(size_t folder_index, std::vector<std::string>& files, int&
     if (!is_folder) {
       files.push_back(std::move(relative));
     } else if (patterns_.empty() && IsNumbered(name, "checkpoint-")) {
-      files.push_back(JoinPath(relative, kTrainerStateName));  // Written last, so perhaps not yet.
+      files.push_back(JoinPath(relative, kTrainerStateName));  // The Trainer may yet write it.
     } else if (folder.depth < kMaxFolderDepth && folders_.size() < kMaxFolders &&
                !(patterns_.empty() && IsSkippedFolder(name))) {
       folders_.push_back({.relative_path = std::move(relative), .depth = folder.depth + 1});

@@ -22,7 +22,7 @@ enum class Format : uint8_t {
   kLogText,
 };
 
-// Files that tell one story: version_0/metrics.csv and version_1/metrics.csv,
+// Files that make one history: version_0/metrics.csv and version_1/metrics.csv,
 // the event files of one folder, or every copy of trainer_state.json.
 struct FileGroup {
   Format format = Format::kLogText;

@@ -61,7 +61,7 @@ absl::StatusOr<FileTail::Progress> FileTail::Feed(Parser& parser, Writer writer,
   }
   const int64_t start = offset_;
   const bool skips = now.bytes - offset_ > max_bytes;
-  // Such a flood is likely to go on, and its curve has a gap in any case.
+  // Reads less than it may: a log that floods is likely to go on, and its curve has a gap anyway.
   if (skips) offset_ = now.bytes - (max_bytes / 16);
   const absl::Status fed = FeedUpTo(fd->get(), now.bytes, skips, parser, writer);
   fingerprint_ = Fingerprint(fd->get());

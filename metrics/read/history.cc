@@ -15,13 +15,13 @@
 namespace seedbed::metrics {
 namespace {
 
-// The best first.
+// Keys that may give a record its step, the most preferred first.
 constexpr auto kStepKeys = std::to_array<absl::string_view>(
     {"global_step", "step", "_step", "trainer/global_step", "time/total_timesteps",
      "total_timesteps", "timestep", "env_step", "iteration", "iter", "training_iteration", "update",
      "generation", "episode", "epoch"});
 
-// Far beyond any run, and safe to add to.
+// A bound on steps: far beyond any run, and low enough that two add without overflow.
 constexpr int64_t kMaxStep = int64_t{1} << 53;
 constexpr size_t kNeverThinned = 100;
 
@@ -141,7 +141,7 @@ std::optional<int64_t> History::StepOf(const Record& record) {
       if (step_entry_ == &entry) step_entry_ = nullptr;
       continue;
     }
-    if (step_entry_ != &entry) last_step_.reset();  // It was on another scale.
+    if (step_entry_ != &entry) last_step_.reset();  // The old key had another scale.
     step_entry_ = &entry;
     step = whole;
   }

@@ -56,7 +56,7 @@ class History final : public RecordSink {
     bool kept = false;
     bool companion = false;
     bool seen = false;
-    std::string scope;  // The last that it came with, if it was asked for without one.
+    std::string scope;  // The scope of its latest record, if it was asked for without one.
     Series series;
   };
 

@@ -19,7 +19,7 @@ namespace {
 
 bool IsLog(const Source& source) { return source.group().format == Format::kLogText; }
 
-// Whether its numbers are the trainer's last word on their keys.
+// Whether the source holds the trainer's closing results, as all_results.json does.
 bool IsClosingResult(const Source& source) {
   const std::string name = BaseName(source.group().name);
   return source.group().format == Format::kJson &&

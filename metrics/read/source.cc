@@ -110,7 +110,7 @@ std::unique_ptr<History> Source::NewHistory() {
     }
   }
   const bool is_log = format_ == Format::kLogText;
-  if (is_log) {  // It holds much that merely looks like a metric.
+  if (is_log) {  // A log holds much that merely looks like a metric.
     options.max_keys = 200;
     options.max_points = 200'000;
   }
@@ -133,7 +133,7 @@ bool Source::FollowStreams(Writer writer) {
     const bool is_new = i == streams_.size();
     if (is_new) streams_.push_back({FileTail(reading_), NewParser(format_, *history_)});
     Stream& stream = streams_[i];
-    // A file that has a successor was not left by the writer that succeeded.
+    // Only the newest file is from the attempt that succeeded; an older one may end torn.
     const bool superseded = writer == Writer::kSucceeded && i + 1 < group_.paths.size();
     const absl::StatusOr<FileTail::Progress> progress = stream.tail.Feed(
         *stream.parser, superseded ? Writer::kGone : writer,

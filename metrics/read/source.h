@@ -33,7 +33,7 @@ class Source {
   // What tells this source's `key` from another's: `val/loss` for val.csv.
   std::string Qualify(const std::string& key) const;
 
-  // Whether reading it all again would cost next to nothing.
+  // Whether reading the files again would cost next to nothing.
   bool IsShort() const;
 
  private:
@@ -47,7 +47,7 @@ class Source {
   // False if the files must be read again from the start.
   bool FollowStreams(Writer writer);
   void ReloadDocuments(Writer writer);
-  // Null if it cannot be read, or is half written.
+  // Null if a file cannot be read, or is half written.
   std::unique_ptr<History> LoadDocuments(const std::vector<std::string>& paths, bool warn);
   std::unique_ptr<History> LoadTrainerState(Writer writer);
 

@@ -1,8 +1,6 @@
 #include <cmath>
 
 #include "common/base/json.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
 #include "tests/support/sandbox.h"
@@ -10,7 +8,6 @@
 namespace seedbed {
 namespace {
 
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 TEST(JsonTest, KeepsOrderTypesAndPythonsWords) {
@@ -28,35 +25,6 @@ TEST(JsonTest, ReadsAwkwardNumbersExactly) {
 TEST(JsonTest, RefusesDeepNestingAndNamesTheLine) {
   EXPECT_THAT(Json::Parse(std::string(100000, '[')).status().ToString(), HasSubstr("200 levels"));
   EXPECT_THAT(Json::Parse("{\n\"a\": }").status().ToString(), HasSubstr("line 2"));
-}
-
-TEST(TextTest, RepairsAndDecodes) {
-  EXPECT_EQ(ValidUtf8("a\xFF\xC3\xA9\xC0\x80"), "a\uFFFDé\uFFFD\uFFFD");
-  EXPECT_EQ(DecodeText("\xEF\xBB\xBFx\r\n"), "x\n");
-  EXPECT_EQ(DecodeText(std::string("\xFF\xFEx\0\xE9\0\r\0\n\0", 10)), "xé\n");
-  EXPECT_EQ(Printable("\x1B[31mred\x1B[0m\x1B]0;title\a\tend\b"), "red end");
-}
-
-TEST(TextTest, ShellWordsSurviveJoiningAndSplitting) {
-  const std::vector<std::string> words = {"a b", "", "it's", "$x", "\\", "\"", "plain"};
-  EXPECT_EQ(ShellSplit(ShellJoin(words)).value(), words);
-  EXPECT_THAT(ShellSplit("a \\\n  \"b\\n\\\"\" c\\ d").value(), ElementsAre("a", "b\\n\"", "c d"));
-  EXPECT_FALSE(ShellSplit("a 'b").ok());
-}
-
-TEST(TextTest, SuggestsOnlyWhatIsNear) {
-  EXPECT_EQ(DidYouMean("stauts", {"run", "status"}), "; did you mean 'status'?");
-  EXPECT_EQ(DidYouMean("banana", {"run", "status"}), "");
-}
-
-TEST(UnitsTest, ParsesWhatPeopleType) {
-  EXPECT_EQ(ParseDurationMs("0.5").value(), 500);
-  EXPECT_EQ(ParseDurationMs("2h").value(), 7'200'000);
-  EXPECT_EQ(ParseBytes("1.5 GiB").value(), 3 << 29);
-  EXPECT_EQ(ParseMillis("0.25").value(), 250);
-  for (const char* bad : {"", "-1", "nan", "inf", "1e99", "5 weeks", "1,5"}) {
-    EXPECT_FALSE(ParseDurationMs(bad).ok()) << bad;
-  }
 }
 
 TEST(FilesTest, ALockHasOneHolder) {

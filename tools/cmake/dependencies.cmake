@@ -34,6 +34,7 @@ seedbed_dependency(dep_protobuf MODULES protobuf)
 seedbed_dependency(dep_grpc MODULES grpc++ protobuf EXTRA_LIBRARIES grpc++_reflection)
 seedbed_dependency(dep_openssl MODULES openssl)
 seedbed_dependency(dep_sqlite MODULES sqlite3)
+seedbed_dependency(dep_utf8proc MODULES libutf8proc)
 seedbed_dependency(dep_yaml MODULES yaml-cpp)
 
 add_library(dep_headers INTERFACE)

@@ -116,7 +116,7 @@ class CsvParser final : public LineParser {
     std::string name;
     Key key;
     bool has_numbers = false;
-    int64_t first_text_line = 0;  // Of text that came before any number.
+    int64_t first_text_line = 0;  // Where the column had text before any number.
   };
 
   void ParseLine(absl::string_view line) override {

@@ -5,7 +5,6 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstring>
 #include <utility>
@@ -127,19 +126,9 @@ class ShapeCursor {
     return true;
   }
 
-  // Eight at a time: most of a log's bytes are the digits of its floats.
   bool SkipDigits() {
-    constexpr uint64_t kEachByte = 0x0101010101010101;
     const char* const start = at_;
-    while (std::endian::native == std::endian::little && end_ - at_ >= 8) {
-      uint64_t word = 0;
-      std::memcpy(&word, at_, sizeof word);
-      word ^= '0' * kEachByte;
-      const uint64_t above_nine = (word | (word + (6 * kEachByte))) & (0xF0 * kEachByte);
-      at_ += std::countr_zero(above_nine) / 8;
-      if (above_nine != 0) return at_ != start;
-    }
-    at_ = std::find_if_not(at_, end_, absl::ascii_isdigit);
+    at_ = std::find_if(at_, end_, [](char c) { return c < '0' || c > '9'; });
     return at_ != start;
   }
 

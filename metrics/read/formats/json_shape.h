@@ -11,8 +11,8 @@ namespace seedbed::metrics {
 
 // A JSON object's text with its numbers and strings cut out. A trainer writes
 // millions of lines in a handful of shapes. A line that fits a known shape is
-// valid JSON with the same keys, which takes a tenth of the time to establish
-// that parsing it would.
+// valid JSON with the same keys, and is several times quicker to match than to
+// parse: docs/performance.md has the figure.
 class JsonShape {
  public:
   struct Slot {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "common/base/text.h"
+#include "common/base/unicode.h"
 
 namespace seedbed::metrics {
 
@@ -34,7 +34,7 @@ size_t LineParser::Parse(absl::string_view bytes) {
 }
 
 bool LineParser::Finish(absl::string_view rest, bool whole) {
-  const absl::string_view line = line_number_ == 1 ? CheckEncoding(rest) : rest;
+  const std::string line = line_number_ == 1 ? DecodeFirstLine(rest) : std::string(rest);
   if (refused_ || line.empty() || !AcceptsUnended(line, whole)) return false;
   TakeLine(rest);
   return true;
@@ -44,20 +44,16 @@ void LineParser::Warn(std::string problem) {
   if (!syntax_.quiet) sink_.Warn(line_number_, std::move(problem));
 }
 
-absl::string_view LineParser::CheckEncoding(absl::string_view first_line) {
-  const bool utf16 = absl::StartsWith(first_line, "\xFF\xFE") ||
-                     absl::StartsWith(first_line, "\xFE\xFF") ||
-                     first_line.substr(0, 2).find('\0') != absl::string_view::npos;
-  // A hole of zeros, which NFS can leave, is one bad line rather than an encoding.
-  if (utf16 && !refused_ && !absl::StartsWith(first_line, absl::string_view("\0\0", 2))) {
-    refused_ = true;
+std::string LineParser::DecodeFirstLine(absl::string_view bytes) {
+  if (HasUtf16Mark(bytes) && !std::exchange(refused_, true)) {
     Warn("the file is UTF-16, and was not read; save it as UTF-8");
   }
-  return absl::StripPrefix(first_line, "\xEF\xBB\xBF");
+  return DecodeText(bytes);
 }
 
 void LineParser::TakeLine(absl::string_view line) {
-  if (line_number_ == 1) line = CheckEncoding(line);
+  std::string first_line;
+  if (line_number_ == 1) line = first_line = DecodeFirstLine(line);
   if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
   if (in_long_line_ || line.size() > syntax_.max_line_bytes) {
     Warn(absl::StrCat("skipped a line of more than ", syntax_.max_line_bytes >> 20, " MiB"));

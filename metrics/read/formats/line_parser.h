@@ -36,8 +36,8 @@ class LineParser : public Parser {
   void Warn(std::string problem);
 
  private:
-  // Removes a UTF-8 byte order mark, and refuses UTF-16.
-  absl::string_view CheckEncoding(absl::string_view first_line);
+  // Refuses a UTF-16 file, whose lines cannot be found, or skipped to, byte by byte.
+  std::string DecodeFirstLine(absl::string_view bytes);
   void TakeLine(absl::string_view line);
 
   RecordSink& sink_;

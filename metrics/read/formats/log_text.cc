@@ -156,13 +156,13 @@ class LogTextParser final : public LineParser {
       previous = word;
     }
     if (fields_.empty()) return;
-    // An evaluation loop may print steps of its own, so one line speaks only for its keys.
+    // An evaluation loop may print steps of its own, so a line's step orders only its keys.
     sink().Add({.fields = fields_, .order = Record::Order::kPerKey});
   }
 
   bool AcceptsUnended(absl::string_view /*line*/, bool whole) override { return whole; }
 
-  // Its quoted source lines, and its closing `KeyError: 3`, look like metrics.
+  // A traceback's quoted source lines, and its closing `KeyError: 3`, look like metrics.
   bool IsPartOfTraceback(absl::string_view line) {
     if (!in_traceback_) {
       in_traceback_ = absl::StartsWith(line, "Traceback (most recent call last)");

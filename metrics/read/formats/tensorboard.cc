@@ -1,9 +1,10 @@
 // An event file is a series of records: a 64-bit length, its checksum, an Event
-// message, and its checksum. Only the few fields that scalars use are decoded.
+// message, and its checksum.
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <boost/crc.hpp>
+#include <boost/endian/conversion.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -14,6 +15,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "metrics/read/formats/parsers.h"
+#include "tensorboard/event.pb.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -23,126 +25,27 @@ constexpr size_t kChecksumBytes = 4;
 constexpr size_t kRecordHeaderBytes = kLengthBytes + kChecksumBytes;
 constexpr uint64_t kMaxEventBytes = 1 << 20;  // Larger ones are images and graphs.
 
-uint64_t LittleEndian(absl::string_view bytes) {
-  uint64_t value = 0;
-  for (size_t i = bytes.size(); i > 0; --i) {
-    value = (value << 8) | static_cast<unsigned char>(bytes[i - 1]);
-  }
-  return value;
+// `bytes` has at least the size of a Number.
+template <typename Number>
+Number LittleEndian(absl::string_view bytes) {
+  return boost::endian::endian_load<Number, sizeof(Number), boost::endian::order::little>(
+      reinterpret_cast<const unsigned char*>(bytes.data()));
 }
 
 // CRC-32C, masked as TensorFlow does.
 uint32_t RecordChecksum(absl::string_view bytes) {
-  static constexpr std::array<uint32_t, 256> kTable = [] {
-    std::array<uint32_t, 256> table{};
-    for (uint32_t i = 0; i < table.size(); ++i) {
-      table[i] = i;
-      for (int bit = 0; bit < 8; ++bit) table[i] = (table[i] >> 1) ^ ((table[i] & 1) * 0x82F63B78);
-    }
-    return table;
-  }();
-  uint32_t crc = ~uint32_t{0};
-  for (const char byte : bytes)
-    crc = kTable[(crc ^ static_cast<unsigned char>(byte)) & 0xFF] ^ (crc >> 8);
-  return std::rotr(~crc, 15) + 0xA282EAD8;
+  const uint32_t crc =
+      boost::crc<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true>(bytes.data(), bytes.size());
+  return std::rotr(crc, 15) + 0xA282EAD8;
 }
 
-// Steps through a protobuf message's fields, and stops where it is malformed.
-class WireFields {
- public:
-  explicit WireFields(absl::string_view message) : rest_(message) {}
-
-  bool Next() {
-    uint64_t tag = 0;
-    if (!TakeVarint(tag)) return false;
-    number_ = tag >> 3;
-    integer_ = 0;
-    bytes_ = {};
-    switch (tag & 7) {
-      case 0:
-        return TakeVarint(integer_);
-      case 1:
-        return TakeBytes(8);
-      case 2: {
-        uint64_t size = 0;
-        return TakeVarint(size) && TakeBytes(size);
-      }
-      case 5:
-        return TakeBytes(4);
-      default:
-        return false;
-    }
-  }
-
-  // Moves to the next field with this number.
-  bool Find(uint64_t number) {
-    while (Next()) {
-      if (number_ == number) return true;
-    }
-    return false;
-  }
-
-  uint64_t number() const { return number_; }
-  uint64_t integer() const { return integer_; }
-  absl::string_view bytes() const { return bytes_; }
-
- private:
-  bool TakeVarint(uint64_t& value) {
-    value = 0;
-    for (int shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
-      const auto byte = static_cast<unsigned char>(rest_.front());
-      rest_.remove_prefix(1);
-      value |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return true;
-    }
-    return false;
-  }
-  bool TakeBytes(uint64_t size) {
-    if (size > rest_.size()) return false;
-    bytes_ = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return true;
-  }
-
-  absl::string_view rest_;
-  uint64_t number_ = 0;
-  uint64_t integer_ = 0;
-  absl::string_view bytes_;
-};
-
-absl::string_view NestedBytes(absl::string_view message, uint64_t number) {
-  WireFields fields(message);
-  return fields.Find(number) ? fields.bytes() : absl::string_view();
-}
-
-uint64_t NestedInteger(absl::string_view message, uint64_t number) {
-  WireFields fields(message);
-  return fields.Find(number) ? fields.integer() : 0;
-}
-
-// Field numbers and enumerators of event.proto, summary.proto and tensor.proto.
-enum EventField : uint8_t { kEventStep = 2, kEventSummary = 5, kEventSessionLog = 7 };
-enum ValueField : uint8_t { kValueTag = 1, kSimpleValue = 2, kValueTensor = 8, kValueMetadata = 9 };
-enum TensorField : uint8_t { kDtype = 1, kTensorContent = 4, kFloatVal = 5, kDoubleVal = 6 };
-enum TensorType : uint8_t { kFloatTensor = 1, kDoubleTensor = 2 };
-constexpr uint64_t kSummaryValue = 1;
-constexpr uint64_t kMetadataPluginData = 1;
-constexpr uint64_t kPluginName = 1;
-constexpr uint64_t kSessionStatus = 1;
-constexpr uint64_t kSessionStart = 1;
-
-std::optional<double> DecodeFloat(absl::string_view bytes) {
-  if (bytes.size() != sizeof(float)) return std::nullopt;
-  return std::bit_cast<float>(static_cast<uint32_t>(LittleEndian(bytes)));
-}
-
-std::optional<double> DecodeScalarTensor(absl::string_view tensor) {
-  const uint64_t type = NestedInteger(tensor, kDtype);
-  absl::string_view bytes = NestedBytes(tensor, kTensorContent);
-  if (bytes.empty()) bytes = NestedBytes(tensor, type == kFloatTensor ? kFloatVal : kDoubleVal);
-  if (type == kFloatTensor) return DecodeFloat(bytes);
-  if (type != kDoubleTensor || bytes.size() != sizeof(double)) return std::nullopt;
-  return std::bit_cast<double>(LittleEndian(bytes));
+// Absent unless the tensor has exactly one element.
+template <typename Number>
+std::optional<double> OnlyElement(absl::string_view content,
+                                  const google::protobuf::RepeatedField<Number>& list) {
+  if (content.size() == sizeof(Number)) return LittleEndian<Number>(content);
+  if (content.empty() && list.size() == 1) return list[0];
+  return std::nullopt;
 }
 
 class TensorBoardParser final : public Parser {
@@ -166,9 +69,9 @@ class TensorBoardParser final : public Parser {
   bool TakeRecord(absl::string_view bytes) {
     const auto intact = [&](size_t start, size_t size) {
       return RecordChecksum(bytes.substr(start, size)) ==
-             LittleEndian(bytes.substr(start + size, kChecksumBytes));
+             LittleEndian<uint32_t>(bytes.substr(start + size));
     };
-    const uint64_t length = LittleEndian(bytes.substr(0, kLengthBytes));
+    const auto length = LittleEndian<uint64_t>(bytes);
     if (!intact(0, kLengthBytes) || length > (uint64_t{1} << 40)) {
       sink_.Warn(
           0, absl::StrCat("record ", records_ + 1, " is damaged; skipped the rest of the file"));
@@ -178,8 +81,9 @@ class TensorBoardParser final : public Parser {
     const uint64_t total = kRecordHeaderBytes + length + kChecksumBytes;
     if (length <= kMaxEventBytes) {
       if (bytes.size() < total) return false;
-      if (intact(kRecordHeaderBytes, length)) {
-        TakeEvent(bytes.substr(kRecordHeaderBytes, length));
+      if (intact(kRecordHeaderBytes, length) &&
+          event_.ParseFromArray(bytes.data() + kRecordHeaderBytes, static_cast<int>(length))) {
+        TakeEvent();
       } else {
         sink_.Warn(0, absl::StrCat("skipped record ", records_ + 1, ", which is damaged"));
       }
@@ -189,34 +93,36 @@ class TensorBoardParser final : public Parser {
     return true;
   }
 
-  void TakeEvent(absl::string_view event) {
-    const auto step = static_cast<int64_t>(NestedInteger(event, kEventStep));
-    if (NestedInteger(NestedBytes(event, kEventSessionLog), kSessionStatus) == kSessionStart) {
-      sink_.Rewind(step);
-    }
+  void TakeEvent() {
+    const tensorboard::SessionLog& log = event_.session_log();
+    if (log.has_status() && log.status() == tensorboard::SessionLog::START)
+      sink_.Rewind(event_.step());
     fields_.clear();
-    for (WireFields values(NestedBytes(event, kEventSummary)); values.Find(kSummaryValue);) {
-      const absl::string_view tag = NestedBytes(values.bytes(), kValueTag);
-      const std::optional<double> scalar = ScalarOf(tag, values.bytes());
-      if (scalar && !tag.empty())
-        fields_.push_back({.key_id = sink_.Intern(tag).id, .value = *scalar});
+    for (const tensorboard::Value& value : event_.summary().value()) {
+      const std::optional<double> scalar = ScalarOf(value);
+      if (scalar && !value.tag().empty())
+        fields_.push_back({.key_id = sink_.Intern(value.tag()).id, .value = *scalar});
     }
     // One tag may count steps while another counts epochs.
     if (!fields_.empty())
-      sink_.Add({.fields = fields_, .order = Record::Order::kPerKey, .step = step});
+      sink_.Add({.fields = fields_, .order = Record::Order::kPerKey, .step = event_.step()});
   }
 
-  std::optional<double> ScalarOf(absl::string_view tag, absl::string_view value) {
-    if (const auto simple = DecodeFloat(NestedBytes(value, kSimpleValue))) return simple;
-    const absl::string_view plugin = NestedBytes(
-        NestedBytes(NestedBytes(value, kValueMetadata), kMetadataPluginData), kPluginName);
+  std::optional<double> ScalarOf(const tensorboard::Value& value) {
+    if (value.has_simple_value()) return value.simple_value();
     // TensorFlow names the plugin only the first time that it writes a tag.
-    if (plugin == "scalars") scalar_tags_.emplace(tag);
-    if (!scalar_tags_.contains(tag)) return std::nullopt;
-    return DecodeScalarTensor(NestedBytes(value, kValueTensor));
+    if (value.metadata().plugin().name() == "scalars") scalar_tags_.insert(value.tag());
+    if (!scalar_tags_.contains(value.tag())) return std::nullopt;
+    const tensorboard::Tensor& tensor = value.tensor();
+    if (tensor.type() == tensorboard::Tensor::FLOAT)
+      return OnlyElement(tensor.content(), tensor.floats());
+    if (tensor.type() == tensorboard::Tensor::DOUBLE)
+      return OnlyElement(tensor.content(), tensor.doubles());
+    return std::nullopt;
   }
 
   RecordSink& sink_;
+  tensorboard::Event event_;  // Reused, to keep its memory.
   uint64_t bytes_to_skip_ = 0;
   int64_t records_ = 0;
   absl::flat_hash_set<std::string> scalar_tags_;

@@ -20,7 +20,7 @@
 namespace seedbed::report {
 namespace {
 
-// A record of some thousands of seeds.
+// The size of run.json with some thousands of seeds.
 constexpr int64_t kLargeRecordBytes = 8 << 20;
 
 // Whether the monitor of the variant in `dir` found metrics; absent if none ran.

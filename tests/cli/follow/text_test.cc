@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "cli/terminal/line_splitter.h"
 #include "cli/terminal/style.h"
+#include "common/base/table.h"
 #include "common/rundir/log_tail.h"
 #include "metrics/read/progress.h"
 #include "tests/support/sandbox.h"

@@ -77,6 +77,16 @@ TEST(ComposeTest, LenientKeepsWhatOnlyPythonKnowsAndAllThatRefersToIt) {
   EXPECT_THAT(project.Show({"n=${eval:'1/0'}"}), HasSubstr("division by zero"));
 }
 
+TEST(ComposeTest, EvalCountsAndQuotesCharactersAsPythonDoes) {
+  const auto eval = [](const std::string& expression) {
+    return Project{{"config.yaml", "a: ${eval:'" + expression + "'}\n"}}.Show();
+  };
+  EXPECT_EQ(eval(R"(len("é😀\u20ac"))"), R"({"a": 3})");
+  EXPECT_EQ(eval("str([\"é\u200b\U000e0001\"])"), R"({"a": "['é\\u200b\\U000e0001']"})");
+  EXPECT_EQ(eval("\"\u200b\U000e0001\""), "{\"a\": \"\\u200b\U000e0001\"}");
+  EXPECT_THAT(eval(R"(len("\ud800"))"), HasSubstr("error: "));
+}
+
 TEST(ComposeTest, AConfigThatMayBeInAConfigStoreIsToldFromATypo) {
   Project project{{"config.yaml", "defaults: [db: mysql]\n"},
                   {"db/mysql.yaml", "defaults: [base_schema]\n"}};

@@ -6,6 +6,7 @@
 #include "metrics/read/formats/number.h"
 #include "metrics/read/formats/parsers.h"
 #include "metrics/read/seed_metrics.h"
+#include "tests/fuzz/event_record.h"
 #include "tests/metrics/expectations.h"
 
 namespace seedbed::metrics {
@@ -82,6 +83,32 @@ void ExpectTranscript(const std::string& sample, std::unique_ptr<Parser> (*make)
   const Json expected = ExpectedOf(sample);
   EXPECT_EQ(transcript.series,
             TextOf(expected[expected.Find("as_written") ? "as_written" : "series"]));
+}
+
+// The samples have only floats. These events are written out by field number.
+TEST(SamplesTest, ATensorIsAScalarIfItHasOneFloatOrDouble) {
+  const auto field = [](int number, const std::string& bytes) {
+    return std::string{static_cast<char>((number << 3) | 2), static_cast<char>(bytes.size())} +
+           bytes;
+  };
+  const std::string tenth = BytesOf(0.1);
+  const std::string half = BytesOf(0.5F);
+  std::string summary;
+  for (const auto& [tag, tensor] :
+       std::map<std::string, std::string>{{"content", "\x08\x02" + field(4, tenth)},
+                                          {"packed", "\x08\x02" + field(6, tenth)},
+                                          {"unpacked", "\x08\x01\x2D" + half},
+                                          {"two", "\x08\x01" + field(4, half + half)},
+                                          {"two listed", "\x08\x01" + field(5, half + half)},
+                                          {"integer", "\x08\x03" + field(4, half)}}) {
+    summary += field(
+        5, field(1, field(1, tag) + field(8, tensor) + field(9, field(1, field(1, "scalars")))));
+  }
+  Transcript transcript;
+  NewTensorBoardParser(transcript)->Parse(EventRecord("\x10\x07" + summary));
+  EXPECT_EQ(
+      transcript.series,
+      (SeriesText{{"content", {"[7,0.1]"}}, {"packed", {"[7,0.1]"}}, {"unpacked", {"[7,0.5]"}}}));
 }
 
 TEST(SamplesTest, EveryValueIsReadAsWritten) {
