@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "common/base/check.h"
 #include "common/base/status.h"
 #include "coordinator/drivers/lease_checker.h"
 #include "coordinator/drivers/recorder.h"
@@ -11,7 +12,7 @@
 
 namespace seedbed {
 
-// Each part uses only those above it.
+// Each part uses only those declared before it, so they are destroyed in a safe order.
 struct Coordinator::Parts {
   Parts(CoordinatorOptions given, std::unique_ptr<Store> store)
       : options(std::move(given)),
@@ -31,7 +32,8 @@ Coordinator::Coordinator(std::unique_ptr<Parts> parts) : parts_(std::move(parts)
 
 absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(CoordinatorOptions options) {
   std::unique_ptr<Store> store;
-  if (!options.database.empty()) {
+  if (options.lifetime == Lifetime::kStanding) {
+    CHECK(!options.database.empty());
     ASSIGN_OR_RETURN(store, Store::Open(options.database));
   }
   auto parts = std::make_unique<Parts>(std::move(options), std::move(store));

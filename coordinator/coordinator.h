@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/rpc/access.h"
+#include "common/run/lifetime.h"
 #include "coordinator/engine/engine.h"
 #include "coordinator/rpc/credentials.h"
 
@@ -17,7 +18,8 @@ class Channel;
 namespace seedbed {
 
 struct CoordinatorOptions {
-  // Empty for none: an embedded host is never restarted.
+  Lifetime lifetime = Lifetime::kEmbedded;
+  // Where a standing coordinator keeps its state. An embedded one keeps none.
   std::string database;
   Credentials credentials;
   // See core::SchedulerOptions.

@@ -32,6 +32,7 @@ seedbed_test(metrics/monitor DEPS metrics_monitor)
 seedbed_test(coordinator/compose DEPS compose)
 seedbed_test(coordinator/plan DEPS plan)
 seedbed_test(coordinator/core DEPS engine)
+seedbed_test(coordinator/engine DEPS engine)
 seedbed_test(coordinator/drivers DEPS drivers)
 
 seedbed_test(worker DEPS worker)

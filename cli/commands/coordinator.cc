@@ -130,7 +130,8 @@ absl::StatusOr<int> RunCoordinator(const Args& args) {
   http::Telemetry telemetry;
   ASSIGN_OR_RETURN(
       const std::unique_ptr<Coordinator> coordinator,
-      Coordinator::Start({.database = JoinPath(home, "coordinator.db"),
+      Coordinator::Start({.lifetime = Lifetime::kStanding,
+                          .database = JoinPath(home, "coordinator.db"),
                           .credentials = credentials,
                           .worker_timeout_ms = timeout_ms,
                           .observers = {std::bind_front(&http::Telemetry::Observe, &telemetry)}}));

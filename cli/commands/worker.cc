@@ -101,12 +101,12 @@ void RelaySignals(const SignalQueue& signals, const Fd& done, bool in_allocation
       LogInfo("stopping tasks, since time is nearly up");
     } else if (signal == SIGTERM && in_allocation) {
       // Never a kill, since Slurm may well send it twice.
-      worker->Leave("its Slurm job is ending", Worker::Urgency::kTerminated);
+      worker->LeaveWithJob("its Slurm job is ending");
       LogInfo("stopping tasks, since the Slurm job is ending");
     } else if (signal == SIGTERM || signal == SIGINT) {
       const bool again = std::exchange(stopping, true);
       worker->Leave("its worker was shut down",
-                    again ? Worker::Urgency::kKill : Worker::Urgency::kGraceful);
+                    again ? pb::Stop::MODE_KILL : pb::Stop::MODE_GRACEFUL);
       LogInfo(again ? "killing tasks" : "stopping tasks; a second signal kills them");
     }
   }

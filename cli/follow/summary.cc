@@ -11,10 +11,9 @@
 #include "common/base/table.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/run/resources.h"
-#include "common/run/slurm/job_shape.h"
+#include "common/run/slots.h"
 #include "common/rundir/layout.h"
-#include "coordinator/drivers/stopping/verdicts.h"
+#include "common/run/slurm/job_shape.h"
 #include "metrics/report/seeds_used.h"
 
 namespace seedbed::follow {
@@ -78,12 +77,12 @@ std::string PoolRoom(const Plan& plan, const std::vector<pb::Machine>& machines,
   pb::Resources all;
   int64_t fit = 0;
   for (const pb::Machine& machine : machines) {
-    all.set_cpu_millis(all.cpu_millis() + machine.cpu_millis());
-    all.set_gpu_millis(all.gpu_millis() + Capacity(machine).gpu_millis());
+    AddResources(Capacity(machine), &all);
     if (!HasLabels(machine, placement)) continue;
-    const int64_t here = IdleFit(machine, plan.spec.variants(0).resources());
+    const int64_t here = Slots::Idle(machine).HowMany(plan.spec.variants(0).resources());
     fit = placement.single_node() ? std::max(fit, here) : fit + here;
   }
+  all.clear_memory_bytes();
   if (placement.max_parallel() > 0) fit = std::min<int64_t>(fit, placement.max_parallel());
   std::string text = absl::StrCat(
       embedded ? "this machine" : Count(static_cast<int64_t>(machines.size()), "worker"), " (",
@@ -106,7 +105,7 @@ std::string SeedsUsed(const pb::Run& header) {
       header.state() == pb::STATE_SUCCEEDED || std::ranges::all_of(header.verdicts(), is_decided));
 }
 
-// Of the node that decided the outcome of the task's latest attempt.
+// The rank of the node that decided the outcome of the task's latest attempt.
 int DecisiveRank(const pb::Task& task) {
   const pb::Attempt* attempt = LatestAttempt(task);
   if (attempt == nullptr) return 0;
@@ -165,12 +164,13 @@ std::string DescribePlan(const RunView& run, const std::vector<pb::Machine>& mac
 }
 
 std::string DescribeState(const pb::Run& header, const Style& style) {
-  const std::string time = Elapsed(header.created_at_ms(), header.ended_at_ms());
-  std::string phrase = absl::StrCat(EnumWord(header.state()), " after ", time);
-  if (header.state() == pb::STATE_CANCELLED) phrase = "was " + phrase;
-  if (!HasEnded(header.state())) phrase = absl::StrCat("is ", EnumWord(header.state()));
+  const bool ended = HasEnded(header.state());
+  const char* verb = !ended ? "is " : header.state() == pb::STATE_CANCELLED ? "was " : "";
+  std::string phrase = verb + EnumWord(header.state());
   // The time of a resumed run would count the days in between.
-  if (HasEnded(header.state()) && header.generation() > 0) phrase.resize(phrase.find(" after"));
+  if (ended && header.generation() == 0) {
+    phrase += " after " + Elapsed(header.created_at_ms(), header.ended_at_ms());
+  }
 
   std::vector<Row> rows;
   if (!header.reason().empty()) {
@@ -219,7 +219,7 @@ std::string SuggestCommands(const RunMirror& run, const Style& style) {
   if (!HasEnded(header.state())) {
     add({"attach", header.id()}, "follow it");
     add({"cancel", header.id()}, "stop it");
-  } else if (absl::StartsWith(header.reason(), sequential::kNoValuesReason)) {
+  } else if (header.lacks_scores()) {
     add({"report", header.id(), "--key", "KEY"},
         "by a key that was seen; to stop by it needs a new run");
     add({"resume", header.id()}, "decide again, once the seeds' files have this key");

@@ -5,18 +5,19 @@
 
 namespace seedbed {
 
-// It has ended, or was refused.
+// Whether the attempt has ended, or was refused.
 inline bool IsFinal(const v1::AttemptReport& report) {
   return report.phase() == v1::AttemptReport::PHASE_ENDED ||
          report.phase() == v1::AttemptReport::PHASE_REFUSED;
 }
 
 // A stop counts only if it is more urgent than those before it.
-inline int UrgencyOf(v1::Stop::Mode mode) {
-  return mode == v1::Stop::MODE_KILL ? 2 : mode == v1::Stop::MODE_GRACEFUL ? 1 : 0;
+inline bool IsMoreUrgent(v1::Stop::Mode mode, v1::Stop::Mode than) {
+  return mode != than && (mode == v1::Stop::MODE_KILL || than == v1::Stop::MODE_FINISH);
 }
 
-// A report made in a keeper's place lacks what only the keeper had told. This adds it.
+// A report made up for a keeper that is gone lacks the pid, the port and the like. This takes them
+// from the keeper's `earlier` report.
 inline void FillFromEarlier(const v1::AttemptReport& earlier, v1::AttemptReport* report) {
   if (report->attempt().pid() != 0 || earlier.attempt().pid() == 0) return;
   v1::Attempt merged = earlier.attempt();

@@ -1,6 +1,5 @@
 #include "common/run/resources.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -24,15 +23,16 @@ std::string DescribeResources(const pb::Resources& resources) {
   return parts.empty() ? "nothing" : absl::StrJoin(parts, ", ");
 }
 
-bool SameResources(const pb::Resources& a, const pb::Resources& b) {
-  return a.cpu_millis() == b.cpu_millis() && a.gpu_millis() == b.gpu_millis() &&
-         a.memory_bytes() == b.memory_bytes() && a.gpu_memory_bytes() == b.gpu_memory_bytes();
+void AddResources(const pb::Resources& more, pb::Resources* total) {
+  total->set_cpu_millis(total->cpu_millis() + more.cpu_millis());
+  total->set_gpu_millis(total->gpu_millis() + more.gpu_millis());
+  total->set_memory_bytes(total->memory_bytes() + more.memory_bytes());
 }
 
 pb::Resources Capacity(const pb::Machine& machine) {
   pb::Resources all;
   all.set_cpu_millis(machine.cpu_millis());
-  all.set_gpu_millis(int64_t{1000} * machine.gpus_size());
+  all.set_gpu_millis(kWholeGpu * machine.gpus_size());
   all.set_memory_bytes(machine.memory_bytes());
   return all;
 }
@@ -45,22 +45,9 @@ bool HasLabels(const pb::Machine& machine, const pb::Placement& placement) {
                      });
 }
 
-int IdleFit(const pb::Machine& machine, const pb::Resources& need) {
-  const auto fit = [](int64_t have, int64_t want) -> int64_t {
-    return want > 0 ? have / want : kMaxTasks;
-  };
-  int64_t count = std::min({int64_t{kMaxTasks}, fit(machine.cpu_millis(), need.cpu_millis()),
-                            fit(machine.memory_bytes(), need.memory_bytes())});
-  if (need.gpu_millis() > 0) {
-    int64_t shares = 0;
-    for (const pb::Gpu& gpu : machine.gpus()) {
-      const int64_t memory = gpu.memory_bytes() > 0 ? need.gpu_memory_bytes() : 0;
-      shares +=
-          std::min(std::max<int64_t>(1000 / need.gpu_millis(), 1), fit(gpu.memory_bytes(), memory));
-    }
-    count = std::min(count, shares / std::max<int64_t>(need.gpu_millis() / 1000, 1));
-  }
-  return static_cast<int>(count);
+const pb::Gpu* FindGpu(const pb::Machine& machine, const std::string& name) {
+  const auto gpu = std::ranges::find(machine.gpus(), name, &pb::Gpu::name);
+  return gpu == machine.gpus().end() ? nullptr : &*gpu;
 }
 
 }  // namespace seedbed

@@ -23,4 +23,13 @@ Roster::Roster(const pb::RunSpec& spec) : monitors_(spec.variants_size()) {
   }
 }
 
+int64_t CountSeeds(const pb::RunSpec& spec) {
+  int64_t seeds = 0;
+  for (const pb::Batch& batch : spec.batches()) {
+    const int variants = batch.variants().empty() ? spec.variants_size() : batch.variants_size();
+    seeds += int64_t{variants} * batch.seeds_size();
+  }
+  return seeds;
+}
+
 }  // namespace seedbed

@@ -33,6 +33,7 @@ class Roster {
 
   int size() const { return static_cast<int>(entries_.size()); }
   const RosterEntry& operator[](int id) const { return entries_[id]; }
+  bool contains(int id) const { return id >= 0 && id < size(); }
 
   // Ids below this are monitors.
   int first_seed() const { return first_seed_; }
@@ -47,6 +48,9 @@ class Roster {
   int first_seed_ = 0;
 };
 
+// As Roster::seed_count, without making the roster.
+int64_t CountSeeds(const pb::RunSpec& spec);
+
 inline bool HasEnded(pb::State state) {
   return state != pb::STATE_PENDING && state != pb::STATE_RUNNING;
 }
@@ -55,7 +59,7 @@ inline bool IsUnfinishedSeed(const pb::Task& task) {
   return task.kind() == pb::KIND_TRAIN && task.state() != pb::STATE_SUCCEEDED;
 }
 
-// Null before the first.
+// Null before the task's first attempt.
 inline const pb::Attempt* LatestAttempt(const pb::Task& task) {
   return task.attempts().empty() ? nullptr : &*task.attempts().rbegin();
 }

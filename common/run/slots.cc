@@ -1,46 +1,39 @@
 #include "common/run/slots.h"
 
 #include <algorithm>
-#include <limits>
-#include <tuple>
 
-namespace seedbed::core {
+#include "absl/strings/str_cat.h"
+#include "common/base/units.h"
+
+namespace seedbed {
 namespace {
 
-constexpr int64_t kWholeGpu = 1000;
-
-int64_t DeviceCount(const pb::Resources& need) {
-  return (need.gpu_millis() + kWholeGpu - 1) / kWholeGpu;
+int64_t TimesCovered(int64_t have, int64_t want) {
+  return want == 0 ? kMaxTasks : have < want ? 0 : std::min<int64_t>(have / want, kMaxTasks);
 }
 
-int64_t ShareOfEach(const pb::Resources& need) { return std::min(need.gpu_millis(), kWholeGpu); }
-
-bool Covers(int64_t have, int64_t want) { return want == 0 || have >= want; }
+template <typename... Parts>
+absl::Status NoRoom(const Parts&... parts) {
+  return absl::ResourceExhaustedError(absl::StrCat(parts...));
+}
 
 }  // namespace
 
-Slots::Slots(const pb::Machine& machine)
+Slots::Slots(const pb::Machine& machine, bool idle)
     : cpu_millis_(machine.cpu_millis()), memory_bytes_(machine.memory_bytes()) {
-  constexpr int64_t kUnknown = std::numeric_limits<int64_t>::max();
   for (const pb::Gpu& gpu : machine.gpus()) {
-    if (!gpu.locked_by().empty()) continue;
+    if (!idle && !gpu.locked_by().empty()) continue;
     const bool known = gpu.memory_bytes() > 0;
+    const int64_t all_bytes = known ? gpu.memory_bytes() : INT64_MAX;
+    const int64_t free_bytes = known && !idle ? gpu.free_memory_bytes() : all_bytes;
     devices_.push_back({.name = gpu.name(),
                         .millis = kWholeGpu,
-                        .sampled_free_bytes = known ? gpu.free_memory_bytes() : kUnknown,
-                        .unpromised_bytes = known ? gpu.memory_bytes() : kUnknown,
-                        .used_bytes = gpu.memory_bytes() - gpu.free_memory_bytes(),
+                        .sampled_free_bytes = free_bytes,
+                        .unpromised_bytes = all_bytes,
+                        .used_bytes = all_bytes - free_bytes,
                         .utilization_percent = gpu.utilization_percent()});
     gpu_millis_ += kWholeGpu;
   }
-}
-
-Slots Slots::Idle(pb::Machine machine) {
-  for (pb::Gpu& gpu : *machine.mutable_gpus()) {
-    gpu.clear_locked_by();
-    gpu.set_free_memory_bytes(gpu.memory_bytes());
-  }
-  return Slots(machine);
 }
 
 Slots::Room Slots::LeastRoomFor(const pb::Resources& need) {
@@ -48,25 +41,59 @@ Slots::Room Slots::LeastRoomFor(const pb::Resources& need) {
   return {need.gpu_millis(), least(need.cpu_millis()), least(need.memory_bytes())};
 }
 
-bool Slots::Device::Fits(const pb::Resources& need) const {
-  return millis >= ShareOfEach(need) &&
-         Covers(std::min(sampled_free_bytes, unpromised_bytes), need.gpu_memory_bytes());
+pb::Resources Slots::Total() const {
+  pb::Resources total;
+  total.set_cpu_millis(std::max<int64_t>(cpu_millis_, 0));
+  total.set_gpu_millis(std::max<int64_t>(gpu_millis_, 0));
+  total.set_memory_bytes(std::max<int64_t>(memory_bytes_, 0));
+  return total;
 }
 
-bool Slots::Fits(const pb::Resources& need) const {
-  if (!Covers(cpu_millis_, need.cpu_millis()) || !Covers(memory_bytes_, need.memory_bytes())) {
-    return false;
+int64_t Slots::Device::HowMany(const pb::Resources& need) const {
+  return std::min(
+      TimesCovered(millis, GpuShare(need)),
+      TimesCovered(std::min(sampled_free_bytes, unpromised_bytes), need.gpu_memory_bytes()));
+}
+
+int Slots::HowMany(const pb::Resources& need) const {
+  int64_t count = std::min(TimesCovered(cpu_millis_, need.cpu_millis()),
+                           TimesCovered(memory_bytes_, need.memory_bytes()));
+  if (count > 0 && need.gpu_millis() > 0) {
+    int64_t shares = 0;
+    for (const Device& device : devices_) shares += device.HowMany(need);
+    count = std::min(count, shares / GpuCount(need));
   }
-  return need.gpu_millis() == 0 ||
-         std::count_if(devices_.begin(), devices_.end(), [&](const Device& device) {
-           return device.Fits(need);
-         }) >= DeviceCount(need);
+  return static_cast<int>(count);
+}
+
+absl::Status Slots::Check(const pb::Resources& need, const Gpus& gpus) const {
+  if (TimesCovered(cpu_millis_, need.cpu_millis()) == 0) {
+    return NoRoom("needs ", FormatMillis(need.cpu_millis()), " CPUs, and ",
+                  FormatMillis(Total().cpu_millis()), " are free");
+  }
+  if (TimesCovered(memory_bytes_, need.memory_bytes()) == 0) {
+    return NoRoom("needs ", FormatBytes(need.memory_bytes()), " of memory, and ",
+                  FormatBytes(Total().memory_bytes()), " are free");
+  }
+  for (const std::string& name : gpus) {
+    const auto device = std::ranges::find(devices_, name, &Device::name);
+    if (device == devices_.end()) return NoRoom("there is no GPU ", name);
+    if (device->HowMany(need) > 0) continue;
+    if (device->millis < GpuShare(need)) {
+      return NoRoom("needs ", FormatMillis(GpuShare(need)), " of GPU ", name, ", and ",
+                    FormatMillis(kWholeGpu - device->millis), " of it is taken");
+    }
+    const int64_t free_bytes = std::min(device->sampled_free_bytes, device->unpromised_bytes);
+    return NoRoom("needs ", FormatBytes(need.gpu_memory_bytes()), " on GPU ", name, ", which has ",
+                  FormatBytes(std::max<int64_t>(free_bytes, 0)), " free");
+  }
+  return absl::OkStatus();
 }
 
 Slots Slots::Without(const pb::Resources& kept) const {
   Slots rest = *this;
   rest.Take(kept, {});
-  for (int64_t count = DeviceCount(kept); count > 0 && !rest.devices_.empty(); --count) {
+  for (int64_t count = GpuCount(kept); count > 0 && !rest.devices_.empty(); --count) {
     const auto emptiest =
         std::max_element(rest.devices_.begin(), rest.devices_.end(),
                          [](const Device& a, const Device& b) { return a.millis < b.millis; });
@@ -76,33 +103,32 @@ Slots Slots::Without(const pb::Resources& kept) const {
   return rest;
 }
 
-std::vector<std::string> Slots::ChooseGpus(const pb::Resources& need, bool spread) const {
+Slots::Gpus Slots::ChooseGpus(const pb::Resources& need, bool spread) const {
   std::vector<const Device*> chosen;
   for (const Device& device : devices_) {
-    if (device.Fits(need)) chosen.push_back(&device);
+    if (device.HowMany(need) > 0) chosen.push_back(&device);
   }
   const auto rank = [&](const Device* device) {
     return std::tuple(spread ? -device->millis : device->millis, device->used_bytes,
                       device->utilization_percent, device);
   };
   std::sort(chosen.begin(), chosen.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
-  chosen.resize(DeviceCount(need));
+  chosen.resize(GpuCount(need));
   std::sort(chosen.begin(), chosen.end());  // Back into the machine's order.
-  std::vector<std::string> names;
-  names.reserve(chosen.size());
-  for (const Device* device : chosen) names.push_back(device->name);
+  Gpus names;
+  for (const Device* device : chosen) *names.Add() = device->name;
   return names;
 }
 
-void Slots::Take(const pb::Resources& need, const std::vector<std::string>& gpus) {
+void Slots::Take(const pb::Resources& need, const Gpus& gpus) {
   cpu_millis_ -= need.cpu_millis();
   memory_bytes_ -= need.memory_bytes();
   for (Device& device : devices_) {
     if (std::find(gpus.begin(), gpus.end(), device.name) == gpus.end()) continue;
-    device.millis -= ShareOfEach(need);
-    gpu_millis_ = std::max<int64_t>(gpu_millis_ - ShareOfEach(need), 0);
+    device.millis -= GpuShare(need);
+    gpu_millis_ = std::max<int64_t>(gpu_millis_ - GpuShare(need), 0);
     device.unpromised_bytes -= need.gpu_memory_bytes();
   }
 }
 
-}  // namespace seedbed::core
+}  // namespace seedbed

@@ -1,3 +1,4 @@
+// Whether a task fits, for the planner, the scheduler and the worker alike.
 #pragma once
 
 #include <cstdint>
@@ -5,43 +6,49 @@
 #include <tuple>
 #include <vector>
 
-#include "common/run/roster.h"
+#include "absl/status/status.h"
+#include "common/run/resources.h"
 
-namespace seedbed::core {
+namespace seedbed {
 
 // What is free on one machine. A value: copy it to try placements out.
 class Slots {
  public:
-  Slots() = default;
-  // With none of this pool's tasks on it, but with what other programs hold.
-  explicit Slots(const pb::Machine& machine);
-  // With nothing on it at all.
-  static Slots Idle(pb::Machine machine);
+  using Gpus = google::protobuf::RepeatedPtrField<std::string>;
 
-  bool Fits(const pb::Resources& need) const;
-  // What is left for others while `kept` gathers. That gets the emptiest devices to itself, since
-  // thousandths scattered over several would never add up to one.
+  Slots() = default;
+  // With none of this pool's tasks on the machine, but with what other programs hold.
+  explicit Slots(const pb::Machine& machine) : Slots(machine, /*idle=*/false) {}
+  // With nothing on the machine at all.
+  static Slots Idle(const pb::Machine& machine) { return {machine, /*idle=*/true}; }
+
+  // How many tasks of that size fit at once, up to kMaxTasks.
+  int HowMany(const pb::Resources& need) const;
+  bool Fits(const pb::Resources& need) const { return HowMany(need) > 0; }
+  // Ok if `need` fits with those devices; else says why not, with the numbers.
+  absl::Status Check(const pb::Resources& need, const Gpus& gpus) const;
+  // What is left for others while room for `kept` is being freed. `kept` gets the emptiest devices
+  // to itself, since shares scattered over several would never add up to one.
   Slots Without(const pb::Resources& kept) const;
 
   // The devices for `need`, which fits. A share goes to the fullest device, or with `spread` to
   // the emptiest; among equals, to the one that other programs use least.
-  std::vector<std::string> ChooseGpus(const pb::Resources& need, bool spread) const;
+  Gpus ChooseGpus(const pb::Resources& need, bool spread) const;
   // May overdraw, as when a worker comes back smaller than it left.
-  void Take(const pb::Resources& need, const std::vector<std::string>& gpus);
+  void Take(const pb::Resources& need, const Gpus& gpus);
 
   // Orders machines from the fullest to the emptiest.
   using Room = std::tuple<int64_t, int64_t, int64_t>;
   Room room() const { return {gpu_millis_, cpu_millis_, memory_bytes_}; }
-  // Nothing fits `need` that has less room than this.
+  // No machine with less room than this fits `need`.
   static Room LeastRoomFor(const pb::Resources& need);
 
-  int64_t cpu_millis() const { return cpu_millis_; }
-  int64_t gpu_millis() const { return gpu_millis_; }
-  int64_t memory_bytes() const { return memory_bytes_; }
+  // What is overdrawn counts as 0.
+  pb::Resources Total() const;
 
  private:
   struct Device {
-    bool Fits(const pb::Resources& need) const;
+    int64_t HowMany(const pb::Resources& need) const;
 
     std::string name;
     int64_t millis = 0;
@@ -52,10 +59,13 @@ class Slots {
     int utilization_percent = 0;
   };
 
+  Slots(const pb::Machine& machine, bool idle);
+
   int64_t cpu_millis_ = 0;
   int64_t gpu_millis_ = 0;
   int64_t memory_bytes_ = 0;
+  // Without those that another pool has locked.
   std::vector<Device> devices_;
 };
 
-}  // namespace seedbed::core
+}  // namespace seedbed

@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "common/base/status.h"
-#include "common/run/roster.h"
+#include "common/run/resources.h"
 
 namespace seedbed {
 namespace {
@@ -14,8 +14,7 @@ bool IsSound(const pb::Resources& need) {
   constexpr int64_t kMostOfAnything = 1'000'000'000'000'000;
   const auto [least, most] = std::minmax(
       {need.cpu_millis(), need.gpu_millis(), need.memory_bytes(), need.gpu_memory_bytes()});
-  return least >= 0 && most <= kMostOfAnything &&
-         (need.gpu_millis() < 1000 || need.gpu_millis() % 1000 == 0);
+  return least >= 0 && most <= kMostOfAnything && IsGpuAmount(need.gpu_millis());
 }
 
 }  // namespace
@@ -39,15 +38,13 @@ absl::Status ValidateSpec(const pb::RunSpec& spec) {
       return Invalid("variant '", variant.name(), "' asks for resources that cannot be counted");
     }
   }
-  int64_t seeds = 0;
   for (const pb::Batch& batch : spec.batches()) {
     for (const int variant : batch.variants()) {
       if (variant < 0 || variant >= spec.variants_size())
         return Invalid("there is no variant ", variant);
     }
-    const int variants = batch.variants().empty() ? spec.variants_size() : batch.variants_size();
-    seeds += int64_t{variants} * batch.seeds_size();
   }
+  const int64_t seeds = CountSeeds(spec);
   if (seeds == 0 || seeds > kMaxTasks) return Invalid("a run must have 1 to ", kMaxTasks, " seeds");
   if (spec.placement().single_node() && spec.placement().nodes() > 1) {
     return Invalid("--single-node and --nodes contradict each other; drop one");

@@ -8,8 +8,8 @@ namespace seedbed {
 // RunSpec.format_version of the directories that this program writes.
 inline constexpr int kRunFormat = 1;
 
-// Whether `spec` is safe to make a Roster of and to schedule. The front ends give better messages
-// earlier; this stands between the scheduler and any other client.
+// Whether `spec` is safe to make a Roster of and to schedule. The planner gives better messages
+// earlier; this check protects the scheduler from other clients.
 absl::Status ValidateSpec(const pb::RunSpec& spec);
 
 }  // namespace seedbed

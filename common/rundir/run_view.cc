@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/strings/strip.h"
 #include "common/os/files.h"
 #include "common/run/resources.h"
+#include "common/run/waits.h"
 #include "common/rundir/layout.h"
 
 namespace seedbed {
@@ -22,6 +22,12 @@ Placeholders LatestValues(const TaskPlace& place, const pb::Task& task) {
   return values;
 }
 
+bool AwaitsSetup(const pb::TaskRow& task) {
+  if (task.parts().empty()) return false;
+  const pb::AttemptReport& report = task.parts(0).report();
+  return report.phase() == pb::AttemptReport::PHASE_ACCEPTED && report.awaits_setup();
+}
+
 }  // namespace
 
 void RenderCommand(const pb::Command& command, const Placeholders& values, pb::Task* task) {
@@ -37,6 +43,38 @@ RunView::RunView(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {
   pb::RunRow row;
   row.mutable_counts()->set_pending(plan_->roster.seed_count());
   Set(std::move(row));
+}
+
+RunView::RunView(pb::RunSpec spec, const pb::Run& record) : RunView(std::move(spec)) {
+  pb::RunRow row = *row_;
+  const bool current = record.generation() == plan_->spec.generation();
+  for (const pb::Task& task : record.tasks()) {
+    if (!plan_->roster.contains(task.id())) continue;
+    pb::TaskRow kept = KeptOnResume(task, plan_->roster[task.id()]);
+    if (current) kept.set_state(task.state());
+    if (task.kind() == pb::KIND_TRAIN) {
+      AddToCount(pb::STATE_PENDING, -1, row.mutable_counts());
+      AddToCount(kept.state(), 1, row.mutable_counts());
+    }
+    Set(std::move(kept));
+  }
+  if (current) {
+    row.set_state(record.state());
+    row.set_reason(record.reason());
+    row.set_lacks_scores(record.lacks_scores());
+    row.set_ended_at_ms(record.ended_at_ms());
+    *row.mutable_verdicts() = record.verdicts();
+  }
+  Set(std::move(row));
+}
+
+void RunView::Set(pb::RunRow row) {
+  for (pb::Wait& wait : *row.mutable_waits()) {
+    if (wait.cause() == pb::Wait::CAUSE_UNSPECIFIED) continue;
+    wait.set_reason(DescribeWait(wait, spec().placement()));
+    if (!row.allocation_note().empty()) *wait.mutable_reason() += "; " + row.allocation_note();
+  }
+  row_ = std::make_shared<const pb::RunRow>(std::move(row));
 }
 
 void RunView::Set(pb::TaskRow row) {
@@ -69,6 +107,7 @@ pb::Run RunView::Header() const {
   run.set_dir(spec().dir());
   run.set_state(row_->state());
   run.set_reason(row_->reason());
+  if (row_->lacks_scores()) run.set_lacks_scores(true);
   if (!row_->waits().empty()) run.set_waiting_for(row_->waits(0).reason());
   run.set_generation(spec().generation());
   run.set_created_at_ms(spec().created_at_ms());
@@ -109,18 +148,10 @@ pb::Task RunView::Task(int id) const {
   if (const auto it = tasks_.find(id); it != tasks_.end()) {
     task.set_state(it->second->state());
     *task.mutable_attempts() = it->second->attempts();
-    if (task.state() == pb::STATE_RUNNING && !task.attempts().empty()) {
-      absl::string_view hitch = task.attempts().rbegin()->reason();
-      if (absl::ConsumePrefix(&hitch, "waiting for ")) task.set_waiting_for(std::string(hitch));
-    }
+    if (AwaitsSetup(*it->second)) task.set_waiting_for("--setup");
   }
-  if (task.state() == pb::STATE_PENDING) {
-    if (HasEnded(row_->state()) || (row_->stopped() && !entry.is_monitor())) {
-      task.set_state(pb::STATE_CANCELLED);
-    } else {
-      task.set_waiting_for(WaitingFor(entry));
-    }
-  }
+  task.set_state(EffectiveState(task.state(), entry, *row_));
+  if (task.state() == pb::STATE_PENDING) task.set_waiting_for(WaitingFor(entry));
   RenderCommand(entry.is_monitor() ? variant.monitor() : variant.train(), LatestValues(place, task),
                 &task);
   return task;
@@ -141,21 +172,6 @@ std::string RunView::WaitingFor(const RosterEntry& entry) const {
     }
   }
   return "";
-}
-
-void AddToCount(pb::State state, int change, pb::Counts* counts) {
-  switch (state) {
-    case pb::STATE_PENDING:
-      return counts->set_pending(counts->pending() + change);
-    case pb::STATE_RUNNING:
-      return counts->set_running(counts->running() + change);
-    case pb::STATE_SUCCEEDED:
-      return counts->set_succeeded(counts->succeeded() + change);
-    case pb::STATE_FAILED:
-      return counts->set_failed(counts->failed() + change);
-    default:
-      return counts->set_cancelled(counts->cancelled() + change);
-  }
 }
 
 }  // namespace seedbed

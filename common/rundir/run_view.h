@@ -4,9 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "common/run/roster.h"
+#include "common/run/outcome.h"
 #include "common/rundir/placeholders.h"
-#include "seedbed/v1/state.pb.h"
 
 namespace seedbed {
 
@@ -25,6 +24,8 @@ class RunView {
   // With every task pending.
   explicit RunView(pb::RunSpec spec) : RunView(std::make_shared<const Plan>(std::move(spec))) {}
   explicit RunView(std::shared_ptr<const Plan> plan);
+  // Holding what `record` knows. Of an earlier generation's record, that is what a resume keeps.
+  RunView(pb::RunSpec spec, const pb::Run& record);
 
   const Plan& plan() const { return *plan_; }
   const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
@@ -33,7 +34,7 @@ class RunView {
 
   // The new plan may only add batches.
   void Set(std::shared_ptr<const Plan> plan) { plan_ = std::move(plan); }
-  void Set(pb::RunRow row) { row_ = std::make_shared<const pb::RunRow>(std::move(row)); }
+  void Set(pb::RunRow row);
   void Set(pb::TaskRow row);
 
   // A copy that can render only the header and those tasks.
@@ -58,8 +59,5 @@ class RunView {
 
 // Sets the task's `command`.
 void RenderCommand(const pb::Command& command, const Placeholders& values, pb::Task* task);
-
-// Adds `change` to the count of that state.
-void AddToCount(pb::State state, int change, pb::Counts* counts);
 
 }  // namespace seedbed

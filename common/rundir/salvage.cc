@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
-#include <vector>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "common/base/status.h"
 #include "common/os/files.h"
+#include "common/run/resources.h"
 #include "common/rundir/layout.h"
 
 namespace seedbed {
@@ -22,44 +22,47 @@ std::optional<pb::AttemptReport> ParseExitRecord(const std::string& path) {
   return std::nullopt;
 }
 
-// The attempts whose every part has an exit record, by task, generation and placement.
-std::map<std::tuple<int, int, int>, pb::Attempt> RecordedAttempts(const SavedRun& run) {
-  std::map<std::tuple<int, int, int>, std::vector<pb::Attempt>> parts;
-  const std::string dir = AttemptsDir(run.record.dir());
+std::vector<pb::AttemptReport> ReadExitRecords(const std::string& run_dir) {
+  std::vector<pb::AttemptReport> reports;
+  const std::string dir = AttemptsDir(run_dir);
   for (const std::string& name : ListDirectory(dir).value_or(std::vector<std::string>())) {
     if (!absl::EndsWith(name, ".exit")) continue;
-    if (const std::optional<pb::AttemptReport> report = ParseExitRecord(JoinPath(dir, name))) {
-      const pb::AttemptKey& key = report->key();
-      parts[{key.task(), key.generation(), key.placement()}].push_back(report->attempt());
-    }
+    if (auto report = ParseExitRecord(JoinPath(dir, name))) reports.push_back(*std::move(report));
   }
-  const int first_seed = Roster(run.spec).first_seed();
-  std::map<std::tuple<int, int, int>, pb::Attempt> attempts;
-  for (const auto& [key, ended] : parts) {
-    const auto bad = std::find_if(ended.begin(), ended.end(), [](const pb::Attempt& part) {
-      return part.outcome() != pb::OUTCOME_SUCCEEDED;
-    });
-    if (bad != ended.end()) {
-      attempts[key] = *bad;
-    } else if (std::get<0>(key) < first_seed || std::ssize(ended) >= run.spec.placement().nodes()) {
-      attempts[key] = ended.front();
-    }
-  }
-  return attempts;
+  return reports;
 }
 
-pb::State FinalState(const pb::Task& task) {
-  if (HasEnded(task.state())) return task.state();
-  if (task.attempts().empty()) return pb::STATE_CANCELLED;
-  switch (task.attempts().rbegin()->outcome()) {
-    case pb::OUTCOME_SUCCEEDED:
-      return pb::STATE_SUCCEEDED;
-    case pb::OUTCOME_FAILED:
-    case pb::OUTCOME_TIMED_OUT:
-      return pb::STATE_FAILED;
-    default:
-      return pb::STATE_CANCELLED;
+// The attempt of which those parts have ended, out of `nodes`; absent if they do not decide it.
+std::optional<pb::Attempt> Decide(std::vector<pb::AttemptReport> parts, int nodes) {
+  std::ranges::sort(parts, {}, [](const pb::AttemptReport& it) { return it.key().node_rank(); });
+  std::optional<pb::Attempt> decided;
+  if (std::ssize(parts) >= nodes) decided = parts[0].attempt();
+  std::vector<std::string> workers;
+  for (const pb::AttemptReport& part : parts) workers.push_back(part.attempt().worker());
+  // As the scheduler would have heard them. A part is cancelled after its peer has failed, whatever
+  // the clocks of their machines say.
+  std::ranges::stable_sort(parts, {}, [](const pb::AttemptReport& it) {
+    return std::pair(it.attempt().outcome() == pb::OUTCOME_CANCELLED, it.attempt().ended_at_ms());
+  });
+  pb::Outcome cause = pb::OUTCOME_UNSPECIFIED;
+  for (const pb::AttemptReport& part : parts) {
+    if (!DecidesAttempt(part.attempt().outcome(), cause)) continue;
+    cause = part.attempt().outcome();
+    decided = part.attempt();
   }
+  if (decided && nodes > 1 && std::ssize(parts) == nodes) {
+    *decided->mutable_workers() = {workers.begin(), workers.end()};
+  }
+  return decided;
+}
+
+// Makes `attempt` the task's latest, unless the record knows a later one.
+void Enter(pb::Attempt attempt, pb::Task* task) {
+  if (attempt.number() > task->attempts_size()) task->add_attempts();
+  if (attempt.number() < task->attempts_size() || task->attempts().empty()) return;
+  pb::Attempt& latest = *task->mutable_attempts()->rbegin();
+  if (attempt.workers().empty()) *attempt.mutable_workers() = latest.workers();
+  latest = std::move(attempt);
 }
 
 // Ask before reading the record: a host writes its last one before it lets go of the lock.
@@ -69,21 +72,23 @@ bool HostIsGone(const std::string& run_dir) {
 
 }  // namespace
 
-void Salvage(SavedRun* run) {
-  pb::Run& record = run->record;
-  if (HasEnded(record.state())) return;
-  std::map<int, pb::Task*> tasks;
-  for (pb::Task& task : *record.mutable_tasks()) tasks[task.id()] = &task;
-  for (const auto& [key, attempt] : RecordedAttempts(*run)) {
-    const auto it = tasks.find(std::get<0>(key));
-    if (it == tasks.end() || HasEnded(it->second->state())) continue;
-    pb::Task& task = *it->second;
-    if (attempt.number() > task.attempts_size()) task.add_attempts();
-    if (attempt.number() < task.attempts_size() || task.attempts().empty()) continue;
-    *task.mutable_attempts()->rbegin() = attempt;
+pb::Run SalvagedRecord(SavedRun run, std::vector<pb::AttemptReport> exit_records) {
+  // By task, then by generation and placement.
+  std::map<int, std::map<std::pair<int, int>, std::vector<pb::AttemptReport>>> ended;
+  for (pb::AttemptReport& part : exit_records) {
+    const pb::AttemptKey& key = part.key();
+    ended[key.task()][{key.generation(), key.placement()}].push_back(std::move(part));
   }
+  pb::Run& record = run.record;
   record.clear_counts();
   for (pb::Task& task : *record.mutable_tasks()) {
+    const bool is_seed = task.kind() == pb::KIND_TRAIN;
+    if (const auto placements = ended.extract(task.id()); placements && !HasEnded(task.state())) {
+      for (auto& [placement, parts] : placements.mapped()) {
+        auto attempt = Decide(std::move(parts), is_seed ? NodesOf(run.spec.placement()) : 1);
+        if (attempt) Enter(*std::move(attempt), &task);
+      }
+    }
     for (pb::Attempt& attempt : *task.mutable_attempts()) {
       record.set_ended_at_ms(
           std::max({record.ended_at_ms(), attempt.started_at_ms(), attempt.ended_at_ms()}));
@@ -91,16 +96,21 @@ void Salvage(SavedRun* run) {
       attempt.set_outcome(pb::OUTCOME_LOST);
       attempt.set_reason("its end was never recorded");
     }
-    task.set_state(FinalState(task));
-    if (task.kind() == pb::KIND_TRAIN) AddToCount(task.state(), 1, record.mutable_counts());
+    if (const pb::Attempt* last = LatestAttempt(task); !HasEnded(task.state())) {
+      task.set_state(StateAfterLast(last == nullptr ? pb::OUTCOME_CANCELLED : last->outcome()));
+    }
+    if (is_seed) AddToCount(task.state(), 1, record.mutable_counts());
   }
-  const bool whole = record.counts().cancelled() == 0 && !run->spec.has_stopping_rule();
-  record.set_state(record.counts().failed() > 0 ? pb::STATE_FAILED
-                   : whole                      ? pb::STATE_SUCCEEDED
-                                                : pb::STATE_CANCELLED);
+  record.set_state(FinalRunState(run.spec, record.counts(), /*concluded=*/false));
   if (record.state() != pb::STATE_SUCCEEDED && record.reason().empty()) {
     record.set_reason("the process that was running it died");
   }
+  return std::move(record);
+}
+
+void Salvage(SavedRun* run) {
+  if (HasEnded(run->record.state())) return;
+  run->record = SalvagedRecord(*run, ReadExitRecords(run->record.dir()));
 }
 
 absl::StatusOr<SavedRun> LoadCurrentRun(const std::string& run_dir) {

@@ -16,35 +16,6 @@ namespace {
 
 constexpr size_t kMaxRecordBytes = size_t{8} << 30;
 
-// A view of `spec` as it lies in `run_dir`, holding what `record` knows.
-RunView ViewOf(pb::RunSpec spec, const std::string& run_dir, const pb::Run& record) {
-  spec.set_dir(run_dir);
-  RunView view(std::move(spec));
-  pb::RunRow row = view.row();
-  // Else it was resumed, and the record not yet written again.
-  const bool current = record.generation() == view.spec().generation();
-  for (const pb::Task& task : record.tasks()) {
-    if (task.id() < 0 || task.id() >= view.plan().roster.size()) continue;
-    pb::TaskRow saved;
-    saved.set_id(task.id());
-    if (current || task.state() == pb::STATE_SUCCEEDED) saved.set_state(task.state());
-    *saved.mutable_attempts() = task.attempts();
-    if (task.kind() == pb::KIND_TRAIN) {
-      AddToCount(pb::STATE_PENDING, -1, row.mutable_counts());
-      AddToCount(saved.state(), 1, row.mutable_counts());
-    }
-    view.Set(std::move(saved));
-  }
-  if (current) {
-    row.set_state(record.state());
-    row.set_reason(record.reason());
-    row.set_ended_at_ms(record.ended_at_ms());
-    *row.mutable_verdicts() = record.verdicts();
-  }
-  view.Set(std::move(row));
-  return view;
-}
-
 // Gives the record's text to `write` in pieces, so that a long one is never whole in memory.
 void RenderRecord(const pb::Run& header, int task_count,
                   const std::function<pb::Task(int)>& task_at,
@@ -86,7 +57,9 @@ absl::StatusOr<SavedRun> LoadRun(const std::string& run_dir) {
   } else if (!text.ok() && !absl::IsNotFound(text.status())) {
     return text.status();
   }
-  run.record = ViewOf(run.spec, AbsolutePath(run_dir), run.record).Record();
+  pb::RunSpec moved = run.spec;
+  moved.set_dir(AbsolutePath(run_dir));
+  run.record = RunView(std::move(moved), run.record).Record();
   return run;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/check.h"
 #include "common/rundir/layout.h"
 
 namespace seedbed::core {
@@ -11,6 +12,11 @@ namespace {
 using Report = pb::AttemptReport;
 
 bool WasRefused(const Report& report) { return report.phase() == Report::PHASE_REFUSED; }
+
+// The outcome of the part that decides the attempt so far. A refused part counts as lost.
+pb::Outcome CauseOf(const pb::TaskRow& task) {
+  return WasRefused(task.cause()) ? pb::OUTCOME_LOST : task.cause().attempt().outcome();
+}
 
 // Makes the task's latest attempt show what that part reports.
 void Describe(const Report& report, pb::TaskRow* task) {
@@ -37,12 +43,13 @@ Report EndedReport(const pb::AttemptKey& key, pb::Outcome outcome, const std::st
 }
 
 void Attempts::Begin(int id, const std::vector<Destination>& destinations) {
+  CHECK(run_.StateOf(id) == pb::STATE_PENDING, "task ", id);
   pb::TaskRow& task = run_.EditTask(id);
   for (const Destination& destination : destinations) {
     pb::Part& part = *task.add_parts();
     part.set_worker(destination.worker);
-    part.set_instance(fleet_.Find(destination.worker)->instance());
-    part.mutable_gpus()->Add(destination.gpus.begin(), destination.gpus.end());
+    part.set_instance(fleet_.At(destination.worker).instance());
+    *part.mutable_gpus() = destination.gpus;
     Hold(id, part);
   }
   task.set_placements(task.placements() + 1);
@@ -53,7 +60,7 @@ void Attempts::Begin(int id, const std::vector<Destination>& destinations) {
 }
 
 void Attempts::Restore(int id) {
-  const pb::TaskRow& task = *run_.FindTask(id);
+  const pb::TaskRow& task = run_.Task(id);
   for (int rank = 0; rank < task.parts_size(); ++rank) {
     if (IsFinal(task.parts(rank).report())) continue;
     Hold(id, task.parts(rank));
@@ -70,7 +77,7 @@ void Attempts::Hold(int id, const pb::Part& part) {
   holder.set_task_name(TaskPlace(run_.spec(), entry).Label());
   *holder.mutable_resources() = run_.NeedOf(id);
   *holder.mutable_gpus() = part.gpus();
-  fleet_.Edit(now_ms_, part.worker()).Hold(std::move(holder), !entry.is_monitor());
+  fleet_.Edit(now_ms_, part.worker()).Hold(std::move(holder));
 }
 
 void Attempts::SendStart(int id, int node_rank) {
@@ -80,7 +87,7 @@ void Attempts::SendStart(int id, int node_rank) {
   pb::TaskRow& task = run_.EditTask(id);
   pb::Part& part = *task.mutable_parts(node_rank);
   part.set_launched(true);
-  if (fleet_.Find(part.worker())->instance() != part.instance()) return;
+  if (fleet_.At(part.worker()).instance() != part.instance()) return;
 
   pb::Launch& launch = *outbox_.emplace_back(Message{part.worker()}).body.mutable_start();
   *launch.mutable_key() = run_.KeyOf(id, node_rank);
@@ -101,7 +108,7 @@ void Attempts::SendStart(int id, int node_rank) {
   }
   if (node_rank > 0) launch.set_master_port(task.parts(0).report().attempt().port());
   if (entry.is_monitor()) {
-    // The seeds' time limits are not its own.
+    // The time limits are for seeds, not for monitors.
     launch.set_kind(pb::KIND_MONITOR);
     *launch.mutable_command() = variant.monitor();
     launch.mutable_stop()->clear_timeout_ms();
@@ -115,11 +122,11 @@ void Attempts::SendStart(int id, int node_rank) {
 }
 
 void Attempts::SendStop(int id, int node_rank) {
-  const pb::TaskRow& task = *run_.FindTask(id);
+  const pb::TaskRow& task = run_.Task(id);
   const pb::Part& part = task.parts(node_rank);
   const pb::AttemptKey key = run_.KeyOf(id, node_rank);
   StopByLease(key);
-  if (fleet_.Find(part.worker())->instance() != part.instance()) return;
+  if (fleet_.At(part.worker()).instance() != part.instance()) return;
   pb::Stop& stop = *outbox_.emplace_back(Message{part.worker()}).body.mutable_stop();
   stop = task.stop();
   *stop.mutable_key() = key;
@@ -130,10 +137,10 @@ void Attempts::WatchLease(const pb::AttemptKey& key) {
   StopByLease(key);
 }
 
-// With no worker to pass a stop on, revoking is the only way to end a part. Since that kills, a
-// gentler stop first gives the worker its time to come back.
+// A part whose worker cannot be heard can be ended only by revoking its lease, which kills it. So
+// a graceful stop first waits for the worker timeout, in case the worker comes back.
 void Attempts::StopByLease(const pb::AttemptKey& key) {
-  const pb::TaskRow& task = *run_.FindTask(key.task());
+  const pb::TaskRow& task = run_.Task(key.task());
   const RosterEntry& entry = run_.roster()[key.task()];
   if (task.has_stop() || (entry.is_monitor() && run_.IsOver(entry.variant))) {
     leases_.RevokeInTime(key, /*from_now=*/!entry.is_monitor());
@@ -152,9 +159,15 @@ const pb::Part* Attempts::FindLive(const pb::AttemptKey& key) const {
   return IsFinal(part.report()) ? nullptr : &part;
 }
 
+const pb::Part& Attempts::Live(const pb::AttemptKey& key) const {
+  const pb::Part* part = FindLive(key);
+  CHECK(part != nullptr, KeyName(key), " is not live");
+  return *part;
+}
+
 void Attempts::Repeat(const pb::AttemptKey& key) {
-  const pb::Part& part = *FindLive(key);
-  if (run_.FindTask(key.task())->has_stop()) {
+  const pb::Part& part = Live(key);
+  if (run_.Task(key.task()).has_stop()) {
     SendStop(key.task(), key.node_rank());
   } else if (part.launched() && !part.has_report()) {
     SendStart(key.task(), key.node_rank());
@@ -186,7 +199,8 @@ void Attempts::OnReport(const Report& report) {
   ConcludeIfEnded(id);
 }
 
-// Learns from the first word on whether a part started.
+// Judges the worker by the first report of whether a part started. A run avoids the workers where
+// its seeds failed to start, and blames them once a seed starts elsewhere.
 void Attempts::JudgeWorker(int id, const pb::Part& part, const Report& report) {
   Worker& worker = fleet_.Edit(now_ms_, part.worker());
   if (WasRefused(report)) return worker.NoteRefusal(now_ms_, report.attempt().reason());
@@ -200,7 +214,8 @@ void Attempts::JudgeWorker(int id, const pb::Part& part, const Report& report) {
     if (!report.failed_to_start()) {
       fleet_.Edit(now_ms_, name).Blame(now_ms_, reason);
     } else if (worker.has_started_any() && reason == report.attempt().reason()) {
-      fleet_.Edit(now_ms_, name).Pardon();  // A sound worker fails alike, so it is the command.
+      // A worker that has run other seeds failed in the same way, so the command is at fault.
+      fleet_.Edit(now_ms_, name).Pardon();
     }
   }
   if (report.failed_to_start()) avoided[worker.name()] = report.attempt().reason();
@@ -213,18 +228,14 @@ void Attempts::EndPart(int id, int node_rank, Report report) {
   *part.mutable_report() = report;
   fleet_.Edit(now_ms_, part.worker()).Release(run_.spec().id(), id);
   leases_.Remove(report.key());
-  // A part whose peer vanishes fails long before the peer is known to be lost.
-  const pb::Outcome outcome = report.attempt().outcome();
-  const bool explains_failure =
-      outcome == pb::OUTCOME_LOST && task.cause().attempt().outcome() == pb::OUTCOME_FAILED;
-  if (outcome != pb::OUTCOME_SUCCEEDED && (!task.has_cause() || explains_failure)) {
+  if (DecidesAttempt(report.attempt().outcome(), CauseOf(task))) {
     *task.mutable_cause() = report;
   }
 }
 
 void Attempts::StopParts(int id, pb::Stop::Mode mode, const std::string& reason) {
-  const pb::TaskRow& task = *run_.FindTask(id);
-  if (task.has_stop() && UrgencyOf(mode) <= UrgencyOf(task.stop().mode())) return;
+  const pb::TaskRow& task = run_.Task(id);
+  if (task.has_stop() && !IsMoreUrgent(mode, task.stop().mode())) return;
   pb::Stop& stop = *run_.EditTask(id).mutable_stop();
   stop.set_mode(mode);
   stop.set_reason(reason);
@@ -239,7 +250,7 @@ void Attempts::StopParts(int id, pb::Stop::Mode mode, const std::string& reason)
 }
 
 void Attempts::FinishMonitor(int id) {
-  if (run_.FindTask(id)->parts(0).report().phase() == Report::PHASE_RUNNING) {
+  if (run_.Task(id).parts(0).report().phase() == Report::PHASE_RUNNING) {
     StopParts(id, pb::Stop::MODE_FINISH, "its seeds have ended");
   } else {
     StopByLease(run_.KeyOf(id, 0));
@@ -247,7 +258,7 @@ void Attempts::FinishMonitor(int id) {
 }
 
 void Attempts::ConcludeIfEnded(int id) {
-  const auto& parts = run_.FindTask(id)->parts();
+  const auto& parts = run_.Task(id).parts();
   if (!std::all_of(parts.begin(), parts.end(), [](auto& part) { return IsFinal(part.report()); })) {
     return;
   }
@@ -256,7 +267,7 @@ void Attempts::ConcludeIfEnded(int id) {
   if (WasRefused(decisive)) decisive.mutable_attempt()->set_outcome(pb::OUTCOME_LOST);
   if (decisive.attempt().ended_at_ms() == 0) decisive.mutable_attempt()->set_ended_at_ms(now_ms_);
   Describe(decisive, &task);
-  // Where nothing ran, there was no attempt.
+  // If rank 0 was refused, no part ran, and the attempt is taken back.
   if (WasRefused(parts[0].report())) task.mutable_attempts()->RemoveLast();
   const pb::State state = NextState(id, decisive);
   task.clear_parts();
@@ -283,27 +294,22 @@ pb::State Attempts::NextState(int id, const Report& decisive) {
   const pb::FailurePolicy& policy = run_.spec().failure();
   const bool is_monitor = run_.roster()[id].is_monitor();
   const bool wanted = !task.cancelled() && (is_monitor || !run_.row().stopped());
-  switch (decisive.attempt().outcome()) {
-    case pb::OUTCOME_SUCCEEDED:
-      return pb::STATE_SUCCEEDED;
-    case pb::OUTCOME_CANCELLED:
-      return pb::STATE_CANCELLED;
-    case pb::OUTCOME_LOST:
-      if (!wanted) return pb::STATE_CANCELLED;
-      if (is_monitor || WasRefused(decisive) || decisive.made_progress()) return pb::STATE_PENDING;
-      task.set_losses(task.losses() + 1);
-      return task.losses() <= policy.max_lost() ? pb::STATE_PENDING : pb::STATE_FAILED;
-    default:
-      if (!wanted) return pb::STATE_FAILED;
-      if (!is_monitor && decisive.failed_to_start() &&
-          Placer(fleet_).HasAlternative(run_, run_.NeedOf(id))) {
-        return pb::STATE_PENDING;
-      }
-      task.set_failures(task.failures() + 1);
-      return task.failures() <= (is_monitor ? policy.monitor_max_retries() : policy.max_retries())
-                 ? pb::STATE_PENDING
-                 : pb::STATE_FAILED;
+  const pb::Outcome outcome = decisive.attempt().outcome();
+  if (!wanted || outcome == pb::OUTCOME_SUCCEEDED || outcome == pb::OUTCOME_CANCELLED) {
+    return StateAfterLast(outcome);
   }
+  if (outcome == pb::OUTCOME_LOST) {
+    if (is_monitor || WasRefused(decisive) || decisive.made_progress()) return pb::STATE_PENDING;
+    task.set_losses(task.losses() + 1);
+    return task.losses() <= policy.max_lost() ? pb::STATE_PENDING : pb::STATE_FAILED;
+  }
+  if (!is_monitor && decisive.failed_to_start() &&
+      Placer(fleet_).HasAlternative(run_, run_.NeedOf(id))) {
+    return pb::STATE_PENDING;
+  }
+  task.set_failures(task.failures() + 1);
+  const int retries = is_monitor ? policy.monitor_max_retries() : policy.max_retries();
+  return task.failures() <= retries ? pb::STATE_PENDING : pb::STATE_FAILED;
 }
 
 void Attempts::CancelTask(int id, bool force, const std::string& reason) {
@@ -315,9 +321,9 @@ void Attempts::CancelTask(int id, bool force, const std::string& reason) {
   ConcludeIfEnded(id);
 }
 
-void Attempts::CancelRun(bool force, const std::string& reason) {
+void Attempts::CancelRun(bool force, const std::string& reason, bool lacks_scores) {
   if (run_.row().stopped() && !force) return;
-  run_.Stop(reason);
+  run_.Stop(reason, lacks_scores);
   // Unless forced, monitors go on to their last pass.
   const int first_seed = run_.roster().first_seed();
   for (int id = 0; force && id < first_seed; ++id) CancelTask(id, force, reason);

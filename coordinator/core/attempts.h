@@ -26,6 +26,8 @@ class Attempts {
 
   // The part that `key` names, if that is current and has not ended.
   const pb::Part* FindLive(const pb::AttemptKey& key) const;
+  // Of a part that is known to be live.
+  const pb::Part& Live(const pb::AttemptKey& key) const;
   // `report` is of a live part.
   void OnReport(const pb::AttemptReport& report);
   // Follows a live part through its lease, since its worker cannot be heard.
@@ -37,7 +39,7 @@ class Attempts {
   void FinishMonitor(int id);
   // A request less urgent than an earlier one does nothing.
   void CancelTask(int id, bool force, const std::string& reason);
-  void CancelRun(bool force, const std::string& reason);
+  void CancelRun(bool force, const std::string& reason, bool lacks_scores = false);
 
  private:
   void Hold(int id, const pb::Part& part);

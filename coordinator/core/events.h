@@ -23,13 +23,15 @@ struct Submitted {
 // `request.run` is a whole id.
 struct CancelRequested {
   pb::CancelRequest request;
+  // See Run.lacks_scores.
+  bool lacks_scores = false;
 };
 
 // Answers a run that has a stopping rule and no seed left to run.
 struct Decided {
   std::string run_id;
   int generation = 0;
-  // How many batches the decision has seen, so that it counts once.
+  // How many batches the decision has seen. A repeated or stale decision is told by this.
   int batches = 0;
   // Absent to finish.
   std::optional<pb::Batch> next;
@@ -58,7 +60,7 @@ struct WorkerManaged {
   pb::ManageWorkerRequest request;
 };
 
-// Answers a LeaseCheck. The exit record is looked for last.
+// Answers a LeaseCheck. The exit record is read after the lease, so that no end falls between them.
 struct LeaseChecked {
   pb::AttemptKey key;
   std::string content;
@@ -82,7 +84,7 @@ using Event =
 
 struct RunChange {
   std::shared_ptr<const Plan> plan;
-  // It replaces all that was known under its id.
+  // The run replaces all that was known under its id.
   bool is_new = false;
   // Its plan has gained a batch.
   bool grew = false;
@@ -92,13 +94,14 @@ struct RunChange {
   std::vector<pb::TaskRow> tasks;
 };
 
-// A difference between two states of the scheduler. Its difference from nothing is a whole state.
+// What has changed in the scheduler's state. A whole state is given as the changes from an empty
+// one.
 struct Changes {
   bool empty() const {
     return runs.empty() && workers.empty() && dropped_runs.empty() && dropped_workers.empty();
   }
 
-  // These go first.
+  // Drops are applied before the other changes.
   std::vector<std::string> dropped_runs;
   std::vector<std::string> dropped_workers;
   std::vector<RunChange> runs;

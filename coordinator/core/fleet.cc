@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/check.h"
 #include "common/base/units.h"
 
 namespace seedbed::core {
@@ -21,13 +22,6 @@ Worker::Worker(int64_t now_ms, pb::WorkerRow row) : row_(std::move(row)) {
   row_.mutable_worker()->clear_holders();
   row_.mutable_worker()->clear_used();
   SetMachine(pb::Machine(machine()));
-}
-
-std::vector<std::pair<std::string, int>> Worker::Holders() const {
-  std::vector<std::pair<std::string, int>> holders;
-  holders.reserve(shares_.size());
-  for (const auto& [holder, share] : shares_) holders.push_back(holder);
-  return holders;
 }
 
 void Worker::Join(const pb::Hello& hello) {
@@ -56,30 +50,28 @@ void Worker::SetDrained(bool drained) {
   if (!drained) Pardon();
 }
 
-void Worker::Hold(pb::Holder holder, bool is_seed) {
+void Worker::Hold(pb::Holder holder) {
   std::pair key(holder.run_id(), holder.task());
-  shares_[std::move(key)] = {std::move(holder), is_seed};
+  holders_[std::move(key)] = std::move(holder);
   Recount();
 }
 
 void Worker::Release(const std::string& run_id, int task) {
-  shares_.erase({run_id, task});
+  holders_.erase({run_id, task});
   Recount();
 }
 
 void Worker::Recount() {
-  seeds_ = static_cast<int>(std::count_if(shares_.begin(), shares_.end(),
-                                          [](const auto& it) { return it.second.is_seed; }));
+  has_seeds_ = std::ranges::any_of(
+      holders_, [](const auto& it) { return it.second.kind() == pb::KIND_TRAIN; });
   free_ = Slots(machine());
   // Monitors end only when their seeds have, so they must never be all that keeps a seed out.
-  if (seeds_ == 0) return;
-  for (const auto& [key, share] : shares_) {
-    free_.Take(share.holder.resources(), {share.holder.gpus().begin(), share.holder.gpus().end()});
-  }
+  if (!has_seeds_) return;
+  for (const auto& [key, holder] : holders_) free_.Take(holder.resources(), holder.gpus());
 }
 
 void Worker::NoteRefusal(int64_t now_ms, const std::string& reason) {
-  // Refusals that come together have one cause.
+  // Refusals within one pause have the same cause, and do not lengthen it.
   if (now_ms < paused_until_ms_) return;
   refusal_ = reason.empty() ? "its slots were not free" : reason;
   paused_until_ms_ = now_ms + (int64_t{20} << std::min(refusals_++, 8));
@@ -133,12 +125,9 @@ int64_t Worker::Refresh(int64_t now_ms, int64_t timeout_ms) {
 pb::WorkerRow Worker::Row() const {
   pb::WorkerRow row = row_;
   pb::Resources& used = *row.mutable_worker()->mutable_used();
-  for (const auto& [key, share] : shares_) {
-    const pb::Resources& held = share.holder.resources();
-    used.set_cpu_millis(used.cpu_millis() + held.cpu_millis());
-    used.set_gpu_millis(used.gpu_millis() + held.gpu_millis());
-    used.set_memory_bytes(used.memory_bytes() + held.memory_bytes());
-    *row.mutable_worker()->add_holders() = share.holder;
+  for (const auto& [key, holder] : holders_) {
+    AddResources(holder.resources(), &used);
+    *row.mutable_worker()->add_holders() = holder;
   }
   return row;
 }
@@ -146,6 +135,12 @@ pb::WorkerRow Worker::Row() const {
 const Worker* Fleet::Find(const std::string& name) const {
   const auto it = workers_.find(name);
   return it == workers_.end() ? nullptr : &it->second;
+}
+
+const Worker& Fleet::At(const std::string& name) const {
+  const Worker* worker = Find(name);
+  CHECK(worker != nullptr, "there is no worker ", name);
+  return *worker;
 }
 
 Worker& Fleet::Edit(int64_t now_ms, const std::string& name) {
@@ -194,7 +189,7 @@ void Fleet::Refresh(int64_t now_ms) {
 void Fleet::TakeChanges(Changes* changes) {
   for (const std::string& name : std::exchange(changed_, {})) {
     const Worker& worker = workers_.at(name);
-    if (worker.forgotten_ && worker.shares_.empty()) {
+    if (worker.forgotten_ && worker.holders_.empty()) {
       changes->dropped_workers.push_back(name);
       Unindex(worker);
       unindexed_.erase(&worker);

@@ -6,7 +6,6 @@
 #include <set>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "common/base/clock.h"
 #include "common/run/slots.h"
@@ -16,7 +15,7 @@ namespace seedbed::core {
 
 class Worker {
  public:
-  // As not connected.
+  // The worker starts as not connected.
   Worker(int64_t now_ms, pb::WorkerRow row);
 
   const std::string& name() const { return row_.worker().name(); }
@@ -26,14 +25,15 @@ class Worker {
   bool connected() const { return connected_; }
   bool said_goodbye() const { return !goodbye_.empty(); }
   bool ready() const { return state() == pb::WORKER_STATE_READY; }
-  // It refused a task a moment ago, and why; else empty.
+  // Why it refused a task a moment ago; else empty.
   const std::string& refusal() const { return refusal_; }
 
   const Slots& free() const { return free_; }
   const Slots& idle() const { return idle_; }
-  bool has_seeds() const { return seeds_ > 0; }
-  // Run id and task id of each holder.
-  std::vector<std::pair<std::string, int>> Holders() const;
+  bool has_seeds() const { return has_seeds_; }
+  // By run id and task id.
+  using Holders = std::map<std::pair<std::string, int>, pb::Holder>;
+  const Holders& holders() const { return holders_; }
 
   void Join(const pb::Hello& hello);
   void SetMachine(const pb::Machine& machine);
@@ -41,26 +41,22 @@ class Worker {
   void Disconnect(int64_t now_ms);
   // Undraining also ends being set aside.
   void SetDrained(bool drained);
-  // Its row goes once it holds nothing.
+  // The worker's row is dropped once it holds nothing.
   void Forget() { forgotten_ = true; }
 
-  void Hold(pb::Holder holder, bool is_seed);
+  void Hold(pb::Holder holder);
   void Release(const std::string& run_id, int task);
 
   void NoteRefusal(int64_t now_ms, const std::string& reason);
   void NoteStart(bool worked);
-  // A task that failed to start here has started elsewhere. Sets this worker aside if that is the
-  // way of all its tasks.
+  // A task that failed to start here has started elsewhere. Sets this worker aside if it has
+  // started no task at all, or has failed to start several in a row.
   void Blame(int64_t now_ms, const std::string& reason);
   void Pardon() { set_aside_until_ms_ = 0; }
   bool has_started_any() const { return started_any_; }
 
  private:
   friend class Fleet;
-  struct Share {
-    pb::Holder holder;
-    bool is_seed = false;
-  };
 
   void Recount();
   // Brings `state` up to date, and returns when it next changes by itself.
@@ -73,8 +69,8 @@ class Worker {
   int64_t disconnected_at_ms_ = 0;
   std::string goodbye_;
 
-  std::map<std::pair<std::string, int>, Share> shares_;
-  int seeds_ = 0;
+  Holders holders_;
+  bool has_seeds_ = false;
   Slots free_;
   Slots idle_;
 
@@ -97,6 +93,8 @@ class Fleet {
   using Index = std::map<std::pair<Slots::Room, absl::string_view>, const Worker*>;
   const Index& ByRoom() const;
   const Worker* Find(const std::string& name) const;
+  // Of a worker that is known.
+  const Worker& At(const std::string& name) const;
   // Adds the worker if it is new. Its `state` is stale until the next Refresh.
   Worker& Edit(int64_t now_ms, const std::string& name);
   void Restore(int64_t now_ms, pb::WorkerRow row);

@@ -16,6 +16,8 @@ void LeaseWatch::Add(const pb::AttemptKey& key, const std::string& run_dir) {
   next_wake_ms_ = 0;
 }
 
+bool LeaseWatch::Has(const pb::AttemptKey& key) const { return leases_.contains(KeyName(key)); }
+
 void LeaseWatch::Remove(const pb::AttemptKey& key) {
   if (!leases_.empty()) leases_.erase(KeyName(key));
 }
@@ -27,7 +29,7 @@ void LeaseWatch::Revoke(const pb::AttemptKey& key, bool keeper_may_live) {
   lease.patience_ms = std::min(lease.patience_ms, keeper_may_live ? 3 * interval_ms_ : 0);
   if (lease.check.revoke) return;
   lease.check.revoke = true;
-  lease.content.reset();  // Its patience counts from the revocation.
+  lease.content.reset();  // The keeper's silence is counted anew from the revocation.
   next_wake_ms_ = lease.due_ms = 0;
 }
 
@@ -43,7 +45,8 @@ LeaseWatch::Finding LeaseWatch::OnChecked(int64_t now_ms, const LeaseChecked& ev
   if (it == leases_.end()) return Finding::kNothing;
   if (event.exit_record) return Finding::kExited;
   Lease& lease = it->second;
-  // A long gap between two readings was our silence or the file server's, not the keeper's.
+  // A long gap between two readings means that the coordinator or the file server stalled, so it
+  // does not count against the keeper.
   const int64_t gap_ms = std::min(now_ms - lease.read_at_ms, 2 * interval_ms_);
   lease.silent_ms = lease.content == event.content ? lease.silent_ms + gap_ms : 0;
   lease.content = event.content;

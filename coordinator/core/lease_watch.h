@@ -20,8 +20,10 @@ class LeaseWatch {
   // How often keepers renew their leases, and how often they are read.
   int64_t interval_ms() const { return interval_ms_; }
 
-  // Does nothing if it is watched already.
+  // Does nothing if the lease is watched already.
   void Add(const pb::AttemptKey& key, const std::string& run_dir);
+  bool Has(const pb::AttemptKey& key) const;
+  size_t size() const { return leases_.size(); }
   void Remove(const pb::AttemptKey& key);
   // Revokes a watched lease now, which makes a live keeper kill its task and record that. If
   // `keeper_may_live`, it is given the time to.

@@ -2,21 +2,12 @@
 
 #include <algorithm>
 #include <span>
-#include <tuple>
-
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
-#include "common/run/resources.h"
 
 namespace seedbed::core {
 namespace {
 
 // More seeds than any machine runs at once.
 constexpr int kLargestWave = 4096;
-
-int NodesOf(const Run& run) { return std::max(run.spec().placement().nodes(), 1); }
 
 // How many more seeds --max-parallel allows.
 int Headroom(const Run& run) {
@@ -32,7 +23,7 @@ bool Avoids(const Run& run, const Worker& worker) {
   return run.row().avoided_workers().contains(worker.name());
 }
 
-// Whether it could take `need` once idle.
+// Whether the worker could take `need` once idle.
 bool IsAble(const Worker& worker, const Run& run, const pb::Resources& need) {
   return worker.ready() && worker.idle().Fits(need) &&
          HasLabels(worker.machine(), run.spec().placement());
@@ -74,12 +65,7 @@ struct Wave {
       if (count == most) workers.push_back(worker);
     }
     seeds.resize(most);
-    for (const int seed : seeds) {
-      const pb::Resources& need = run.NeedOf(seed);
-      total.set_cpu_millis(total.cpu_millis() + need.cpu_millis());
-      total.set_gpu_millis(total.gpu_millis() + need.gpu_millis());
-      total.set_memory_bytes(total.memory_bytes() + need.memory_bytes());
-    }
+    for (const int seed : seeds) AddResources(run.NeedOf(seed), &total);
   }
 
   std::vector<int> seeds;
@@ -87,33 +73,20 @@ struct Wave {
   pb::Resources total;
 };
 
-// "node1 has 2 of 8 CPUs and 0 of 2 GPUs free", in the terms of `need`.
-std::string DescribeFree(const Worker& worker, const pb::Resources& need) {
-  const pb::Resources all = Capacity(worker.machine());
-  std::vector<std::string> parts;
-  const auto add = [&](int64_t wanted, int64_t free, int64_t total, auto format, const char* noun) {
-    if (wanted == 0) return;
-    parts.push_back(absl::StrCat(format(std::max<int64_t>(free, 0)), " of ", format(total), noun));
-  };
-  add(need.cpu_millis(), worker.free().cpu_millis(), all.cpu_millis(), FormatMillis, " CPUs");
-  add(need.gpu_millis(), worker.free().gpu_millis(), all.gpu_millis(), FormatMillis, " GPUs");
-  add(need.memory_bytes(), worker.free().memory_bytes(), all.memory_bytes(), FormatBytes, "");
-  std::string text = absl::StrCat(worker.name(), " has ", absl::StrJoin(parts, " and "), " free");
-  if (need.gpu_millis() == 0) return text;
+// Notes what keeps `need` off the worker's devices, besides the shares that are taken.
+void NoteGpuTrouble(const Worker& worker, const pb::Resources& need, pb::Wait* wait) {
   pb::Resources cards;
   cards.set_gpu_millis(need.gpu_millis());
-  if (worker.free().gpu_millis() >= need.gpu_millis() && !worker.free().Fits(cards)) {
-    absl::StrAppend(&text, ", but in pieces on several cards");
-  }
+  wait->set_scattered(wait->free().gpu_millis() >= need.gpu_millis() && !worker.free().Fits(cards));
   for (const pb::Gpu& gpu : worker.machine().gpus()) {
-    if (!gpu.locked_by().empty()) {
-      absl::StrAppend(&text, "; GPU ", gpu.name(), " is held by ", gpu.locked_by());
-    } else if (gpu.memory_bytes() > 0 && gpu.free_memory_bytes() < need.gpu_memory_bytes()) {
-      absl::StrAppend(&text, "; GPU ", gpu.name(), " has only ",
-                      FormatBytes(gpu.free_memory_bytes()));
-    }
+    const bool full = gpu.memory_bytes() > 0 && gpu.free_memory_bytes() < need.gpu_memory_bytes();
+    if (gpu.locked_by().empty() && !full) continue;
+    // Not the whole device, since each new sample of it would then change the run's row.
+    pb::Gpu& blocked = *wait->add_blocked_gpus();
+    blocked.set_name(gpu.name());
+    blocked.set_locked_by(gpu.locked_by());
+    if (gpu.locked_by().empty()) blocked.set_free_memory_bytes(gpu.free_memory_bytes());
   }
-  return text;
 }
 
 }  // namespace
@@ -148,7 +121,7 @@ std::vector<Placer::Choice> Placer::Choose(const Run& run) {
 }
 
 std::optional<Placer::Choice> Placer::ChooseSeed(const Run& run, const SeedQueue& queue) {
-  const int nodes = NodesOf(run);
+  const int nodes = run.nodes();
   const auto is_candidate = CandidateTest(run, queue.need);
   const bool spread = run.spec().placement().spread();
   Choice choice{.seed = *queue.seeds.begin()};
@@ -201,7 +174,7 @@ Slots Placer::FreeOn(const Worker& worker) const {
 
 void Placer::Reserve(const Run& run, std::vector<const Worker*> workers, int count,
                      const pb::Resources& need) {
-  // Where only other programs are in the way, holding back our own tasks would not help.
+  // Reserving a worker does not help where only other programs are in the way.
   std::erase_if(workers, [&](const Worker* worker) {
     return !worker->has_seeds() && !worker->free().Fits(need);
   });
@@ -214,7 +187,7 @@ void Placer::Reserve(const Run& run, std::vector<const Worker*> workers, int cou
 
 const Worker* Placer::ChooseForMonitor(const Run& run) const {
   const std::vector<const Worker*> candidates = Candidates(run, pb::Resources::default_instance());
-  // A worker that is busy anyway is not kept from going idle.
+  // Prefer a worker that has seeds, so that the monitor keeps no other from going idle and leaving.
   const auto busy = std::find_if(candidates.begin(), candidates.end(),
                                  [](const Worker* worker) { return worker->has_seeds(); });
   const Worker* chosen = busy != candidates.end() ? *busy
@@ -226,50 +199,50 @@ const Worker* Placer::ChooseForMonitor(const Run& run) const {
 bool Placer::HasAlternative(const Run& run, const pb::Resources& need) const {
   int count = 0;
   for (const auto& [name, worker] : fleet_.workers()) {
-    if (!Avoids(run, worker) && IsAble(worker, run, need) && ++count == NodesOf(run)) return true;
+    if (!Avoids(run, worker) && IsAble(worker, run, need) && ++count == run.nodes()) return true;
   }
   return false;
 }
 
-std::string Placer::Explain(const Run& run, const SeedQueue& queue) const {
+pb::Wait Placer::Explain(const Run& run, const SeedQueue& queue) const {
+  pb::Wait wait;
+  *wait.mutable_resources() = queue.need;
+  wait.set_seeds(static_cast<int>(queue.seeds.size()));
   if (Headroom(run) <= 0) {
-    return absl::StrCat("a turn: --max-parallel is ", run.spec().placement().max_parallel());
+    wait.set_cause(pb::Wait::CAUSE_MAX_PARALLEL);
+  } else if (auto candidates = Candidates(run, queue.need); std::ssize(candidates) < run.nodes()) {
+    wait.set_cause(ExplainNoCandidate(run, &wait));
+  } else {
+    wait.set_cause(pb::Wait::CAUSE_BUSY);
+    ExplainBusy(run, std::move(candidates), &wait);
   }
-  std::vector<const Worker*> candidates = Candidates(run, queue.need);
-  const int nodes = NodesOf(run);
-  if (std::ssize(candidates) < nodes) return ExplainNoCandidate(run, queue.need);
-  pb::Resources need = queue.need;
-  std::string where = nodes > 1 ? absl::StrCat(" on each of ", nodes, " workers") : "";
-  if (NeedsWave(run)) {
-    const Wave wave(run, candidates);
-    if (!wave.seeds.empty()) {
-      candidates = wave.workers;
-      need = wave.total;
-      where =
-          absl::StrCat(" on one worker, for ", Count(std::ssize(wave.seeds), "seed"), " at once");
-    }
-  }
-  KeepBest(&candidates, nodes, /*emptiest=*/true);
-  const Worker& worker = *candidates.back();
-  std::string text = absl::StrCat(DescribeResources(need), where, ": ", DescribeFree(worker, need));
-  if (!worker.refusal().empty()) absl::StrAppend(&text, "; it refused: ", worker.refusal());
-  if (reserved_for_ != &run && IsReserved(worker)) {
-    absl::StrAppend(&text, "; run ", reserved_for_->spec().id(), " is first in line");
-  }
-  return text;
+  return wait;
 }
 
-std::string Placer::ExplainNoCandidate(const Run& run, const pb::Resources& need) const {
-  const pb::Placement& placement = run.spec().placement();
-  if (!run.row().pinned_worker().empty()) {
-    return absl::StrCat("worker ", run.row().pinned_worker(), ", to which --single-node ties it");
+void Placer::ExplainBusy(const Run& run, std::vector<const Worker*> candidates,
+                         pb::Wait* wait) const {
+  if (NeedsWave(run)) {
+    if (const Wave wave(run, candidates); !wave.seeds.empty()) {
+      candidates = wave.workers;
+      *wait->mutable_wave() = wave.total;
+      wait->set_wave_seeds(static_cast<int>(wave.seeds.size()));
+    }
   }
-  std::string wanted = NodesOf(run) > 1 ? Count(NodesOf(run), "worker") : "a worker";
-  absl::StrAppend(&wanted, " with ", DescribeResources(need));
-  for (const auto& [key, value] : std::map<std::string, std::string>(
-           placement.required_labels().begin(), placement.required_labels().end())) {
-    absl::StrAppend(&wanted, ", ", key, "=", value);
-  }
+  KeepBest(&candidates, run.nodes(), /*emptiest=*/true);
+  const Worker& worker = *candidates.back();
+  wait->set_worker(worker.name());
+  *wait->mutable_capacity() = Capacity(worker.machine());
+  *wait->mutable_free() = worker.free().Total();
+  const pb::Resources& need = wait->has_wave() ? wait->wave() : wait->resources();
+  if (need.gpu_millis() > 0) NoteGpuTrouble(worker, need, wait);
+  wait->set_refusal(worker.refusal());
+  if (reserved_for_ != &run && IsReserved(worker))
+    wait->set_reserved_for(reserved_for_->spec().id());
+}
+
+pb::Wait::Cause Placer::ExplainNoCandidate(const Run& run, pb::Wait* wait) const {
+  wait->set_worker(run.row().pinned_worker());
+  if (!wait->worker().empty()) return pb::Wait::CAUSE_PINNED;
   int connected = 0;
   int ready = 0;
   int able = 0;
@@ -278,23 +251,27 @@ std::string Placer::ExplainNoCandidate(const Run& run, const pb::Resources& need
   for (const auto& [name, worker] : fleet_.workers()) {
     connected += worker.connected();
     ready += worker.ready();
-    if (!HasLabels(worker.machine(), placement)) continue;
+    if (!HasLabels(worker.machine(), run.spec().placement())) continue;
+    const bool fits = worker.idle().Fits(wait->resources());
     if (!worker.ready()) {
-      if (worker.connected() && worker.idle().Fits(need)) withheld.push_back(name);
+      if (worker.connected() && fits) withheld.push_back(name);
       continue;
     }
-    able += worker.idle().Fits(need);
+    able += fits;
     if (largest == nullptr || worker.idle().room() > largest->idle().room()) largest = &worker;
   }
-  if (connected == 0) return wanted + ": no worker is connected";
-  if (ready == 0) return wanted + ": every worker is draining or set aside";
-  if (!withheld.empty() && able + std::ssize(withheld) >= NodesOf(run)) {
-    return absl::StrCat(wanted, ": ", withheld[0], " would do, but is draining or set aside");
+  if (connected == 0) return pb::Wait::CAUSE_NONE_CONNECTED;
+  if (ready == 0) return pb::Wait::CAUSE_NONE_READY;
+  if (!withheld.empty() && able + std::ssize(withheld) >= run.nodes()) {
+    wait->set_worker(withheld[0]);
+    return pb::Wait::CAUSE_WITHHELD;
   }
-  if (largest == nullptr) return wanted + ": no ready worker has those labels";
-  if (able > 0) return absl::StrCat(wanted, ": the pool has only ", able);
-  return absl::StrCat(wanted, ": the largest, ", largest->name(), ", has ",
-                      DescribeResources(Capacity(largest->machine())));
+  if (largest == nullptr) return pb::Wait::CAUSE_NONE_LABELLED;
+  wait->set_able_workers(able);
+  if (able > 0) return pb::Wait::CAUSE_TOO_FEW;
+  wait->set_worker(largest->name());
+  *wait->mutable_capacity() = Capacity(largest->machine());
+  return pb::Wait::CAUSE_TOO_SMALL;
 }
 
 }  // namespace seedbed::core

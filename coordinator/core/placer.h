@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,7 +12,7 @@ namespace seedbed::core {
 // Where one part of an attempt goes.
 struct Destination {
   std::string worker;
-  std::vector<std::string> gpus;
+  Slots::Gpus gpus;
 };
 
 // Chooses workers, by best fit, for one pass over the runs in the order of their turns. It changes
@@ -32,8 +31,8 @@ class Placer {
   };
   // What `run` can start now: one seed at most, or the first wave of a --single-node run.
   std::vector<Choice> Choose(const Run& run);
-  // Why the seeds of that queue were not chosen; it follows "waiting for".
-  std::string Explain(const Run& run, const SeedQueue& queue) const;
+  // Why the seeds of that queue were not chosen.
+  pb::Wait Explain(const Run& run, const SeedQueue& queue) const;
 
   const Worker* ChooseForMonitor(const Run& run) const;
   // Whether enough workers that `run` does not avoid could take a seed of that size.
@@ -45,11 +44,12 @@ class Placer {
   std::optional<Choice> ChooseSeed(const Run& run, const SeedQueue& queue);
   std::vector<Choice> ChooseWave(const Run& run);
   bool IsReserved(const Worker& worker) const;
-  // Less any reservation.
+  // The worker's free slots, less any reservation.
   Slots FreeOn(const Worker& worker) const;
   void Reserve(const Run& run, std::vector<const Worker*> workers, int count,
                const pb::Resources& need);
-  std::string ExplainNoCandidate(const Run& run, const pb::Resources& need) const;
+  void ExplainBusy(const Run& run, std::vector<const Worker*> candidates, pb::Wait* wait) const;
+  pb::Wait::Cause ExplainNoCandidate(const Run& run, pb::Wait* wait) const;
 
   const Fleet& fleet_;
   const Run* reserved_for_ = nullptr;

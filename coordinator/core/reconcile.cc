@@ -1,5 +1,4 @@
 // The scheduler's events about workers: squaring what they say with what it believes.
-#include <algorithm>
 
 #include "common/base/status.h"
 #include "common/base/version.h"
@@ -10,9 +9,10 @@ namespace seedbed::core {
 
 std::vector<std::pair<Run*, pb::AttemptKey>> Scheduler::PartsOn(const Worker& worker) {
   std::vector<std::pair<Run*, pb::AttemptKey>> found;
-  for (const auto& [run_id, id] : worker.Holders()) {
-    Run* run = FindRun(run_id);
-    const auto& parts = run->FindTask(id)->parts();
+  for (const auto& [key, holder] : worker.holders()) {
+    const auto& [run_id, id] = key;
+    Run* run = &RunAt(run_id);
+    const auto& parts = run->Task(id).parts();
     for (int rank = 0; rank < parts.size(); ++rank) {
       if (parts[rank].worker() == worker.name()) found.emplace_back(run, run->KeyOf(id, rank));
     }
@@ -38,7 +38,7 @@ absl::Status Scheduler::On(const WorkerJoined& event) {
   Worker& worker = fleet_.Edit(now_ms_, name);
   worker.Join(hello);
   fleet_.Refresh(now_ms_);
-  // What was meant for its last stream is worked out anew below.
+  // Messages queued for the worker's earlier stream are dropped; Repeat sends what is still due.
   std::erase_if(effects_.messages, [&](const Message& message) { return message.worker == name; });
   effects_.messages.emplace_back(Message{name}).body.mutable_welcome();
 
@@ -46,13 +46,13 @@ absl::Status Scheduler::On(const WorkerJoined& event) {
   for (const pb::AttemptReport& report : hello.attempts()) listed.insert(KeyName(report.key()));
   std::vector<std::pair<Run*, pb::AttemptKey>> heard;
   for (auto& [run, key] : PartsOn(worker)) {
-    const pb::Part& part = *AttemptsOf(*run).FindLive(key);
+    const pb::Part& part = AttemptsOf(*run).Live(key);
     if (part.instance() == hello.instance() &&
         (listed.contains(KeyName(key)) || !part.has_report())) {
       leases_.Remove(key);
       heard.emplace_back(run, key);
     } else {
-      // The worker has lost track of it, but its keeper may be running still.
+      // The worker has lost track of the part, but its keeper may be running still.
       AttemptsOf(*run).WatchLease(key);
     }
   }
@@ -97,8 +97,8 @@ absl::Status Scheduler::On(const WorkerDisconnected& event) {
   worker.Disconnect(now_ms_);
   for (const auto& [run, key] : PartsOn(worker)) {
     AttemptsOf(*run).WatchLease(key);
-    // One that it never answered crossed its goodbye, and will not start.
-    if (worker.said_goodbye() && !AttemptsOf(*run).FindLive(key)->has_report()) {
+    // A Launch that was never answered crossed the worker's Goodbye, so its part will not start.
+    if (worker.said_goodbye() && !AttemptsOf(*run).Live(key).has_report()) {
       leases_.Revoke(key, /*keeper_may_live=*/true);
     }
   }
@@ -108,8 +108,8 @@ absl::Status Scheduler::On(const WorkerDisconnected& event) {
 absl::Status Scheduler::On(const LeaseChecked& event) {
   const LeaseWatch::Finding finding = leases_.OnChecked(now_ms_, event);
   if (finding == LeaseWatch::Finding::kNothing) return absl::OkStatus();
-  Attempts attempts = AttemptsOf(*FindRun(event.key.run_id()));
-  const pb::Part& part = *attempts.FindLive(event.key);
+  Attempts attempts = AttemptsOf(RunAt(event.key.run_id()));
+  const pb::Part& part = attempts.Live(event.key);
   pb::AttemptReport report = event.exit_record.value_or(
       EndedReport(event.key, pb::OUTCOME_LOST, absl::StrCat("worker ", part.worker(), " is gone")));
   *report.mutable_key() = event.key;
@@ -119,8 +119,7 @@ absl::Status Scheduler::On(const LeaseChecked& event) {
 
 void Scheduler::GiveUp(const std::string& worker, bool keepers_may_live) {
   fleet_.Edit(now_ms_, worker).Forget();
-  for (const auto& [run, key] : PartsOn(*fleet_.Find(worker)))
-    leases_.Revoke(key, keepers_may_live);
+  for (const auto& [run, key] : PartsOn(fleet_.At(worker))) leases_.Revoke(key, keepers_may_live);
 }
 
 absl::Status Scheduler::On(const WorkerManaged& event) {

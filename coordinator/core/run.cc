@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/run/resources.h"
+#include "common/base/check.h"
+#include "common/run/messages.h"
 
 namespace seedbed::core {
 
@@ -61,6 +62,12 @@ const pb::TaskRow* Run::FindTask(int id) const {
   return it == tasks_.end() ? nullptr : &it->second;
 }
 
+const pb::TaskRow& Run::Task(int id) const {
+  const pb::TaskRow* task = FindTask(id);
+  CHECK(task != nullptr, "run ", spec().id(), " has no row for task ", id);
+  return *task;
+}
+
 pb::TaskRow& Run::EditTask(int id) {
   changed_ = true;
   changed_tasks_.insert(id);
@@ -72,8 +79,7 @@ pb::TaskRow& Run::EditTask(int id) {
 
 pb::State Run::StateOf(int id) const {
   const pb::TaskRow* task = FindTask(id);
-  if (task != nullptr && task->state() != pb::STATE_PENDING) return task->state();
-  return row_.stopped() && !roster()[id].is_monitor() ? pb::STATE_CANCELLED : pb::STATE_PENDING;
+  return EffectiveState(task == nullptr ? pb::STATE_PENDING : task->state(), roster()[id], row_);
 }
 
 void Run::SetState(int id, pb::State state) {
@@ -89,7 +95,7 @@ void Run::SetState(int id, pb::State state) {
   Account(id, before, -1);
   Account(id, StateOf(id), 1);
   if (state == pb::STATE_RUNNING) row_.set_state(pb::STATE_RUNNING);
-  variants_[entry.variant].begun |= !FindTask(id)->attempts().empty();
+  variants_[entry.variant].begun |= !Task(id).attempts().empty();
   dirty_variants_.insert(entry.variant);
 }
 
@@ -103,7 +109,7 @@ pb::AttemptKey Run::KeyOf(int id, int node_rank) const {
   key.set_run_id(spec().id());
   key.set_generation(spec().generation());
   key.set_task(id);
-  key.set_placement(FindTask(id)->placements());
+  key.set_placement(Task(id).placements());
   key.set_node_rank(node_rank);
   return key;
 }
@@ -130,11 +136,14 @@ std::vector<int> Run::NextSeeds(int count) const {
   return ids;
 }
 
-void Run::Stop(const std::string& reason) {
+void Run::Stop(const std::string& reason, bool lacks_scores) {
   if (row_.stopped()) return;
   EditRow().set_stopped(true);
-  // A seed that failed says more than any stop.
-  if (row_.counts().failed() == 0) row_.set_reason(reason);
+  // If a seed has failed, its failure stays the run's reason.
+  if (row_.counts().failed() == 0) {
+    row_.set_reason(reason);
+    row_.set_lacks_scores(lacks_scores);
+  }
   for (SeedQueue& queue : queues_) {
     for (const int id : queue.seeds) --variants_[roster()[id].variant].unended;
     queue.seeds.clear();
@@ -172,10 +181,7 @@ void Run::MarkAllVariantsDirty() {
 void Run::EndIfDone(int64_t now_ms) {
   const pb::Counts& counts = row_.counts();
   if (HasEnded(row_.state()) || counts.pending() > 0 || !running_.empty() || MayGrow()) return;
-  const bool whole = counts.cancelled() == 0 && (!spec().has_stopping_rule() || row_.concluded());
-  EditRow().set_state(counts.failed() > 0 ? pb::STATE_FAILED
-                      : whole             ? pb::STATE_SUCCEEDED
-                                          : pb::STATE_CANCELLED);
+  EditRow().set_state(FinalRunState(spec(), counts, row_.concluded()));
   if (row_.state() == pb::STATE_SUCCEEDED) row_.clear_reason();
   row_.set_ended_at_ms(now_ms);
 }
@@ -189,6 +195,29 @@ std::optional<RunChange> Run::TakeChange() {
   if (change.is_new) change.environment = environment_;
   for (const int id : std::exchange(changed_tasks_, {})) change.tasks.push_back(tasks_.at(id));
   return change;
+}
+
+void Run::CheckInvariants() const {
+  pb::Counts counts;
+  std::vector<int> unended(variants_.size());
+  for (int id = 0; id < roster().size(); ++id) {
+    const pb::State state = StateOf(id);
+    CHECK(running_.contains(id) == (state == pb::STATE_RUNNING), "task ", id);
+    if (roster()[id].is_monitor()) continue;
+    const int variant = roster()[id].variant;
+    const SeedQueue& queue = queues_[variants_[variant].queue];
+    CHECK(queue.seeds.contains(id) == (state == pb::STATE_PENDING), "task ", id);
+    AddToCount(state, 1, &counts);
+    unended[variant] += !HasEnded(state);
+  }
+  CHECK(counts.SerializeAsString() == row_.counts().SerializeAsString());
+  CHECK(std::ranges::equal(unended, variants_, {}, {}, &VariantState::unended));
+  CHECK(running_.empty() || !HasEnded(row_.state()), "an ended run has a running task");
+  for (const auto& [id, task] : tasks_) {
+    const bool live =
+        std::ranges::any_of(task.parts(), [](auto& it) { return !IsFinal(it.report()); });
+    CHECK(live == running_.contains(id), "task ", id, " runs exactly while it has a live part");
+  }
 }
 
 }  // namespace seedbed::core

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/btree_set.h"
+#include "common/run/resources.h"
 #include "coordinator/core/events.h"
 
 namespace seedbed::core {
@@ -26,12 +27,15 @@ class Run {
 
   const pb::RunSpec& spec() const { return plan_->spec; }
   const Roster& roster() const { return plan_->roster; }
+  int nodes() const { return NodesOf(spec().placement()); }
   const Environment& environment() const { return environment_; }
   const pb::RunRow& row() const { return row_; }
   pb::RunRow& EditRow();
 
   // nullptr for a task that nothing has happened to.
   const pb::TaskRow* FindTask(int id) const;
+  // Of a task that has a row.
+  const pb::TaskRow& Task(int id) const;
   // References stay valid. Change `state` only through SetState.
   pb::TaskRow& EditTask(int id);
   pb::State StateOf(int id) const;
@@ -39,29 +43,33 @@ class Run {
   const pb::Resources& NeedOf(int id) const;
   pb::AttemptKey KeyOf(int id, int node_rank) const;
 
-  // Seeds and monitors.
+  // The ids of the running seeds and monitors.
   const std::set<int>& running() const { return running_; }
-  // Those that have seeds, by their first.
+  // The queues that are not empty, in the order of their first seeds.
   std::vector<const SeedQueue*> Queues() const;
   // The first `count` queued seeds, in the order in which they start.
   std::vector<int> NextSeeds(int count) const;
 
-  // Cancels every queued seed, at no cost in rows.
-  void Stop(const std::string& reason);
+  // Cancels every queued seed, without making a row for each.
+  void Stop(const std::string& reason, bool lacks_scores);
   void AddBatch(const pb::Batch& batch);
   void Conclude();
 
-  // One of the variant's seeds has had an attempt; none will have another.
+  // Whether one of the variant's seeds has had an attempt.
   bool HasBegun(int variant) const { return variants_[variant].begun; }
+  // Whether all its seeds have ended, and no more will be added.
   bool IsOver(int variant) const;
   // Variants whose monitor may need starting or finishing. The caller removes those it has seen to.
   std::set<int>& dirty_variants() { return dirty_variants_; }
 
-  // Gives it its final state if nothing is left to do.
+  // Gives the run its final state if nothing is left to do.
   void EndIfDone(int64_t now_ms);
 
   // What has changed since the last call, if anything.
   std::optional<RunChange> TakeChange();
+
+  // CHECKs that the queues and counts are what the tasks' rows imply.
+  void CheckInvariants() const;
 
  private:
   struct VariantState {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "common/base/check.h"
 #include "common/base/status.h"
 
 namespace seedbed::core {
@@ -14,10 +15,8 @@ Scheduler::Scheduler(int64_t now_ms, const SchedulerOptions& options, Changes sa
       leases_(options.worker_timeout_ms) {
   for (pb::WorkerRow& row : saved.workers) fleet_.Restore(now_ms, std::move(row));
   for (RunChange& state : saved.runs) {
-    const pb::RunSpec& spec = state.plan->spec;
     if (state.row.finalized()) {
-      past_[spec.id()] = {spec.generation(), state.row.ended_at_ms()};
-      past_by_age_.emplace(state.row.ended_at_ms(), spec.id());
+      AddPast(state.plan->spec, state.row);
     } else {
       state.is_new = false;
       AddRun(std::move(state));
@@ -29,6 +28,17 @@ void Scheduler::AddRun(RunChange state) {
   Run& run = runs_.emplace_back(std::move(state));
   runs_by_id_[run.spec().id()] = std::prev(runs_.end());
   for (const int id : run.running()) AttemptsOf(run).Restore(id);
+}
+
+void Scheduler::AddPast(const pb::RunSpec& spec, const pb::RunRow& row) {
+  past_[spec.id()] = {spec.generation(), row.ended_at_ms()};
+  past_by_age_.emplace(row.ended_at_ms(), spec.id());
+}
+
+Run& Scheduler::RunAt(const std::string& id) {
+  Run* run = FindRun(id);
+  CHECK(run != nullptr, "run ", id, " is not live");
+  return *run;
 }
 
 Run* Scheduler::FindRun(const std::string& id) {
@@ -66,14 +76,8 @@ absl::Status Scheduler::On(Submitted event) {
   }
   RunChange state{.plan = event.plan, .is_new = true, .environment = std::move(event.environment)};
   state.row.set_submitted_at_ms(now_ms_);
-  for (pb::Task& task : event.previous) {
-    if (task.id() < 0 || task.id() >= roster.size()) continue;
-    pb::TaskRow& row = state.tasks.emplace_back();
-    row.set_id(task.id());
-    row.mutable_attempts()->Swap(task.mutable_attempts());
-    if (task.state() == pb::STATE_SUCCEEDED && !roster[task.id()].is_monitor()) {
-      row.set_state(pb::STATE_SUCCEEDED);
-    }
+  for (const pb::Task& task : event.previous) {
+    if (roster.contains(task.id())) state.tasks.push_back(KeptOnResume(task, roster[task.id()]));
   }
   AddRun(std::move(state));
   return absl::OkStatus();
@@ -85,8 +89,8 @@ absl::Status Scheduler::On(const CancelRequested& event) {
   if (run == nullptr || HasEnded(run->row().state())) return absl::OkStatus();
   const std::string reason = request.reason().empty() ? "cancelled on request" : request.reason();
   if (!request.has_task()) {
-    AttemptsOf(*run).CancelRun(request.force(), reason);
-  } else if (request.task() >= 0 && request.task() < run->roster().size()) {
+    AttemptsOf(*run).CancelRun(request.force(), reason, event.lacks_scores);
+  } else if (run->roster().contains(request.task())) {
     AttemptsOf(*run).CancelTask(request.task(), request.force(), reason);
   } else {
     return Invalid("run ", request.run(), " has no task ", request.task());
@@ -145,14 +149,13 @@ Effects Scheduler::Flush(int64_t now_ms) {
       ++run;
       continue;
     }
-    past_[run->spec().id()] = {run->spec().generation(), run->row().ended_at_ms()};
-    past_by_age_.emplace(run->row().ended_at_ms(), run->spec().id());
+    AddPast(run->spec(), run->row());
     runs_by_id_.erase(run->spec().id());
     run = runs_.erase(run);
   }
   DropOldRuns();
   std::erase_if(effects_.messages,
-                [&](const Message& message) { return !fleet_.Find(message.worker)->connected(); });
+                [&](const Message& message) { return !fleet_.At(message.worker).connected(); });
   fleet_.TakeChanges(&effects_.changes);
   effects_.lease_checks = leases_.TakeChecks(now_ms);
   return std::exchange(effects_, {});
@@ -206,7 +209,8 @@ void Scheduler::UpdateMonitors(const Placer& placer, Run& run) {
       if (const Worker* worker = placer.ChooseForMonitor(run)) {
         AttemptsOf(run).Begin(*id, {Destination{worker->name()}});
       } else {
-        run.dirty_variants().insert(variant);  // Tried again, but the run does not wait for it.
+        // The monitor is tried again at the next step, but the run may end without it.
+        run.dirty_variants().insert(variant);
       }
     } else if (run.StateOf(*id) == pb::STATE_RUNNING && run.IsOver(variant)) {
       AttemptsOf(run).FinishMonitor(*id);
@@ -216,15 +220,9 @@ void Scheduler::UpdateMonitors(const Placer& placer, Run& run) {
 
 void Scheduler::ExplainWaits(const Placer& placer, Run& run) {
   std::vector<pb::Wait> waits;
-  for (const SeedQueue* queue : run.Queues()) {
-    const std::string& note = run.row().allocation_note();
-    pb::Wait& wait = waits.emplace_back();
-    *wait.mutable_resources() = queue->need;
-    wait.set_reason(absl::StrCat(placer.Explain(run, *queue), note.empty() ? "" : "; ", note));
-    wait.set_seeds(static_cast<int>(queue->seeds.size()));
-  }
+  for (const SeedQueue* queue : run.Queues()) waits.push_back(placer.Explain(run, *queue));
   const auto same = [](const pb::Wait& a, const pb::Wait& b) {
-    return a.reason() == b.reason() && a.seeds() == b.seeds();
+    return a.SerializeAsString() == b.SerializeAsString();
   };
   const auto& shown = run.row().waits();
   if (!std::equal(waits.begin(), waits.end(), shown.begin(), shown.end(), same)) {
@@ -242,6 +240,38 @@ void Scheduler::DropOldRuns() {
                   [&](const RunChange& change) { return change.plan->spec.id() == id; });
     effects_.changes.dropped_runs.push_back(id);
   }
+}
+
+void Scheduler::CheckInvariants() const {
+  CHECK(runs_by_id_.size() == runs_.size() && past_by_age_.size() == past_.size());
+  size_t live_parts = 0;
+  size_t watched = 0;
+  for (const Run& run : runs_) {
+    run.CheckInvariants();
+    for (const int id : run.running()) {
+      for (int rank = 0; rank < run.Task(id).parts_size(); ++rank) {
+        const pb::Part& part = run.Task(id).parts(rank);
+        if (IsFinal(part.report())) continue;
+        const Worker& worker = fleet_.At(part.worker());
+        const bool has_lease = leases_.Has(run.KeyOf(id, rank));
+        CHECK(worker.holders().contains({run.spec().id(), id}), "task ", id, " holds no slots");
+        CHECK(worker.connected() || has_lease || leases_.interval_ms() == 0, "task ", id,
+              " is unwatched");
+        ++live_parts;
+        watched += has_lease;
+      }
+    }
+  }
+  size_t holders = 0;
+  for (const auto& [name, worker] : fleet_.workers()) {
+    holders += worker.holders().size();
+    std::map<std::string, int64_t> shares;
+    for (const auto& [key, holder] : worker.holders()) {
+      for (const std::string& gpu : holder.gpus()) shares[gpu] += GpuShare(holder.resources());
+    }
+    for (const auto& [gpu, share] : shares) CHECK(share <= kWholeGpu, name, " overbooks GPU ", gpu);
+  }
+  CHECK(holders == live_parts && watched == leases_.size(), "a part that ended was not released");
 }
 
 }  // namespace seedbed::core

@@ -30,7 +30,7 @@ struct SchedulerOptions {
 // always produce the same effects. Not thread-safe. `now_ms` must not go backwards.
 class Scheduler {
  public:
-  // `saved` is the sum of all changes that were made durable. No worker is connected at first.
+  // `saved` is the whole state that was made durable. No worker is connected at first.
   Scheduler(int64_t now_ms, const SchedulerOptions& options, Changes saved);
 
   // A refused event changes nothing, and a repeated one nothing more.
@@ -41,6 +41,10 @@ class Scheduler {
 
   // When to call Flush if no event comes first.
   int64_t next_wake_ms() const;
+
+  // CHECKs that the runs, the workers' slots and the leases agree. It looks at every task, so it is
+  // for tests and the simulation.
+  void CheckInvariants() const;
 
  private:
   absl::Status On(Submitted event);
@@ -56,7 +60,10 @@ class Scheduler {
   absl::Status On(const AllocationNoted& event);
 
   void AddRun(RunChange state);
+  void AddPast(const pb::RunSpec& spec, const pb::RunRow& row);
   Run* FindRun(const std::string& id);
+  // Of a run that is known to be live.
+  Run& RunAt(const std::string& id);
   Attempts AttemptsOf(Run& run) { return {now_ms_, run, fleet_, leases_, effects_.messages}; }
   void OnReport(const std::string& worker, const pb::AttemptReport& report);
   // The live parts that hold slots of that worker.

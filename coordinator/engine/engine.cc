@@ -61,7 +61,7 @@ void Engine::Enqueue(Request request) {
   wake_.notify_one();
 }
 
-// The wall clock, but for its steps backwards, which would make every timer wait that much longer.
+// The wall clock, made monotonic: a step backwards would make every timer wait that much longer.
 int64_t Engine::Now() {
   const int64_t steady_ms = SteadyMs();
   clock_offset_ms_ = std::max(clock_offset_ms_, NowMs() - steady_ms);

@@ -38,7 +38,7 @@ class Engine {
   // Must not block.
   using Observer = std::function<void(const core::Effects&)>;
 
-  // `store` is null for a coordinator that will never be restarted.
+  // `store` is null for an embedded coordinator.
   Engine(const core::SchedulerOptions& options, std::unique_ptr<Store> store, PoolView& pool);
   ~Engine() { Stop(); }
 
@@ -73,7 +73,7 @@ class Engine {
   const core::SchedulerOptions options_;
   PoolView& pool_;
 
-  // These belong to the thread.
+  // Only the engine's thread uses these.
   const std::unique_ptr<Store> store_;
   std::vector<Observer> observers_;
   std::optional<core::Scheduler> scheduler_;

@@ -6,36 +6,35 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/run/resources.h"
+#include "common/run/slots.h"
 #include "common/run/slurm/job_shape.h"
 
 namespace seedbed::plan {
 namespace {
 
-constexpr int64_t kWhole = 1000;
-// As the Ray launcher has it.
-constexpr int64_t kCpusWithGpu = 7 * kWhole;
+// The most CPUs that a seed with a GPU gets by default, as in Diffusion Policy's Ray launcher.
+constexpr int64_t kCpusWithGpu = 7 * kWholeCpu;
 
 int64_t DefaultCpus(int64_t gpu_millis, const std::vector<const pb::Machine*>& machines) {
-  if (gpu_millis == 0) return kWhole;
+  if (gpu_millis == 0) return kWholeCpu;
   int64_t cpu_millis = 0;
   int64_t gpus = 0;
   for (const pb::Machine* machine : machines) {
-    if (machine->gpus_size() * kWhole < gpu_millis) continue;
+    if (machine->gpus_size() * kWholeGpu < gpu_millis) continue;
     cpu_millis += machine->cpu_millis();
     gpus += machine->gpus_size();
   }
   if (gpus == 0) return kCpusWithGpu;
-  return std::clamp<int64_t>(cpu_millis * gpu_millis / (gpus * kWhole), 1, kCpusWithGpu);
+  return std::clamp<int64_t>(cpu_millis * gpu_millis / (gpus * kWholeGpu), 1, kCpusWithGpu);
 }
 
-// Why `machine`, which is this one, cannot hold a seed.
+// Why the machine of an embedded run cannot hold a seed.
 std::string Shortfall(const pb::Machine& machine, const pb::Resources& need) {
   const auto lacks = [](const pb::Resources& wanted, const std::string& have, const char* remedy) {
     return absl::StrCat(DescribeResources(wanted), ", but this machine has ", have, "; ", remedy);
   };
   pb::Resources part;
-  if (need.gpu_millis() > machine.gpus_size() * kWhole) {
+  if (need.gpu_millis() > machine.gpus_size() * kWholeGpu) {
     part.set_gpu_millis(need.gpu_millis());
     const std::string why = machine.warning().empty() ? "" : " (" + machine.warning() + ")";
     return lacks(part, Count(machine.gpus_size(), "GPU") + why,
@@ -64,7 +63,7 @@ absl::Status CheckEmbedded(const pb::RunSpec& spec, const pb::Machine& machine) 
     return Invalid("--require names labels that this machine does not have; it needs a cluster");
   }
   for (const pb::Variant& variant : spec.variants()) {
-    if (IdleFit(machine, variant.resources()) > 0) continue;
+    if (Slots::Idle(machine).Fits(variant.resources())) continue;
     return Invalid("each seed", variant.name().empty() ? "" : " of ", variant.name(), " needs ",
                    Shortfall(machine, variant.resources()));
   }
@@ -77,9 +76,10 @@ int MostAtOnce(const pb::RunSpec& spec, const Hardware& hardware) {
   int most = 0;
   for (const pb::Machine& machine : hardware.machines) {
     if (!HasLabels(machine, spec.placement())) continue;
+    const Slots idle = Slots::Idle(machine);
     double share = 0;
     for (const pb::Variant& variant : spec.variants()) {
-      share += 1 / std::max<double>(IdleFit(machine, variant.resources()), 1e-9);
+      share += 1 / std::max<double>(idle.HowMany(variant.resources()), 1e-9);
     }
     most = std::max(most, static_cast<int>(spec.variants_size() / share + 1e-3));
   }
@@ -119,14 +119,14 @@ absl::StatusOr<pb::Resources> FillInResources(const ResourceRequest& request,
     return machine->gpus().empty();
   });
   pb::Resources resources;
-  resources.set_gpu_millis(request.gpu_millis.value_or(no_gpus && !wants_card ? 0 : kWhole));
+  resources.set_gpu_millis(request.gpu_millis.value_or(no_gpus && !wants_card ? 0 : kWholeGpu));
   resources.set_cpu_millis(
       request.cpu_millis.value_or(DefaultCpus(resources.gpu_millis(), allowed)));
   if (hardware.slurm) {
-    const auto job = slurm::SbatchArgs::Parse(*hardware.slurm, std::max(placement.nodes(), 1));
+    const auto job = slurm::SbatchArgs::Parse(*hardware.slurm, NodesOf(placement));
     RETURN_IF_ERROR(Annotate(job.status(), "--slurm"));
     resources.set_gpu_millis(
-        request.gpu_millis.value_or(wants_card ? kWhole : slurm::DefaultGpuMillis(*job)));
+        request.gpu_millis.value_or(wants_card ? kWholeGpu : slurm::DefaultGpuMillis(*job)));
     resources.set_cpu_millis(
         request.cpu_millis.value_or(slurm::DefaultCpuMillis(*job, resources.gpu_millis())));
   }
@@ -152,9 +152,9 @@ absl::Status CheckFit(const pb::RunSpec& spec, const Hardware& hardware,
   }
   for (const pb::Variant& variant : spec.variants()) {
     const auto holds = [&](const pb::Machine& machine) {
-      return HasLabels(machine, placement) && IdleFit(machine, variant.resources()) > 0;
+      return HasLabels(machine, placement) && Slots::Idle(machine).Fits(variant.resources());
     };
-    if (std::ranges::count_if(hardware.machines, holds) < std::max(placement.nodes(), 1)) {
+    if (std::ranges::count_if(hardware.machines, holds) < NodesOf(placement)) {
       notices->push_back(absl::StrCat("too few connected workers can hold a seed of ",
                                       DescribeResources(variant.resources()),
                                       "; the run waits for more"));
@@ -162,7 +162,7 @@ absl::Status CheckFit(const pb::RunSpec& spec, const Hardware& hardware,
     }
   }
   if (!placement.single_node()) return absl::OkStatus();
-  const int seeds = Roster(spec).seed_count();
+  const int seeds = static_cast<int>(CountSeeds(spec));
   const int wanted =
       placement.max_parallel() > 0 ? std::min(placement.max_parallel(), seeds) : seeds;
   if (const int most = MostAtOnce(spec, hardware); most < wanted) {

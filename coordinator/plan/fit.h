@@ -13,9 +13,9 @@ namespace seedbed::plan {
 // The machines that a run may go to, as they are at submission.
 struct Hardware {
   std::vector<pb::Machine> machines;
-  // It is one machine, and no other will join.
+  // The run has only this machine, and no worker will join.
   bool embedded = true;
-  // More come from Slurm, and it is they that seeds are sized by.
+  // Slurm supplies workers, and seeds are sized by its jobs rather than by `machines`.
   std::optional<pb::SlurmRequest> slurm;
 };
 

@@ -100,7 +100,7 @@ void GitProbe::Record(v1::RunSpec* spec) {
   std::optional<v1::Git> facts;
   pollfd ready = {.fd = output_.get(), .events = POLLIN};
   if (poll(&ready, 1, MsUntil(started_at_ms_ + kGitStatusTimeoutMs)) > 0) {
-    // git writes once it has looked at everything, and its first block says enough.
+    // git prints only after checking every file, so the first block of its output is enough.
     char block[4096];
     const ssize_t count = read(output_.get(), block, sizeof(block));
     facts = ParseGitStatus(absl::string_view(block, std::max<ssize_t>(count, 0)));

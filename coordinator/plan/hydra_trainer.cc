@@ -271,7 +271,7 @@ class HydraTrainer : public Trainer {
     return Invalid("--seed-key: the config has no key ", chosen, "; to add it, write +", chosen);
   }
 
-  // What follows the user's overrides.
+  // The overrides that seedbed adds after the user's.
   absl::StatusOr<std::vector<std::string>> OwnOverrides(const Composition& composition,
                                                         const TaskPlace& first_seed) const {
     ASSIGN_OR_RETURN(const std::string seed_key, SeedKey(composition.config));
@@ -293,7 +293,8 @@ class HydraTrainer : public Trainer {
     return overrides;
   }
 
-  // Ours comes later, and wins. A variant that is named after such a key would be mislabelled.
+  // seedbed's own override of a key comes later and wins, so a variant named after that key would
+  // be mislabelled.
   static absl::Status CheckNotOverridden(const std::string& key, const VariantRequest& variant,
                                          std::vector<std::string>* warnings) {
     for (const std::string& text : variant.overrides) {
@@ -312,7 +313,7 @@ class HydraTrainer : public Trainer {
   const std::string config_dir_;
   const bool snapshot_;
   const absl::Time now_ = absl::Now();
-  // The run's, once Propose has been called.
+  // The run's name, once Propose has been called.
   std::string name_;
 };
 

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/files.h"
+#include "common/run/resources.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
 #include "coordinator/plan/paths.h"
@@ -85,7 +86,7 @@ void AddMonitor(const Request& request, const VariedValues& values, const Recipe
     monitor.add_args("sh");
     monitor.add_args("-c");
     monitor.add_args(FillVaried(request.monitor_command, values));
-    variant->mutable_monitor_resources()->set_cpu_millis(1000);
+    variant->mutable_monitor_resources()->set_cpu_millis(kWholeCpu);
   }
   *monitor.mutable_env() = variant->train().env();
 }
@@ -114,7 +115,7 @@ absl::Status AddVariant(const Request& request, const VariantRequest& wanted,
   if (request.monitor) AddMonitor(request, wanted.values, recipe, spec, &variant);
   if (recipe.diffusion_policy) spec.set_diffusion_policy(true);
   draft->configs.push_back(std::move(recipe.config_yaml));
-  // Variants would only repeat each other's.
+  // The first variant's warnings suffice, since later variants would repeat them.
   if (draft->warnings.empty()) draft->warnings = std::move(recipe.warnings);
   return absl::OkStatus();
 }

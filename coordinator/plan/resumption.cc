@@ -84,7 +84,7 @@ void WarnOfOldSnapshot(const pb::RunSpec& spec, std::vector<std::string>* warnin
   std::vector<std::string> ignored;
   const absl::StatusOr<Snapshot> now =
       Snapshot::Survey(spec.snapshot().source(), spec.snapshot().data_src(), spec.dir(), &ignored);
-  if (!now.ok()) return;  // The snapshot does without its source.
+  if (!now.ok()) return;  // The source may be gone, and the snapshot does not need it.
   const std::vector<std::string> changes = now->ChangesSince(spec.working_dir());
   if (changes.empty()) return;
   const std::string more =
@@ -130,20 +130,7 @@ bool HasWorkLeft(const SavedRun& run, const ResumeRequest& request) {
 }
 
 pb::Run PreviewResume(const SavedRun& run, const Draft& draft, CheckpointFinder find_checkpoint) {
-  RunView view(draft.spec);
-  pb::RunRow whole = view.row();
-  for (const pb::Task& task : run.record.tasks()) {
-    pb::TaskRow row;
-    row.set_id(task.id());
-    *row.mutable_attempts() = task.attempts();
-    if (task.kind() == pb::KIND_TRAIN && task.state() == pb::STATE_SUCCEEDED) {
-      row.set_state(pb::STATE_SUCCEEDED);
-      AddToCount(pb::STATE_PENDING, -1, whole.mutable_counts());
-      AddToCount(pb::STATE_SUCCEEDED, 1, whole.mutable_counts());
-    }
-    view.Set(std::move(row));
-  }
-  view.Set(std::move(whole));
+  const RunView view(draft.spec, run.record);
   pb::Run record = view.Record();
   for (pb::Task& task : *record.mutable_tasks()) {
     if (!IsUnfinishedSeed(task)) continue;

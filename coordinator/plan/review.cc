@@ -19,7 +19,7 @@
 namespace seedbed::plan {
 namespace {
 
-// All of a command that is filled in for a first attempt.
+// Every part of a command whose placeholders are filled in for a first attempt.
 std::string TemplateText(const pb::Command& command) {
   return absl::StrCat(absl::StrJoin(command.args(), "\n"), "\n", absl::StrJoin(command.env(), "\n"),
                       "\n", command.config());
@@ -55,7 +55,7 @@ absl::Status CheckProgram(const pb::Command& command, const std::string& dir) {
 absl::Status ReviewPrograms(const Request& request, const pb::RunSpec& spec,
                             const Hardware& hardware, std::vector<std::string>* warnings) {
   absl::Status found = CheckPrograms(spec, "");
-  // --setup may install it, and a cluster's workers may have what this machine lacks.
+  // --setup may install the program, and a cluster's workers may have what this machine lacks.
   bool may_appear = !spec.setup().empty() || !hardware.embedded;
   if (!request.hydra.config_name.empty() && !Exists(request.hydra.script)) {
     found = Invalid("there is no script ", request.hydra.script,
@@ -94,7 +94,7 @@ void ReviewEnvironment(const pb::Command& command, std::set<std::string>* warnin
       "cards, export it where seedbed or its worker starts");
 }
 
-// The built-in monitor would refuse these, but only once the seeds had started.
+// Refuses the keys and patterns that the built-in monitor would refuse after the seeds had started.
 absl::Status ReviewMonitor(const pb::RunSpec& spec) {
   std::map<std::string, std::string> key_by_column;
   for (const std::string& key : spec.monitor_keys()) {

@@ -78,7 +78,7 @@ void NewRunDirectory::Keep() {
 absl::Status NewRunDirectory::Fill(const Draft& draft) {
   const pb::RunSpec& spec = draft.spec;
   RETURN_IF_ERROR(MakeAndRemember(spec.dir()));
-  // Of all the launches that found the directory free, this succeeds for one.
+  // The claim succeeds for only one of the launches that found the directory free.
   if (mkdir(PrivatePath(spec.dir()).c_str(), 0777) != 0) {
     if (errno != EEXIST && errno != ENOENT) return ErrnoError("write in", spec.dir());
     return absl::AbortedError("another run has just taken the directory " + spec.dir());
@@ -111,7 +111,7 @@ void NewRunDirectory::Undo() {
     for (const std::string& name : ListDirectory(claimed_).value_or(std::vector<std::string>())) {
       if (name != BaseName(PrivatePath(""))) RemoveTree(JoinPath(claimed_, name)).IgnoreError();
     }
-    // The claim goes last.
+    // The claim is removed last, so that no other launch enters while the rest is being removed.
     RemoveTree(PrivatePath(claimed_)).IgnoreError();
   }
   for (; !made_.empty(); made_.pop_back()) rmdir(made_.back().c_str());

@@ -34,7 +34,7 @@ class NewRunDirectory {
   absl::Status MakeAndRemember(const std::string& path);
   void Undo();
 
-  // Set once all that is in it is ours.
+  // Set once the directory is claimed, and so all that is in it is this launch's.
   std::string claimed_;
   // Outermost first. Other launches may have come to share them.
   std::vector<std::string> made_;

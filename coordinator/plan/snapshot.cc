@@ -68,7 +68,7 @@ class Surveyor {
   }
 
  private:
-  // Nothing for what has just vanished.
+  // A file that has vanished since it was listed gets no entry.
   absl::StatusOr<std::optional<Entry>> Describe(const std::string& path, const std::string& name) {
     struct stat info;
     if (lstat(path.c_str(), &info) != 0) return std::nullopt;
@@ -134,7 +134,7 @@ absl::Status CopyFileWithTimes(const std::string& from, const std::string& to) {
     if (count == 0) break;
     if (count < 0 && errno != EINTR) return ErrnoError("write", to);
   }
-  // Python's bytecode caches stay valid only if the time does.
+  // Keep the modification time, on which Python's bytecode caches depend.
   const timespec times[] = {info.st_atim, info.st_mtim};
   futimens(out.get(), times);
   return close(out.Release()) == 0 ? absl::OkStatus() : ErrnoError("write", to);

@@ -20,7 +20,7 @@ class Snapshot {
 
     std::string name;
     Kind kind = Kind::kFolder;
-    // To copy; for a folder, all that is in it.
+    // The bytes to copy; for a folder, those of all that is in it.
     int64_t bytes = 0;
     std::string link_target;
     std::vector<Entry> children;

@@ -11,10 +11,10 @@
 
 namespace seedbed::plan {
 
-// What a trainer would have its run be called, and where it would have it lie.
+// The name and the directory that a trainer proposes for its run.
 struct Proposal {
   std::string name;
-  // Empty for no wish.
+  // Empty if the trainer proposes none.
   std::string dir;
   // Whether another directory will do if that one is in use.
   bool dir_is_generated = true;
@@ -42,7 +42,7 @@ class Trainer {
   virtual absl::StatusOr<std::vector<VariantRequest>> Expand(std::vector<VariantRequest> variants) {
     return variants;
   }
-  // Goes by the run's first variant.
+  // `variant` is the run's first.
   virtual absl::StatusOr<Proposal> Propose(const VariantRequest& variant) = 0;
   // `first_seed` is the variant's train_0.
   virtual absl::StatusOr<Recipe> Prepare(const VariantRequest& variant,

@@ -38,7 +38,7 @@ bool AddExtension(X509* certificate, int kind, const std::string& value) {
 }
 
 bool SelfSign(X509* certificate, EVP_PKEY* key) {
-  // Each has a name of its own, since a trust store tells certificates apart by name.
+  // Each certificate gets a name of its own, since a trust store tells them apart by name.
   const std::string common_name = absl::StrCat(kCertificateName, " ", RandomId());
   X509_NAME* name = X509_get_subject_name(certificate);
   // The other host names are for browsers and curl. The dates allow for any clock.

@@ -78,7 +78,7 @@ class WorkersService : public pb::Workers::Service {
     const absl::Cleanup disconnect = [&] {
       backend_.engine.Post(core::WorkerDisconnected{machine.name()}, outgoing);
     };
-    // If no thread is to be had, gRPC catches the exception, and the worker dials again.
+    // If the thread cannot be started, gRPC catches the exception, and the worker dials again.
     std::thread writer([&] {
       outgoing->WriteTo(stream);
       context->TryCancel();  // Ends the Read below.

@@ -123,7 +123,7 @@ Store::Store(std::unique_ptr<Database> database) : db_(std::move(database)) {}
 Store::~Store() = default;
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
-  // SQLite would make it readable by all. Its log takes the same mode.
+  // SQLite would create the file readable by all. Its write-ahead log copies the file's mode.
   if (!path.empty()) RETURN_IF_ERROR(OpenFile(path, O_RDWR | O_CREAT, 0600).status());
   auto db = std::make_unique<Database>(path);
   RETURN_IF_ERROR(db->Open());
@@ -177,7 +177,7 @@ absl::StatusOr<core::Changes> Store::Load() {
     if (position == positions.end()) return false;
     core::RunChange& run = all.runs[position->second];
     pb::TaskRow& task = run.tasks.emplace_back();
-    return ParseColumn(row, 1, &task) && task.id() >= 0 && task.id() < run.plan->roster.size();
+    return ParseColumn(row, 1, &task) && run.plan->roster.contains(task.id());
   }));
   return all;
 }
@@ -186,7 +186,7 @@ absl::Status Store::Commit(const core::Changes& changes) {
   if (changes.empty()) return absl::OkStatus();
   bool erased_secrets = false;
   RETURN_IF_ERROR(db_->InTransaction([&] { return Write(changes, &erased_secrets); }));
-  // The log still holds the old pages. The commit stands even if this fails.
+  // The write-ahead log still holds the secrets. The commit stands even if emptying it fails.
   if (erased_secrets) db_->Script("PRAGMA wal_checkpoint(TRUNCATE)").IgnoreError();
   return absl::OkStatus();
 }

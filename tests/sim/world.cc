@@ -352,6 +352,7 @@ class World {
     for (; !checks_.empty() && Promptly(); checks_.pop_front()) CheckLease(checks_.front());
 
     const core::Effects effects = scheduler_->Flush(now_ms_);
+    scheduler_->CheckInvariants();
     const bool crash = std::exchange(crash_coordinator_, false);
     const bool committed = !crash || OneIn(2);
     if (committed) Commit(effects.changes);

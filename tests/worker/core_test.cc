@@ -92,7 +92,7 @@ TEST_F(WorkerCoreTest, StartsOnceAndKeepsTheResultUntilAcknowledged) {
   EXPECT_THAT(Acknowledge(1), ElementsAre("forget 1"));
   EXPECT_THAT(Acknowledge(1), IsEmpty());
   EXPECT_TRUE(core_.all_acknowledged());
-  EXPECT_EQ(core_.ledger().cpu_millis(), 0);
+  EXPECT_EQ(core_.Free().Total().cpu_millis(), core_.machine().cpu_millis());
 }
 
 TEST_F(WorkerCoreTest, RemembersAStopThatOvertookItsStart) {

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "common/base/version.h"
 
 namespace seedbed {
@@ -38,8 +39,8 @@ void WorkerCore::Admit(const pb::Launch& record) {
   Attempt& attempt = Add(record.key());
   attempt.record = RecordOf(record);
   attempt.report = AcceptedReport(record, machine_.name());
-  ledger_.Hold(record);
   ++live_;
+  live_seeds_ += record.kind() == pb::KIND_TRAIN;
 }
 
 WorkerEffects WorkerCore::OnConnected() {
@@ -62,13 +63,33 @@ WorkerEffects WorkerCore::OnMessage(const pb::CoordinatorMessage& message) {
   return effects;
 }
 
+Slots WorkerCore::Free() const {
+  Slots free(machine_);
+  for (const auto& [key, attempt] : attempts_) {
+    if (attempt.record && attempt.record->kind() == pb::KIND_TRAIN && !IsFinal(attempt.report)) {
+      free.Take(attempt.record->resources(), attempt.record->gpus());
+    }
+  }
+  return free;
+}
+
+absl::Status WorkerCore::CheckRoom(const pb::Launch& launch) const {
+  if (goodbye_) return absl::AbortedError(*goodbye_);
+  if (launch.kind() != pb::KIND_TRAIN) return absl::OkStatus();
+  for (const std::string& name : launch.gpus()) {
+    const pb::Gpu* gpu = FindGpu(machine_, name);
+    if (gpu == nullptr || gpu->locked_by().empty()) continue;
+    return absl::AbortedError(absl::StrCat("GPU ", name, " is held by ", gpu->locked_by()));
+  }
+  return Free().Check(launch.resources(), launch.gpus());
+}
+
 void WorkerCore::OnStart(const pb::Launch& launch, WorkerEffects* effects) {
   if (const auto known = attempts_.find(launch.key()); known != attempts_.end()) {
     Report(known->second, effects);
     return;
   }
-  const absl::Status room = goodbye_ ? absl::AbortedError(*goodbye_)  //
-                                     : ledger_.Check(machine_, launch);
+  const absl::Status room = CheckRoom(launch);
   if (room.ok()) {
     Admit(launch);
     effects->start.push_back(launch);
@@ -112,8 +133,8 @@ WorkerEffects WorkerCore::OnReport(const pb::AttemptReport& report) {
   const pb::AttemptReport earlier = std::exchange(attempt.report, report);
   FillFromEarlier(earlier, &attempt.report);
   if (IsFinal(report) && attempt.record) {
-    ledger_.Release(*attempt.record);
     --live_;
+    live_seeds_ -= attempt.record->kind() == pb::KIND_TRAIN;
   }
   Report(attempt, &effects);
   return effects;
@@ -168,7 +189,7 @@ WorkerCore::Attempt& WorkerCore::Add(const pb::AttemptKey& key) {
 }
 
 bool WorkerCore::Escalate(pb::Stop::Mode mode, Attempt* attempt) {
-  if (attempt->stopping && UrgencyOf(*attempt->stopping) >= UrgencyOf(mode)) return false;
+  if (attempt->stopping && !IsMoreUrgent(mode, *attempt->stopping)) return false;
   attempt->stopping = mode;
   return true;
 }

@@ -1,5 +1,5 @@
-// A worker's decisions, and its ledger of slots. It has no clock, thread, file or socket, so the
-// same events always give the same effects. Not thread-safe.
+// A worker's decisions. It has no clock, thread, file or socket, so the same
+// events always give the same effects. Not thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "common/run/messages.h"
-#include "worker/core/ledger.h"
+#include "common/run/slots.h"
 
 namespace seedbed {
 
@@ -18,7 +18,7 @@ struct KeyOrder {
   bool operator()(const pb::AttemptKey& a, const pb::AttemptKey& b) const;
 };
 
-// What a successor needs of a launch: it has neither the command nor the environment.
+// What a successor needs of a launch: all but the command and the environment.
 pb::Launch RecordOf(const pb::Launch& launch);
 
 struct WorkerEffects {
@@ -58,7 +58,9 @@ class WorkerCore {
   [[nodiscard]] WorkerEffects HandBack(const std::string& reason, pb::Stop::Mode mode);
 
   const pb::Machine& machine() const { return machine_; }
-  const Ledger& ledger() const { return ledger_; }
+  // What the live seeds leave free. A monitor always fits, and holds nothing.
+  Slots Free() const;
+  int live_seeds() const { return live_seeds_; }
   bool connected() const { return connected_; }
   bool leaving() const { return goodbye_.has_value(); }
   // Attempts that may have processes.
@@ -71,13 +73,14 @@ class WorkerCore {
 
  private:
   struct Attempt {
-    // Absent if it was refused, or stopped before it came.
+    // Absent if the attempt was refused, or its Stop came before its Launch.
     std::optional<pb::Launch> record;
     pb::AttemptReport report;
     // The most urgent stop that its keeper has been sent.
     std::optional<pb::Stop::Mode> stopping;
   };
 
+  absl::Status CheckRoom(const pb::Launch& launch) const;
   void OnStart(const pb::Launch& launch, WorkerEffects* effects);
   void OnStop(const pb::Stop& stop, WorkerEffects* effects);
   void OnAcknowledge(const pb::AttemptKey& key, WorkerEffects* effects);
@@ -89,9 +92,9 @@ class WorkerCore {
 
   std::string instance_;
   pb::Machine machine_;
-  Ledger ledger_;
   std::map<pb::AttemptKey, Attempt, KeyOrder> attempts_;
   int live_ = 0;
+  int live_seeds_ = 0;
   bool connected_ = false;
   std::optional<std::string> goodbye_;
 };

@@ -8,7 +8,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "worker/core/ledger.h"
+#include "common/run/resources.h"
 #include "worker/hardware/gpu_lock.h"
 #include "worker/hardware/gpus.h"
 #include "worker/hardware/nvidia_smi.h"

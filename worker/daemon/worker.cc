@@ -99,15 +99,16 @@ class LiveWorker : public Worker {
     return result_.value_or(absl::OkStatus());
   }
 
-  void Leave(const std::string& reason, Urgency urgency) override {
+  void Leave(const std::string& reason, pb::Stop::Mode mode) override {
     const std::lock_guard lock(mutex_);
-    if (urgency == Urgency::kTerminated && InAllocation() && !core_.leaving()) {
-      Apply(core_.Leave(reason));
-      delayed_hand_back_ = {SteadyMs() + kTerminationSpreadMs, reason};
-      return;
-    }
-    const bool kill = urgency == Urgency::kKill;
-    Apply(core_.HandBack(reason, kill ? pb::Stop::MODE_KILL : pb::Stop::MODE_GRACEFUL));
+    Apply(core_.HandBack(reason, mode));
+  }
+
+  void LeaveWithJob(const std::string& reason) override {
+    const std::lock_guard lock(mutex_);
+    if (core_.leaving()) return Apply(core_.HandBack(reason, pb::Stop::MODE_GRACEFUL));
+    Apply(core_.Leave(reason));
+    delayed_hand_back_ = {SteadyMs() + kTerminationSpreadMs, reason};
   }
 
   void Detach() override {
@@ -265,7 +266,7 @@ class LiveWorker : public Worker {
       if (time_ms > now) next_ms = std::min({next_ms, time_ms, now + kTimerPollMs});
       return time_ms <= now;
     };
-    if (core_.ledger().seeds() > 0 || !finishing_.empty()) busy_at_ms_ = now;
+    if (core_.live_seeds() > 0 || !finishing_.empty()) busy_at_ms_ = now;
     if (!core_.leaving() && options_.idle_timeout_ms > 0 &&
         reached(busy_at_ms_ + options_.idle_timeout_ms)) {
       LeaveUnasked(

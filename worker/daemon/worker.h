@@ -10,6 +10,7 @@
 #include "common/rpc/access.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/record.pb.h"
+#include "seedbed/v1/workers.pb.h"
 #include "worker/keeper/fork_server.h"
 
 namespace grpc {
@@ -48,15 +49,10 @@ class Worker {
   // refused it for good, and is like Detach. Call it once.
   virtual absl::Status Run() = 0;
 
-  enum class Urgency {
-    // Tasks get their stop signal and their grace.
-    kGraceful,
-    // As kGraceful, but tasks may be getting the same SIGTERM that we did.
-    kTerminated,
-    kKill,
-  };
   // Takes no more tasks, stops those that it has, and hands them back as lost.
-  virtual void Leave(const std::string& reason, Urgency urgency = Urgency::kGraceful) = 0;
+  virtual void Leave(const std::string& reason, pb::Stop::Mode mode = pb::Stop::MODE_GRACEFUL) = 0;
+  // As Leave, when Slurm is ending the job, and so is sending the tasks a SIGTERM of its own.
+  virtual void LeaveWithJob(const std::string& reason) = 0;
 
   // Makes Run return at once. A cluster worker's tasks run on for its successor.
   virtual void Detach() = 0;

@@ -7,17 +7,14 @@
 
 #include "common/base/clock.h"
 #include "common/os/unix_socket.h"
+#include "common/run/messages.h"
 
 namespace seedbed {
 namespace {
 
 StopRequest RequestFor(const pb::Stop& stop, pb::Outcome outcome) {
-  using Urgency = StopRequest::Urgency;
-  if (stop.mode() == pb::Stop::MODE_FINISH) {
-    return {Urgency::kFinish, pb::OUTCOME_SUCCEEDED, stop.reason(), SIGINT};
-  }
-  const bool kill = stop.mode() == pb::Stop::MODE_KILL;
-  return {kill ? Urgency::kKill : Urgency::kGraceful, outcome, stop.reason()};
+  if (stop.mode() != pb::Stop::MODE_FINISH) return {stop.mode(), outcome, stop.reason()};
+  return {stop.mode(), pb::OUTCOME_SUCCEEDED, stop.reason(), SIGINT};
 }
 
 }  // namespace
@@ -39,7 +36,7 @@ std::optional<pb::Assignment> Inbox::AwaitAssignment() {
 
 void Inbox::CheckLease() {
   if (!lease_.IsRevoked()) return;
-  RequestStop({StopRequest::Urgency::kKill, pb::OUTCOME_LOST, "the coordinator had given it up"});
+  RequestStop({pb::Stop::MODE_KILL, pb::OUTCOME_LOST, "the coordinator had given it up"});
 }
 
 void Inbox::Wait(int64_t deadline_ms) {
@@ -59,10 +56,10 @@ void Inbox::Wait(int64_t deadline_ms) {
 }
 
 void Inbox::RequestStop(StopRequest request) {
-  if (!stop_ || stop_->urgency == StopRequest::Urgency::kFinish) {
+  if (!stop_ || stop_->mode == pb::Stop::MODE_FINISH) {
     stop_ = std::move(request);
-  } else {
-    stop_->urgency = std::max(stop_->urgency, request.urgency);
+  } else if (IsMoreUrgent(request.mode, stop_->mode)) {
+    stop_->mode = request.mode;
   }
 }
 

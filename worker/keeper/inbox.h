@@ -17,10 +17,8 @@ namespace seedbed {
 
 // Why and how an attempt is to end.
 struct StopRequest {
-  enum class Urgency { kFinish, kGraceful, kKill };
-
-  Urgency urgency = Urgency::kGraceful;
-  // What the attempt will have been. Succeeded goes with kFinish, and still needs a good exit.
+  pb::Stop::Mode mode = pb::Stop::MODE_GRACEFUL;
+  // What the attempt will have been. Succeeded goes with MODE_FINISH, and still needs a good exit.
   pb::Outcome outcome = pb::OUTCOME_CANCELLED;
   std::string reason;
   // In place of the run's stop signal, if not 0.

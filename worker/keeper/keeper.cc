@@ -35,8 +35,6 @@
 namespace seedbed {
 namespace {
 
-using Urgency = StopRequest::Urgency;
-
 // How long a cluster worker waits for NFS to show a new run directory.
 constexpr int64_t kRunDirectoryPatienceMs = 10'000;
 constexpr int64_t kRecheckMs = 50;
@@ -99,16 +97,15 @@ class Keeper {
       ASSIGN_OR_RETURN(gpu_locks_.emplace_back(),
                        LockGpu(gpu, assignment_.instance(), assignment_.holder()));
     }
-    const int64_t wanted_bytes = launch_.resources().gpu_memory_bytes();
-    if (wanted_bytes == 0) return absl::OkStatus();
+    pb::Resources memory;
+    memory.set_gpu_memory_bytes(launch_.resources().gpu_memory_bytes());
+    if (memory.gpu_memory_bytes() == 0) return absl::OkStatus();
     // The sample that the placement rests on may be a minute old.
-    auto gpus = assignment_.gpus();
-    RefreshGpus(&gpus).IgnoreError();
-    for (const pb::Gpu& gpu : gpus) {
-      const absl::Status room = CheckGpuMemory(gpu, wanted_bytes);
-      if (!room.ok()) return absl::AbortedError(room.message());
-    }
-    return absl::OkStatus();
+    pb::Machine machine;
+    *machine.mutable_gpus() = assignment_.gpus();
+    RefreshGpus(machine.mutable_gpus()).IgnoreError();
+    const absl::Status room = Slots(machine).Check(memory, launch_.gpus());
+    return room.ok() ? room : absl::AbortedError(room.message());
   }
 
   absl::Status AwaitRunDirectory() {
@@ -125,7 +122,7 @@ class Keeper {
 
   absl::Status CheckNotStopped() const {
     const std::optional<StopRequest>& stop = inbox_.stop();
-    return stop && stop->urgency != Urgency::kFinish ? absl::CancelledError() : absl::OkStatus();
+    return stop && stop->mode != pb::Stop::MODE_FINISH ? absl::CancelledError() : absl::OkStatus();
   }
 
   absl::Status CheckStillWanted() {
@@ -143,6 +140,7 @@ class Keeper {
         return state.status();
       }
       if (*state == SetupTurn::State::kDone) return absl::OkStatus();
+      report_.set_awaits_setup(true);
       Explain("waiting for --setup");
       if (*state == SetupTurn::State::kOurs) return RunSetup(turn, environment);
       inbox_.Wait(SteadyMs() + kRecheckMs);
@@ -223,7 +221,7 @@ class Keeper {
     while (tree->Reap()) {
       const int64_t tend_at_ms = tend();
       const std::optional<StopRequest>& stop = inbox_.stop();
-      if (stop && (!obeyed || obeyed->urgency < stop->urgency)) {
+      if (stop && (!obeyed || IsMoreUrgent(stop->mode, obeyed->mode))) {
         Deliver(*stop, tree);
         if (!tree->status()) obeyed = stop;
       }
@@ -234,13 +232,13 @@ class Keeper {
   }
 
   void Deliver(const StopRequest& stop, ProcessTree* tree) const {
-    if (stop.urgency == Urgency::kKill) {
+    if (stop.mode == pb::Stop::MODE_KILL) {
       tree->Kill();
       return;
     }
     const int usual = launch_.stop().signal() != 0 ? launch_.stop().signal() : SIGINT;
     const int64_t last_pass_ms =
-        stop.urgency == Urgency::kFinish ? kLastPassMs : kHurriedLastPassMs;
+        stop.mode == pb::Stop::MODE_FINISH ? kLastPassMs : kHurriedLastPassMs;
     tree->Stop(stop.signal != 0 ? stop.signal : usual,
                std::max(launch_.stop().grace_ms(), launch_.command().builtin() ? last_pass_ms : 0));
   }
@@ -269,7 +267,7 @@ class Keeper {
     attempt_.set_signal(WIFSIGNALED(status) ? WTERMSIG(status) : 0);
     attempt_.clear_reason();
     const bool interrupted = attempt_.exit_code() == 128 + SIGINT;
-    const bool stopped = stop && stop->urgency != Urgency::kFinish;
+    const bool stopped = stop && stop->mode != pb::Stop::MODE_FINISH;
     if (!stopped && (status == 0 || (stop && interrupted))) {
       attempt_.set_outcome(pb::OUTCOME_SUCCEEDED);
       return;

@@ -4,12 +4,11 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/run/resources.h"
+#include "common/run/slots.h"
 
 namespace seedbed::slurm {
 namespace {
 
-constexpr int64_t kOne = 1000;
 constexpr int64_t kMebibyte = 1 << 20;
 
 int64_t RoundUp(int64_t amount, int64_t unit) { return (amount + unit - 1) / unit; }
@@ -26,11 +25,7 @@ pb::Resources LargestSeed(const pb::RunSpec& spec) {
 }
 
 int64_t MostSeedsAtOnce(const pb::RunSpec& spec) {
-  int64_t seeds = 0;
-  for (const pb::Batch& batch : spec.batches()) {
-    const int variants = batch.variants().empty() ? spec.variants_size() : batch.variants_size();
-    seeds += int64_t{batch.seeds_size()} * variants;
-  }
+  const int64_t seeds = CountSeeds(spec);
   const int limit = spec.placement().max_parallel();
   return std::max<int64_t>(limit > 0 ? std::min<int64_t>(seeds, limit) : seeds, 1);
 }
@@ -42,8 +37,9 @@ void SizeNode(const pb::RunSpec& spec, JobShape* shape) {
   const int64_t least = spec.placement().single_node() ? most : 1;
   pb::Machine& node = shape->node;
 
-  const int64_t per_card = std::max<int64_t>(kOne / std::max<int64_t>(seed.gpu_millis(), 1), 1);
-  const int64_t cards_a_seed = RoundUp(seed.gpu_millis(), kOne);
+  const int64_t per_card =
+      std::max<int64_t>(kWholeGpu / std::max<int64_t>(seed.gpu_millis(), 1), 1);
+  const int64_t cards_a_seed = GpuCount(seed);
   const int64_t gpus = args.gpus.value_or(RoundUp(least, per_card) * cards_a_seed);
   for (int64_t card = 0; card < gpus; ++card) node.add_gpus();
   if (!args.gpus && gpus > 0) {
@@ -52,8 +48,8 @@ void SizeNode(const pb::RunSpec& spec, JobShape* shape) {
   int64_t seeds = cards_a_seed > 0 ? std::min(gpus / cards_a_seed * per_card, most) : least;
 
   const int64_t cpus =
-      args.Cpus(gpus).value_or(std::max<int64_t>(RoundUp(seeds * seed.cpu_millis(), kOne), 1));
-  node.set_cpu_millis(cpus * kOne);
+      args.Cpus(gpus).value_or(std::max<int64_t>(RoundUp(seeds * seed.cpu_millis(), kWholeCpu), 1));
+  node.set_cpu_millis(cpus * kWholeCpu);
   // One CPU is not asked for, so that a site's larger default holds.
   if (!args.Cpus(gpus) && cpus > 1) shape->added.push_back(absl::StrCat("--cpus-per-task=", cpus));
   if (seed.cpu_millis() > 0) {
@@ -77,13 +73,13 @@ pb::Resources ShownSize(const pb::Machine& node) {
 
 absl::StatusOr<JobShape> JobShape::Of(const pb::RunSpec& spec) {
   JobShape shape;
-  shape.nodes_per_seed = std::max(spec.placement().nodes(), 1);
+  shape.nodes_per_seed = NodesOf(spec.placement());
   ASSIGN_OR_RETURN(shape.args, SbatchArgs::Parse(spec.slurm(), shape.nodes_per_seed));
   shape.name = absl::StrCat(shape.args.job_name, "-", spec.id());
   shape.max_jobs = spec.placement().single_node() ? 1 : std::max(spec.slurm().max_workers(), 1);
   SizeNode(spec, &shape);
   for (const pb::Variant& variant : spec.variants()) {
-    if (IdleFit(shape.node, variant.resources()) > 0) continue;
+    if (Slots(shape.node).Fits(variant.resources())) continue;
     return Invalid("a job would have ", DescribeResources(ShownSize(shape.node)), ", but each seed",
                    variant.name().empty() ? "" : " of ", variant.name(), " needs ",
                    DescribeResources(variant.resources()),
@@ -93,7 +89,7 @@ absl::StatusOr<JobShape> JobShape::Of(const pb::RunSpec& spec) {
 }
 
 int64_t JobShape::Holds(const pb::Resources& need) const {
-  return std::max<int64_t>(IdleFit(node, need) * (args.nodes / nodes_per_seed), 1);
+  return std::max<int64_t>(Slots(node).HowMany(need) * (args.nodes / nodes_per_seed), 1);
 }
 
 std::string Describe(const JobShape& shape) {
@@ -103,13 +99,15 @@ std::string Describe(const JobShape& shape) {
                       DescribeResources(ShownSize(shape.node)));
 }
 
-int64_t DefaultGpuMillis(const SbatchArgs& args) { return args.gpus.value_or(0) > 0 ? kOne : 0; }
+int64_t DefaultGpuMillis(const SbatchArgs& args) {
+  return args.gpus.value_or(0) > 0 ? kWholeGpu : 0;
+}
 
 int64_t DefaultCpuMillis(const SbatchArgs& args, int64_t gpu_millis) {
-  const int64_t gpus = args.gpus.value_or(RoundUp(gpu_millis, kOne));
+  const int64_t gpus = args.gpus.value_or(RoundUp(gpu_millis, kWholeGpu));
   const std::optional<int64_t> cpus = args.Cpus(gpus);
-  if (gpu_millis == 0 || gpus == 0 || !cpus) return kOne;
-  return std::max<int64_t>(*cpus * std::min(gpu_millis, gpus * kOne) / gpus, 1);
+  if (gpu_millis == 0 || gpus == 0 || !cpus) return kWholeCpu;
+  return std::max<int64_t>(*cpus * std::min(gpu_millis, gpus * kWholeGpu) / gpus, 1);
 }
 
 }  // namespace seedbed::slurm

@@ -33,7 +33,7 @@ struct JobShape {
 // "up to 8 Slurm jobs of 8 CPUs, 2 GPUs".
 std::string Describe(const JobShape& shape);
 
-// What a seed gets unasked: a GPU if the job has any, and with a GPU that much of the job's CPUs.
+// A seed's defaults: one GPU if the job has any, and the same share of its CPUs as of its GPUs.
 int64_t DefaultGpuMillis(const SbatchArgs& args);
 int64_t DefaultCpuMillis(const SbatchArgs& args, int64_t gpu_millis);
 

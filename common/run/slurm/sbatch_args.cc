@@ -31,7 +31,7 @@ std::string LongName(const std::string& option) {
   return it == names.end() ? option : it->second;
 }
 
-// These take no value, or only one that is attached.
+// Options that take no value, or only one that is attached.
 bool IsSwitch(const std::string& option) {
   const std::set<std::string> switches = {"--contiguous",
                                           "--exclusive",
@@ -120,7 +120,7 @@ absl::StatusOr<int64_t> ParseSlurmBytes(absl::string_view text) {
   return bytes == 0 ? kAllMemory : bytes;
 }
 
-// Those of "gpu", "gpu:2", "gpu:a100" or "gres/gpu:a100:2,tmp:10G".
+// The GPU count of "gpu", "gpu:2", "gpu:a100" or "gres/gpu:a100:2,tmp:10G".
 absl::StatusOr<std::optional<int64_t>> GpusInGres(absl::string_view gres) {
   std::optional<int64_t> sum;
   for (absl::string_view entry : absl::StrSplit(gres, ',')) {

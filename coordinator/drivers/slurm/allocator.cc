@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "common/base/clock.h"
 #include "common/base/endpoint.h"
@@ -23,11 +22,11 @@
 namespace seedbed::slurm {
 namespace {
 
-// Lets changes gather.
+// After a change in the pool, how long to wait for more before looking at the jobs.
 constexpr int64_t kGatherMs = 100;
 constexpr int64_t kReleasePatienceMs = 10'000;
 
-// The run that its job was submitted for, or "".
+// The run that the worker's job was submitted for, or "".
 std::string RunOf(const pb::Worker& worker) {
   const auto label = worker.machine().labels().find(kRunLabel);
   return label == worker.machine().labels().end() ? "" : label->second;
@@ -35,9 +34,7 @@ std::string RunOf(const pb::Worker& worker) {
 
 // A monitor does not count: it runs anywhere, and moves at no cost.
 bool HasSeed(const pb::Worker& worker) {
-  return std::ranges::any_of(worker.holders(), [](const pb::Holder& holder) {
-    return absl::StartsWith(BaseName(holder.task_name()), "train_");
-  });
+  return std::ranges::count(worker.holders(), pb::KIND_TRAIN, &pb::Holder::kind) > 0;
 }
 
 std::set<std::string> JobsWithSeeds(const PoolView& pool) {
@@ -139,7 +136,7 @@ struct Allocator::Account {
 
   const std::string run_id;
 
-  // Held while Slurm's commands run. It guards the next three.
+  // Held while Slurm's commands run. Guards `commands`, `tracker` and `published`.
   std::mutex turn;
   std::optional<Commands> commands;
   std::optional<JobTracker> tracker;
@@ -214,13 +211,15 @@ int64_t Allocator::Step(Account& account, const Access& access) {
   const std::vector<RunView> live = pool_.LiveRuns();
   const auto run = std::ranges::find(live, id, [](const RunView& it) { return it.spec().id(); });
   if (run == live.end() || HasEnded(run->row().state())) return kReleasePatienceMs;
-  // A worker that joined between the two looks would be counted beside the seeds that it took.
+  // Start again if a worker has joined meanwhile: its job would count as still to come, though the
+  // seeds that it took have left the demand.
   if (situation.workers != PresenceByJob(pool_, id)) return 0;
   if (const absl::Status opened = account.Open(*run, pool_, program_); !opened.ok()) {
     give_up(Annotate(opened, "--slurm").message());
     return kReleasePatienceMs;
   }
-  // At once, since a restart may have changed the address under jobs that are running.
+  // Written before any job is submitted, since a restart may have changed the address that running
+  // jobs need.
   account.Publish(access).IgnoreError();
   account.TellWorked();
   situation.demand = Demand(*run, account.commands->shape());

@@ -43,8 +43,8 @@ std::string QuoteEnd(absl::string_view output, size_t count, absl::string_view p
   return Printable(absl::StrJoin(lines, "; ").substr(0, kLongestQuote));
 }
 
-// Without what would filter squeue and scancel, stall sbatch, or describe the submitter's own
-// machine or job to a worker.
+// The environment without the variables that would filter squeue and scancel, stall sbatch, or
+// describe the submitter's own machine or job to a worker.
 Environment ForSlurm(Environment environment, const SbatchArgs& args) {
   const bool in_job = GetEnv(environment, "SLURM_JOB_ID").has_value();
   std::erase_if(environment, [&](const std::string& entry) {
@@ -143,7 +143,7 @@ absl::StatusOr<std::string> Commands::Submit() const {
 }
 
 absl::Status Commands::Rehearse() const {
-  // It also fails for jobs that would only have to wait, as when nodes are down.
+  // sbatch --test-only also fails for jobs that would only have to wait, as when nodes are down.
   absl::Status status = Sbatch("--test-only").status();
   const bool wrong = absl::IsInvalidArgument(status) &&
                      MentionsAny(status.message(), {"invalid", "unrecognized", "requires an arg",

@@ -23,7 +23,7 @@ class Commands {
                                       const std::string& program);
 
   const JobShape& shape() const { return shape_; }
-  // Holds the next two.
+  // Holds the access file and the jobs' logs.
   const std::string& dir() const { return dir_; }
   // Where jobs look for the coordinator.
   std::string AccessPath() const;

@@ -73,10 +73,10 @@ void JobTracker::Balance(const Situation& situation, Decision* decision) {
     ++coming;
     if (!joined && entry.job.state == "PENDING") pending.push_back(entry.job.id);
   }
-  // The oldest are kept, being the furthest up the queue.
+  // Cancel the newest pending jobs, since the oldest are the furthest up Slurm's queue.
   const int64_t surplus = std::clamp<int64_t>(coming - situation.demand, 0, std::ssize(pending));
   decision->cancel.assign(pending.end() - surplus, pending.end());
-  // After a failure, one job at a time finds out whether it is over.
+  // After a failure, submit one job at a time until one works.
   const int64_t wanted = std::min<int64_t>(situation.demand, failures_ > 0 ? 1 : max_jobs_);
   if (coming >= wanted || alive >= max_jobs_) return;
   if (hopeless_ && !ever_worked_ && !situation.seeds_running && alive == 0) {
@@ -163,7 +163,7 @@ void JobTracker::OnSubmitted(int64_t now_ms, const std::string& id) {
 }
 
 void JobTracker::OnAccepted() {
-  // What went wrong inside a job is still so until one works.
+  // sbatch taking a job clears only sbatch's own failures. Those inside jobs last until one works.
   if (failed_jobs_ > 0) return;
   failures_ = 0;
   hopeless_ = false;
@@ -183,7 +183,7 @@ void JobTracker::OnWorked(const std::string& id) {
   ever_worked_ = true;
   const auto entry = std::ranges::find(entries_, id, [](const Entry& e) { return e.job.id; });
   if (entry == entries_.end() || !std::exchange(entry->round, std::nullopt)) return;
-  // It says nothing of why sbatch refuses further jobs.
+  // A job that works clears only failures inside jobs, not sbatch's refusals.
   if (failed_jobs_ == 0) return;
   failures_ = failed_jobs_ = 0;
   submit_at_ms_ = 0;

@@ -36,8 +36,8 @@ struct Situation {
 };
 
 struct Decision {
-  // At most one of these three is set. Its outcome is told to the tracker, which is then asked
-  // again.
+  // At most one of `list`, `submit` and `cancel` is set. Its outcome is told to the tracker, which
+  // is then asked again.
   bool list = false;
   bool submit = false;
   std::vector<std::string> cancel;
@@ -97,7 +97,7 @@ class JobTracker {
   std::string Note(const Situation& situation) const;
 
   int max_jobs_;
-  // Those that have not ended, oldest first.
+  // The jobs that have not ended, oldest first.
   std::vector<Entry> entries_;
 
   // `entries_` holds every job that Slurm has.
@@ -108,7 +108,7 @@ class JobTracker {
   std::string list_trouble_;
 
   bool ever_worked_ = false;
-  // Since a job last worked.
+  // Failures of any kind, and those inside jobs, since a job last worked.
   int failures_ = 0;
   int failed_jobs_ = 0;
   bool hopeless_ = false;

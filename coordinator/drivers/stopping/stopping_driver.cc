@@ -69,7 +69,7 @@ void StoppingDriver::Judge(const std::string& id) {
   if (readings == nullptr) return executor_.Schedule(id, kRereadPauseMs, [this, id] { Judge(id); });
   const sequential::Decision decision = analysis.Decide(readings->scores);
   if (const auto reason = sequential::ReasonToGiveUp(decision, spec, *readings)) {
-    return GiveUp(spec, *reason);
+    return GiveUp(spec, *reason, /*lacks_scores=*/true);
   }
   core::Decided decided = {.run_id = id,
                            .generation = spec.generation(),
@@ -82,12 +82,12 @@ void StoppingDriver::Judge(const std::string& id) {
   engine_.Post(std::move(decided));
 }
 
-void StoppingDriver::GiveUp(const pb::RunSpec& spec, const std::string& reason) {
-  // It may have been cancelled and resumed while its files were being read.
+void StoppingDriver::GiveUp(const pb::RunSpec& spec, const std::string& reason, bool lacks_scores) {
+  // The run may have been cancelled and resumed while its files were being read.
   const std::optional<RunView> run = pool_.View(spec.id());
   if (!run || run->spec().generation() != spec.generation()) return;
   LogWarning("run ", spec.id(), ": ", reason);
-  core::CancelRequested cancel;
+  core::CancelRequested cancel{.lacks_scores = lacks_scores};
   cancel.request.set_run(spec.id());
   cancel.request.set_reason(reason);
   engine_.Post(std::move(cancel));

@@ -22,10 +22,10 @@ class StoppingDriver {
  private:
   struct Case;
 
-  // The run's case, which only that run's job may use.
+  // The analysis and scores of the run's generation. Only that run's job may use them.
   absl::StatusOr<std::shared_ptr<Case>> CaseOf(const pb::RunSpec& spec);
   void Judge(const std::string& id);
-  void GiveUp(const pb::RunSpec& spec, const std::string& reason);
+  void GiveUp(const pb::RunSpec& spec, const std::string& reason, bool lacks_scores = false);
 
   const PoolView& pool_;
   Engine& engine_;

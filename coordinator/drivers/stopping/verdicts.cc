@@ -101,7 +101,8 @@ std::optional<std::string> ReasonToGiveUp(const Decision& decision, const pb::Ru
     AppendGaps(readings, variant, spec.stopping_rule().max_seeds(), gaps);
   }
   const std::string& key = spec.stopping_rule().key();
-  std::string text = absl::StrCat(kNoValuesReason, "'", key, "' to decide by: ", ListSome(gaps, 3));
+  std::string text =
+      absl::StrCat("there are no values of '", key, "' to decide by: ", ListSome(gaps, 3));
   const std::vector<std::string> seen(readings.other_keys.begin(), readings.other_keys.end());
   if (!seen.empty()) {
     absl::StrAppend(&text, "; the keys seen are ", ListSome(seen, 10), DidYouMean(key, seen));

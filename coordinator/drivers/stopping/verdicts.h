@@ -16,7 +16,5 @@ pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, std::opti
 // Why the run must stop without an answer, if no finding has any values to rest on.
 std::optional<std::string> ReasonToGiveUp(const Decision& decision, const pb::RunSpec& spec,
                                           const Readings& readings);
-// How that reason starts.
-inline constexpr char kNoValuesReason[] = "there are no values of ";
 
 }  // namespace seedbed::sequential

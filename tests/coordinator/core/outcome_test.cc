@@ -159,6 +159,35 @@ TEST(OutcomeTest, PartsOfASeedStartAndRestartTogether) {
   EXPECT_THAT(s.End("r/train_0#1", pb::OUTCOME_LOST), ElementsAre("start r/train_0 on a"));
 }
 
+TEST(OutcomeTest, ASeedWaitsForSetupOnlyUntilItRuns) {
+  Scenario s;
+  s.Join("a", 1);
+  s.Submit({.seeds = 1});
+  for (const auto phase : {pb::AttemptReport::PHASE_ACCEPTED, pb::AttemptReport::PHASE_RUNNING}) {
+    s.End("r/train_0", pb::OUTCOME_UNSPECIFIED, [&](pb::AttemptReport& report) {
+      report.set_phase(phase);
+      report.set_awaits_setup(true);
+    });
+    EXPECT_EQ(s.Record().tasks(0).waiting_for(),
+              phase == pb::AttemptReport::PHASE_ACCEPTED ? "--setup" : "");
+  }
+}
+
+TEST(OutcomeTest, OnlyTheRuleCanStopARunForLackOfScores) {
+  Scenario s;
+  s.Submit({.id = "r"});
+  s.Submit({.id = "typed"});
+  core::CancelRequested cancel;
+  cancel.request.set_run("typed");
+  cancel.request.set_reason("there are no values of 'score' to decide by");
+  s.Do(cancel);
+  EXPECT_FALSE(s.Record("typed").has_lacks_scores());
+  cancel.request.set_run("r");
+  cancel.lacks_scores = true;
+  s.Do(cancel);
+  EXPECT_TRUE(s.Record().lacks_scores());
+}
+
 TEST(OutcomeTest, AStoppingRuleAddsSeedsUntilItConcludes) {
   Scenario s;
   s.Join("a", 8);

@@ -27,6 +27,7 @@ std::string Scenario::NameOf(const pb::AttemptKey& key) const {
 
 Scenario::Lines Scenario::Flush() {
   const core::Effects effects = scheduler_->Flush(now_ms_);
+  scheduler_->CheckInvariants();
   EXPECT_OK(store_->Commit(effects.changes));
   pool_.Apply(effects.changes);
   checks_.insert(checks_.end(), effects.lease_checks.begin(), effects.lease_checks.end());

@@ -15,8 +15,8 @@
 namespace seedbed {
 
 // The real scheduler, store and pool, with the test playing the workers. Each step returns what
-// the scheduler then did, as lines such as "start r/train_0 on a:0", and checks that no worker is
-// overbooked. Tasks are named as in those lines.
+// the scheduler then did, as lines such as "start r/train_0 on a:0", and checks the scheduler's
+// invariants. Tasks are named as in those lines.
 class Scenario {
  public:
   using Lines = std::vector<std::string>;

@@ -1,4 +1,4 @@
-// What the tests of planning share. They all go through the real program.
+// For the tests of planning that go through the real program.
 #pragma once
 
 #include <string>
