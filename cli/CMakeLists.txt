@@ -13,3 +13,11 @@ seedbed_embed(cli HubUploadScript experiments/hub/upload.py)
 add_executable(seedbed main.cc)
 target_compile_options(seedbed PRIVATE ${SEEDBED_WARNINGS})
 target_link_libraries(seedbed PRIVATE cli dep_openssl)
+
+# Editors read the sweep files' schema from the source tree. It is rewritten only if a flag changed.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET seedbed POST_BUILD
+    COMMAND seedbed run --schema > schema.json
+    COMMAND ${CMAKE_COMMAND} -E copy_if_different schema.json ${PROJECT_SOURCE_DIR}/configs/sweeps/
+    VERBATIM)
+endif()

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <openssl/crypto.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <string>
@@ -11,6 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "cli/flags/subcommand.h"
 #include "cli/terminal/lost_output.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
@@ -18,7 +18,22 @@
 #include "common/os/files.h"
 
 namespace seedbed {
+
+// Each is defined in cli/commands, in the file of its name.
+Subcommand RunCommand(), StatusCommand(), AttachCommand(), WaitCommand(), LogsCommand(),
+    CancelCommand(), ResumeCommand(), ReportCommand(), DashboardCommand(), BenchCommand(),
+    ProfileCommand(), PublishCommand(), ExecCommand(), ComposeCommand(), MonitorCommand(),
+    CoordinatorCommand(), WorkerCommand(), WorkersCommand(), DoctorCommand(), CompletionCommand(),
+    ManualCommand();
+
 namespace {
+
+constexpr Subcommand (*kSubcommands[])() = {
+    RunCommand,         StatusCommand,  AttachCommand,  WaitCommand,      LogsCommand,
+    CancelCommand,      ResumeCommand,  ReportCommand,  DashboardCommand, BenchCommand,
+    ProfileCommand,     PublishCommand, ExecCommand,    ComposeCommand,   MonitorCommand,
+    CoordinatorCommand, WorkerCommand,  WorkersCommand, DoctorCommand,    CompletionCommand,
+    ManualCommand};
 
 std::string Overview() {
   std::string text =
@@ -37,7 +52,7 @@ std::string Help(const Subcommand& subcommand) {
                     usage, "\n");
   }
   return absl::StrCat(text, "\n", subcommand.description, "\nFlags:\n",
-                      DescribeFlags(subcommand.flags));
+                      DescribeFlags(subcommand.handler.flags));
 }
 
 int Fail(const absl::Status& error, int exit_status = 0) {
@@ -48,13 +63,17 @@ int Fail(const absl::Status& error, int exit_status = 0) {
   return unreachable ? kExitUnreachable : kExitBadRequest;
 }
 
-absl::StatusOr<int> Invoke(Subcommand subcommand, const std::vector<std::string>& words) {
-  subcommand.flags.push_back({.name = "help", .help = "show this text", .aliases = {"-h"}});
-  ASSIGN_OR_RETURN(const Args args,
-                   Args::Parse(subcommand.flags, words, subcommand.stop_at_positional));
-  if (!args.Has("help")) return subcommand.run(args);
-  PrintResult(Help(subcommand));
-  return 0;
+absl::StatusOr<int> Invoke(Subcommand& subcommand, const Words& words) {
+  FlagTable& flags = subcommand.handler.flags;
+  flags.push_back({"help", Form::kSwitch, "", "show this text", {.aliases = {"-h"}}});
+  ASSIGN_OR_RETURN(const Args args, Args::Parse(flags, words, subcommand.stop_at_positional));
+  if (args.Find(flags.back()) != nullptr) {
+    PrintResult(Help(subcommand));
+    return 0;
+  }
+  RETURN_IF_ERROR(ApplyDefaults(flags));
+  RETURN_IF_ERROR(args.Apply(flags));
+  return subcommand.handler.run(args);
 }
 
 // The exit status, once it is known whether all that was printed could be written.
@@ -62,10 +81,7 @@ int AllowForLostOutput(const Subcommand& subcommand, int exit_status) {
   errno = lost_output_error;
   if (errno == 0) return exit_status;
   const int failure = Fail(ErrnoError("write", "standard output"), subcommand.error_exit);
-  // The status of these says what became of the seeds, whose results are in the run directory.
-  const bool tells_of_run =
-      std::ranges::count(std::vector{"run", "resume", "attach", "wait"}, subcommand.name) > 0;
-  return tells_of_run || exit_status != 0 ? exit_status : failure;
+  return subcommand.exits_as_run || exit_status != 0 ? exit_status : failure;
 }
 
 int Main(std::vector<std::string> words) {
@@ -83,13 +99,15 @@ int Main(std::vector<std::string> words) {
     PrintResult(absl::StrCat("seedbed ", Version(), "\n"));
     return 0;
   }
-  if (const std::optional<Subcommand> subcommand = FindSubcommand(name)) {
-    const absl::StatusOr<int> result = Invoke(*subcommand, {words.begin() + 1, words.end()});
-    if (!result.ok()) return Fail(result.status(), subcommand->error_exit);
-    return AllowForLostOutput(*subcommand, *result);
+  Words names;
+  for (const auto describe : kSubcommands) {
+    Subcommand subcommand = describe();
+    names.push_back(subcommand.name);
+    if (subcommand.name != name) continue;
+    const absl::StatusOr<int> result = Invoke(subcommand, {words.begin() + 1, words.end()});
+    if (!result.ok()) return Fail(result.status(), subcommand.error_exit);
+    return AllowForLostOutput(subcommand, *result);
   }
-  std::vector<std::string> names;
-  for (const Subcommand& subcommand : AllSubcommands()) names.push_back(subcommand.name);
   const std::string hint = DidYouMean(name, names);
   return Fail(Invalid("unknown command '", name, "'", hint.empty() ? "; --help lists them" : hint));
 }
@@ -102,6 +120,13 @@ void OpenStandardStreams() {
 }
 
 }  // namespace
+
+std::vector<Subcommand> AllSubcommands() {
+  std::vector<Subcommand> all;
+  for (const auto describe : kSubcommands) all.push_back(describe());
+  return all;
+}
+
 }  // namespace seedbed
 
 int main(int argc, char** argv) {

@@ -6,51 +6,33 @@
 
 namespace seedbed {
 
-FlagTable AccessFlags() {
-  return {
-      {.name = "access",
-       .value = "FILE",
-       .help =
-           "the cluster's access file (default: SEEDBED_ACCESS, else SEEDBED_HOME/access.json)"},
-      {.name = "address",
-       .value = "HOST:PORT",
-       .help = "reach its coordinator here instead; 'auto' as in the file, 'local' for no cluster",
-       .aliases = {"--ray-address", "-ra"}},
-  };
-}
-
-FlagTable ConnectionFlags() {
-  return FlagTable{
-             {.name = "local", .help = "keep to this machine, even where there is a cluster"}} +
-         AccessFlags();
-}
-
-std::string AccessPath(const Args& args) {
-  const std::string named = args.Get("access", GetEnv("SEEDBED_ACCESS").value_or(""));
+std::string AccessPath(const ClientOptions& options) {
+  const std::string named = options.access_file.value_or(GetEnv("SEEDBED_ACCESS").value_or(""));
   return named.empty() ? DefaultAccessPath() : named;
 }
 
-bool NamesCluster(const Args& args) {
-  return args.Has("access") || !GetEnv("SEEDBED_ACCESS").value_or("").empty() ||
-         args.Get("address", "auto") != "auto";
+bool NamesCluster(const ClientOptions& options) {
+  return options.access_file || !GetEnv("SEEDBED_ACCESS").value_or("").empty() ||
+         options.address != "auto";
 }
 
-absl::StatusOr<Access> ReadAccess(const Args& args) {
-  ASSIGN_OR_RETURN(Access access, ReadAccess(AccessPath(args)));
-  if (args.Get("address", "auto") != "auto") access.address = args.Get("address");
+absl::StatusOr<Access> ReadAccess(const ClientOptions& options) {
+  ASSIGN_OR_RETURN(Access access, ReadAccess(AccessPath(options)));
+  if (options.address != "auto") access.address = options.address;
   return access;
 }
 
-absl::StatusOr<std::shared_ptr<Client>> FindCluster(const Args& args, Transport transport) {
-  if (args.Has("local") || args.Get("address") == "local") return nullptr;
-  const auto find_route = [args, transport]() -> absl::StatusOr<Route> {
-    ASSIGN_OR_RETURN(const Access access, ReadAccess(args));
+absl::StatusOr<std::shared_ptr<Client>> FindCluster(const ClientOptions& options,
+                                                    Transport transport) {
+  if (options.local || options.address == "local") return nullptr;
+  const auto find_route = [options, transport]() -> absl::StatusOr<Route> {
+    ASSIGN_OR_RETURN(const Access access, ReadAccess(options));
     return Route{access, transport == Transport::kNearest ? FindLocalSocket(access) : ""};
   };
   const absl::StatusOr<Route> route = find_route();
-  if (route.ok()) return std::make_shared<Client>(*route, AccessPath(args), find_route);
+  if (route.ok()) return std::make_shared<Client>(*route, AccessPath(options), find_route);
   if (!absl::IsNotFound(route.status())) return route.status();
-  if (!NamesCluster(args)) return nullptr;
+  if (!NamesCluster(options)) return nullptr;
   return absl::UnavailableError(
       absl::StrCat(route.status().message(),
                    "; copy access.json from the coordinator's SEEDBED_HOME, or use --local"));

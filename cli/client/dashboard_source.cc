@@ -24,33 +24,33 @@ namespace seedbed {
 namespace {
 
 constexpr int64_t kRelistMs = 1000;
-// While nobody is looking.
+// The interval while no browser asks for anything.
 constexpr int64_t kIdleRelistMs = 5000;
 
-// `header` tells where the run is.
-absl::StatusOr<pb::Run> CurrentRecord(const Args& args, const pb::Run& header) {
+// The whole record of the run whose id and directory are in `header`.
+absl::StatusOr<pb::Run> CurrentRecord(const ClientOptions& options, const pb::Run& header) {
   const bool visible = ReadMarker(header.dir()).value_or("") == header.id();
   if (visible && HasEnded(header.state())) {
     absl::StatusOr<SavedRun> saved = LoadRun(header.dir());
     if (saved.ok() && HasEnded(saved->record.state())) return std::move(saved->record);
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run,
-                   OpenRun(args, visible ? header.dir() : header.id()));
+                   OpenRun(options, visible ? header.dir() : header.id()));
   return run->Record();
 }
 
-absl::StatusOr<pb::Run> CurrentHeader(const Args& args, const pb::Run& earlier) {
+absl::StatusOr<pb::Run> CurrentHeader(const ClientOptions& options, const pb::Run& earlier) {
   absl::StatusOr<pb::Run> header = LoadHeader(earlier.dir());
-  if (!header.ok() || !HasEnded(header->state())) header = CurrentRecord(args, earlier);
+  if (!header.ok() || !HasEnded(header->state())) header = CurrentRecord(options, earlier);
   if (header.ok()) header->clear_tasks();
   return header;
 }
 
 class WatchedRuns : public http::Source {
  public:
-  // Of `named` it reads the ids and directories.
-  WatchedRuns(Args args, std::vector<pb::Run> named)
-      : args_(std::move(args)), named_(std::move(named)), status_(List()) {
+  // Watches the runs whose headers are `named`, or all runs if there are none.
+  WatchedRuns(ClientOptions options, std::vector<pb::Run> named)
+      : options_(std::move(options)), named_(std::move(named)), status_(List()) {
     thread_ = std::thread(&WatchedRuns::KeepListing, this);
   }
 
@@ -97,7 +97,7 @@ class WatchedRuns : public http::Source {
 
   absl::StatusOr<http::RunSnapshot> Open(const std::string& id) const override {
     ASSIGN_OR_RETURN(const pb::Run header, Find(id));
-    ASSIGN_OR_RETURN(pb::Run record, CurrentRecord(args_, header));
+    ASSIGN_OR_RETURN(pb::Run record, CurrentRecord(options_, header));
     const auto tasks = std::make_shared<google::protobuf::RepeatedPtrField<pb::Task>>();
     tasks->Swap(record.mutable_tasks());
     return http::RunSnapshot{std::move(record), tasks->size(),
@@ -108,19 +108,18 @@ class WatchedRuns : public http::Source {
   absl::StatusOr<pb::Run> Find(const std::string& name) const {
     const std::lock_guard lock(mutex_);
     RETURN_IF_ERROR(status_.status());
-    const pb::Run* found = nullptr;
-    for (const pb::Run& run : status_->runs()) {
-      if (name == "last") return run;
-      if (!absl::StartsWith(run.id(), name)) continue;
-      if (found != nullptr) return AmbiguousRun(name, found->id(), run.id());
-      found = &run;
-    }
-    if (found == nullptr) return NoSuchRun(name);
-    return *found;
+    const auto search = [&](const std::string& prefix, size_t most) {
+      std::vector<pb::Run> found;
+      for (const pb::Run& run : status_->runs()) {
+        if (found.size() < most && absl::StartsWith(run.id(), prefix)) found.push_back(run);
+      }
+      return found;
+    };
+    return FindRun(name, search, &pb::Run::id);
   }
 
   absl::StatusOr<pb::PoolStatus> List() const {
-    absl::StatusOr<pb::PoolStatus> pool = named_.empty() ? GetOverview(args_) : ListNamed();
+    absl::StatusOr<pb::PoolStatus> pool = named_.empty() ? GetOverview(options_) : ListNamed();
     if (pool.ok() && pool->version().empty()) pool->set_version(seedbed::Version());
     return pool;
   }
@@ -130,7 +129,7 @@ class WatchedRuns : public http::Source {
     absl::Status trouble;
     bool live = false;
     for (const pb::Run& run : named_) {
-      absl::StatusOr<pb::Run> header = CurrentHeader(args_, run);
+      absl::StatusOr<pb::Run> header = CurrentHeader(options_, run);
       trouble.Update(header.status());
       if (!header.ok()) continue;
       live |= !HasEnded(header->state());
@@ -138,7 +137,7 @@ class WatchedRuns : public http::Source {
     }
     if (pool.runs().empty()) return trouble;
     pool.set_total_runs(pool.runs_size());
-    if (live) *pool.mutable_workers() = GetOverview(args_).value_or(pb::PoolStatus()).workers();
+    if (live) *pool.mutable_workers() = GetOverview(options_).value_or(pb::PoolStatus()).workers();
     return pool;
   }
 
@@ -157,7 +156,7 @@ class WatchedRuns : public http::Source {
     }
   }
 
-  const Args args_;
+  const ClientOptions options_;
   // Newest first.
   const std::vector<pb::Run> named_;
 
@@ -172,10 +171,11 @@ class WatchedRuns : public http::Source {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<http::Source>> WatchRuns(const Args& args) {
+absl::StatusOr<std::unique_ptr<http::Source>> WatchRuns(const ClientOptions& options,
+                                                        const std::vector<std::string>& names) {
   std::vector<pb::Run> named;
-  for (const std::string& name : args.positional()) {
-    ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run, OpenRun(args, name));
+  for (const std::string& name : names) {
+    ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run, OpenRun(options, name));
     ASSIGN_OR_RETURN(pb::Run header, run->Record());
     header.clear_tasks();
     const auto same = std::ranges::find(named, header.id(), &pb::Run::id);
@@ -186,7 +186,7 @@ absl::StatusOr<std::unique_ptr<http::Source>> WatchRuns(const Args& args) {
     }
   }
   std::ranges::stable_sort(named, std::greater(), &pb::Run::created_at_ms);
-  std::unique_ptr<http::Source> source = std::make_unique<WatchedRuns>(args, std::move(named));
+  std::unique_ptr<http::Source> source = std::make_unique<WatchedRuns>(options, std::move(named));
   RETURN_IF_ERROR(source->Status().status());
   return source;
 }

@@ -92,7 +92,7 @@ class HostProcess {
     return absl::OkStatus();
   }
 
-  // Until the run is finalized, or will never be submitted.
+  // Returns once the run is finalized, or its submitter has gone without submitting it.
   void Serve() {
     pollfd events[] = {
         {finished_.get(), POLLIN, 0}, {parent_pipe_.get(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}};
@@ -142,13 +142,13 @@ class HostProcess {
     }
   }
 
-  // Returns whether there is a run.
+  // Returns false if the run has not been submitted, so that there is nothing to wait for.
   bool Cancel(const char* reason, bool force) {
     core::CancelRequested event;
     event.request.set_run(run_id_);
     event.request.set_force(force);
     event.request.set_reason(reason);
-    // Asked first, since a submission may be on its way.
+    // Looked up before the cancellation is posted, which would miss a run submitted in between.
     const bool submitted = coordinator_->pool().Resolve(run_id_).ok();
     coordinator_->engine().Post(std::move(event));
     return submitted;
@@ -215,7 +215,7 @@ absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
   }
   theirs.Reset();
   claim.Reset();
-  // gRPC starts up here while the host does.
+  // Made before the wait, so that gRPC's start-up here overlaps the host's.
   auto client = std::make_shared<Client>(Route{access}, EmbeddedAccessPath(spec.dir()));
   RETURN_IF_ERROR(AwaitHost(ours.get(), log_path));
   std::move(remove_socket).Cancel();

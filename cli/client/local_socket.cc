@@ -14,7 +14,7 @@ namespace seedbed {
 namespace {
 
 // Named after the access file's content, so that one that names another address or certificate
-// never leads here. Empty if it would not do as an address.
+// never leads here. Empty if the path is too long or odd for a socket's address.
 std::string LocalSocketPath(const Access& access) {
   const size_t digest = std::hash<std::string>()(access.address + access.certificate);
   const std::string path = JoinPath(SeedbedHome(), "socket", absl::StrCat(absl::Hex(digest)));

@@ -15,12 +15,12 @@
 
 namespace seedbed {
 
-RunHandle::RunHandle(std::string id, std::string dir, std::shared_ptr<Client> client, bool embedded,
-                     Fd parent_pipe)
+RunHandle::RunHandle(std::string id, std::string dir, std::shared_ptr<Client> client,
+                     Lifetime coordinator, Fd parent_pipe)
     : id_(std::move(id)),
       dir_(std::move(dir)),
       client_(std::move(client)),
-      embedded_(embedded),
+      coordinator_(coordinator),
       parent_pipe_(std::move(parent_pipe)) {}
 
 absl::StatusOr<pb::Run> RunHandle::ReadRecord() {
@@ -34,7 +34,7 @@ absl::StatusOr<pb::Run> RunHandle::Record(Detail detail) {
       detail == Detail::kTasks ? client_->GetRun(id_) : client_->GetHeader(id_);
   if (live.ok() && live->dir() == dir_) return live;
   absl::StatusOr<pb::Run> saved = ReadRecord();
-  return embedded_ || (saved.ok() && HasEnded(saved->state())) ? saved : live;
+  return embedded() || (saved.ok() && HasEnded(saved->state())) ? saved : live;
 }
 
 bool RunHandle::Nap(int ms) {
@@ -59,7 +59,7 @@ absl::Status RunHandle::Watch(const Watcher& watcher) {
     absl::Status status = client_->WatchRun(id_, on_update);
     if (stop_watching_) return absl::CancelledError();
     if (status.ok()) {
-      if (embedded_ && !HasEnded(LoadHeader(dir_).value_or(pb::Run()).state())) {
+      if (embedded() && !HasEnded(LoadHeader(dir_).value_or(pb::Run()).state())) {
         notify(
             "the final run.json could not be written, so 'resume' may repeat finished seeds; "
             "is the disk full?");
@@ -67,10 +67,10 @@ absl::Status RunHandle::Watch(const Watcher& watcher) {
       // The host leaves now. Waiting for that lets a script resume the run, or count processes.
       Detach();
       const int64_t deadline_ms = SteadyMs() + 2000;
-      while (embedded_ && IsLocked(LockPath(dir_)) && SteadyMs() < deadline_ms && Nap(1)) continue;
+      while (embedded() && IsLocked(LockPath(dir_)) && SteadyMs() < deadline_ms && Nap(1)) continue;
       return status;
     }
-    if (embedded_ || HasEnded(LoadHeader(dir_).value_or(pb::Run()).state())) break;
+    if (embedded() || HasEnded(LoadHeader(dir_).value_or(pb::Run()).state())) break;
     if (absl::IsNotFound(status) || absl::IsUnauthenticated(status) || !heard) return status;
     if (!std::exchange(lost, true))
       notify("lost the coordinator; the run goes on, and is followed again when it is back");
@@ -85,7 +85,7 @@ absl::Status RunHandle::WatchDirectory(const Watcher& watcher) {
     pb::RunUpdate update;
     ASSIGN_OR_RETURN(*update.mutable_run(), ReadRecord());
     const bool ended = HasEnded(update.run().state());
-    if (!ended && !embedded_) return NoCoordinator();
+    if (!ended && !embedded()) return NoCoordinator();
     if (std::string now = update.SerializeAsString(); now != shown) {
       watcher.on_update(update);
       shown = std::move(now);
@@ -96,12 +96,12 @@ absl::Status RunHandle::WatchDirectory(const Watcher& watcher) {
 }
 
 absl::Status RunHandle::NoCoordinator() const {
-  return absl::UnavailableError(
-      absl::StrCat("run ", id_,
-                   embedded_ ? " has a host that cannot be reached; try again as its owner, on the "
-                               "machine where it was started"
-                             : " is on a cluster; leave out --local, or name that cluster's "
-                               "access.json with --access"));
+  return absl::UnavailableError(absl::StrCat(
+      "run ", id_,
+      embedded() ? " has a host that cannot be reached; try again as its owner, on the "
+                   "machine where it was started"
+                 : " is on a cluster; leave out --local, or name that cluster's "
+                   "access.json with --access"));
 }
 
 void RunHandle::StopWatching() {
@@ -113,7 +113,7 @@ absl::Status RunHandle::Cancel(pb::CancelRequest request) {
   request.set_run(id_);
   absl::Status status = client_ != nullptr ? client_->Cancel(request) : NoCoordinator();
   if (status.ok() || HasEnded(ReadRecord().value_or(pb::Run()).state())) return absl::OkStatus();
-  return embedded_ && absl::IsUnavailable(status) ? NoCoordinator() : status;
+  return embedded() && absl::IsUnavailable(status) ? NoCoordinator() : status;
 }
 
 void RunHandle::Detach() {

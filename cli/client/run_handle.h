@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "cli/client/client.h"
 #include "common/os/fd.h"
+#include "common/run/lifetime.h"
 
 namespace seedbed {
 
@@ -17,7 +18,7 @@ class RunHandle {
  public:
   // `client` is null for a run that nobody serves. See cli/client/embedded_server.h for
   // `parent_pipe`.
-  RunHandle(std::string id, std::string dir, std::shared_ptr<Client> client, bool embedded,
+  RunHandle(std::string id, std::string dir, std::shared_ptr<Client> client, Lifetime coordinator,
             Fd parent_pipe = Fd());
 
   const std::string& id() const { return id_; }
@@ -49,6 +50,7 @@ class RunHandle {
  private:
   friend class SubmitTarget;
 
+  bool embedded() const { return coordinator_ == Lifetime::kEmbedded; }
   // The record from the directory.
   absl::StatusOr<pb::Run> ReadRecord();
   absl::Status WatchDirectory(const Watcher& watcher);
@@ -59,7 +61,7 @@ class RunHandle {
   const std::string id_;
   const std::string dir_;
   const std::shared_ptr<Client> client_;
-  const bool embedded_;
+  const Lifetime coordinator_;
   const Fd parent_pipe_;
   // By this process, so its coordinator has answered once.
   bool submitted_ = false;

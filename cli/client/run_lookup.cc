@@ -6,6 +6,7 @@
 #include "cli/client/run_index.h"
 #include "common/base/status.h"
 #include "common/os/files.h"
+#include "common/run/run_filter.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/saved_run.h"
 
@@ -17,40 +18,37 @@ constexpr size_t kRunsInOverview = 100;
 struct Located {
   std::string id;
   std::string dir;
+  int64_t submitted_at_ms = 0;
   // Set if only the cluster knew of it.
   std::shared_ptr<Client> cluster;
 };
 
-absl::StatusOr<Located> AskCluster(const Args& args, const std::string& run,
-                                   int64_t* created_at_ms) {
-  ASSIGN_OR_RETURN(std::shared_ptr<Client> cluster, FindCluster(args));
+absl::StatusOr<Located> AskCluster(const ClientOptions& options, const std::string& run) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Client> cluster, FindCluster(options));
   if (cluster == nullptr) {
-    if (run == "last") return absl::NotFoundError("there is no run yet; 'seedbed run' starts one");
+    if (run == kLastRun)
+      return absl::NotFoundError("there is no run yet; 'seedbed run' starts one");
     return absl::NotFoundError(absl::StrCat(
         "'", run, "' is neither a run's id nor its directory; 'seedbed status' lists the runs"));
   }
   ASSIGN_OR_RETURN(const pb::Run header, cluster->GetHeader(run));
-  *created_at_ms = header.created_at_ms();
-  return Located{header.id(), header.dir(), std::move(cluster)};
+  return Located{header.id(), header.dir(), header.created_at_ms(), std::move(cluster)};
 }
 
-absl::StatusOr<Located> Locate(const Args& args, const std::string& run) {
+absl::StatusOr<Located> Locate(const ClientOptions& options, const std::string& run) {
   if (run.empty()) return Invalid("name a run: its id, its directory, or 'last'");
   if (const absl::StatusOr<std::string> id = ReadMarker(run); id.ok()) {
     return Located{*id, AbsolutePath(run)};
   }
-  const bool last = run == "last";
-  const std::vector<IndexedRun> mine = SearchIndex(last ? "" : run, last ? 1 : 2);
-  if (mine.size() > 1) {
-    return Invalid("'", run, "' could be run ", mine[0].id, " or ", mine[1].id,
-                   "; type more of the id");
+  const absl::StatusOr<IndexedRun> mine = FindRun(run, SearchIndex, &IndexedRun::id);
+  if (absl::IsNotFound(mine.status())) return AskCluster(options, run);
+  RETURN_IF_ERROR(mine.status());
+  if (run == kLastRun) {
+    // The cluster may have a later run, which was submitted from another machine.
+    absl::StatusOr<Located> theirs = AskCluster(options, run);
+    if (theirs.ok() && theirs->submitted_at_ms > mine->submitted_at_ns / 1'000'000) return theirs;
   }
-  if (mine.empty() || last) {
-    int64_t created_at_ms = 0;
-    absl::StatusOr<Located> theirs = AskCluster(args, run, &created_at_ms);
-    if (mine.empty() || created_at_ms > mine[0].submitted_at_ns / 1'000'000) return theirs;
-  }
-  return Located{mine[0].id, mine[0].dir};
+  return Located{mine->id, mine->dir};
 }
 
 // A client of the run's embedded host, or nullptr if that is not alive, or is another user's.
@@ -68,7 +66,7 @@ void AddEmbedded(const IndexedRun& run, pb::PoolStatus* overview) {
     const pb::PoolStatus live =
         host ? host->GetStatus().value_or(pb::PoolStatus()) : pb::PoolStatus();
     overview->mutable_workers()->MergeFrom(live.workers());
-    header = live.runs().empty() ? RunHandle(run.id, run.dir, nullptr, /*embedded=*/true).Record()
+    header = live.runs().empty() ? RunHandle(run.id, run.dir, nullptr, Lifetime::kEmbedded).Record()
                                  : live.runs(0);
   }
   if (!header.ok()) return;
@@ -79,21 +77,21 @@ void AddEmbedded(const IndexedRun& run, pb::PoolStatus* overview) {
 
 }  // namespace
 
-absl::StatusOr<std::string> FindRunDirectory(const Args& args, const std::string& run) {
+absl::StatusOr<std::string> FindRunDirectory(const ClientOptions& options, const std::string& run) {
   if (IsDirectory(run)) return AbsolutePath(run);
-  ASSIGN_OR_RETURN(const Located located, Locate(args, run));
+  ASSIGN_OR_RETURN(const Located located, Locate(options, run));
   return located.dir;
 }
 
-absl::StatusOr<pb::PoolStatus> GetOverview(const Args& args) {
+absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options) {
   pb::PoolStatus overview;
-  ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, FindCluster(args));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, FindCluster(options));
   if (cluster != nullptr) {
     ASSIGN_OR_RETURN(overview, cluster->GetStatus());
   }
   for (const IndexedRun& run : SearchIndex("", kRunsInOverview)) {
     if (!Exists(EmbeddedAccessPath(run.dir))) continue;
-    // It may have been on the cluster before it was resumed here.
+    // The cluster still lists a run that has since been resumed on this machine.
     auto& runs = *overview.mutable_runs();
     runs.erase(std::remove_if(runs.begin(), runs.end(),
                               [&](const pb::Run& other) { return other.id() == run.id; }),
@@ -106,15 +104,16 @@ absl::StatusOr<pb::PoolStatus> GetOverview(const Args& args) {
   return overview;
 }
 
-absl::StatusOr<std::unique_ptr<RunHandle>> OpenRun(const Args& args, const std::string& run) {
-  ASSIGN_OR_RETURN(Located at, Locate(args, run));
+absl::StatusOr<std::unique_ptr<RunHandle>> OpenRun(const ClientOptions& options,
+                                                   const std::string& run) {
+  ASSIGN_OR_RETURN(Located at, Locate(options, run));
   if (Exists(EmbeddedAccessPath(at.dir))) {
-    return std::make_unique<RunHandle>(at.id, at.dir, DialHost(at.dir), /*embedded=*/true);
+    return std::make_unique<RunHandle>(at.id, at.dir, DialHost(at.dir), Lifetime::kEmbedded);
   }
   if (at.cluster == nullptr) {
-    ASSIGN_OR_RETURN(at.cluster, FindCluster(args));
+    ASSIGN_OR_RETURN(at.cluster, FindCluster(options));
   }
-  return std::make_unique<RunHandle>(at.id, at.dir, at.cluster, /*embedded=*/false);
+  return std::make_unique<RunHandle>(at.id, at.dir, at.cluster, Lifetime::kStanding);
 }
 
 }  // namespace seedbed

@@ -1,6 +1,5 @@
 #include "cli/client/serving.h"
 
-#include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/os/environment.h"
 
@@ -23,9 +22,9 @@ absl::StatusOr<int> ListenOnUsualPort(
   return listen(endpoint);
 }
 
-void WarnOfPlainHttp(const Endpoint& endpoint, const std::string& remedy) {
-  if (IsLoopback(endpoint)) return;
-  LogWarning("HTTP on ", endpoint.host, " carries tokens and logs unencrypted; ", remedy);
+std::string PlainHttpWarning(const Endpoint& endpoint) {
+  if (IsLoopback(endpoint)) return "";
+  return "HTTP on " + endpoint.host + " carries tokens and logs unencrypted";
 }
 
 std::string TunnelCommand(const std::string& url) {

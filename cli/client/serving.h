@@ -14,8 +14,8 @@ absl::StatusOr<int> ListenOnUsualPort(
     const Endpoint& endpoint, int usual_port,
     absl::FunctionRef<absl::StatusOr<int>(const Endpoint&)> listen);
 
-// Warns if the token would cross a network unencrypted.
-void WarnOfPlainHttp(const Endpoint& endpoint, const std::string& remedy);
+// A warning if HTTP on `endpoint` would carry the token across a network; else empty.
+std::string PlainHttpWarning(const Endpoint& endpoint);
 
 // "ssh -L ...", if `url` is on this machine's loopback and its user is elsewhere; else empty.
 std::string TunnelCommand(const std::string& url);

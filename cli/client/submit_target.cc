@@ -9,12 +9,9 @@
 #include "cli/client/embedded_server.h"
 #include "cli/client/load_for_resume.h"
 #include "cli/client/run_index.h"
-#include "cli/flags/slurm_flags.h"
-#include "cli/flags/subcommand.h"
+#include "cli/client/slurm_options.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
-#include "common/base/text.h"
-#include "common/base/units.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
@@ -24,30 +21,11 @@
 namespace seedbed {
 namespace {
 
-bool WantsThisMachine(const Args& args) {
-  return args.Has("local") || args.Has("local-cpus") || args.Has("local-gpus");
-}
-
-bool WantsOwnHost(const Args& args) {
-  return WantsThisMachine(args) || (GetEnv("SLURM_JOB_ID") && !NamesCluster(args));
-}
-
-// Finds a slip in the arguments before anything is started.
+// Has sbatch check its arguments before anything is started.
 absl::Status RehearseSbatch(const pb::RunSpec& spec) {
   ASSIGN_OR_RETURN(const auto commands,
                    slurm::Commands::For(spec, CurrentEnvironment(), ExecutablePath()));
   return commands.Rehearse();
-}
-
-absl::StatusOr<pb::Machine> ThisMachine(const Args& args, bool want_gpus) {
-  DetectOptions options;
-  if (args.Has("local-cpus")) {
-    ASSIGN_OR_RETURN(options.cpu_millis, args.Get("local-cpus", ParseMillis, 0));
-  }
-  if (args.Has("local-gpus") || !want_gpus) {
-    ASSIGN_OR_RETURN(options.gpus, args.GetInt("local-gpus", 0));
-  }
-  return DetectMachine(options);
 }
 
 pb::SubmitRequest MakeSubmission(pb::RunSpec spec, const pb::Run* previous) {
@@ -65,11 +43,13 @@ pb::SubmitRequest MakeSubmission(pb::RunSpec spec, const pb::Run* previous) {
   return request;
 }
 
-// A coordinator that dies mid-call may have stored the run. Its record, or asking again, tells.
-absl::Status SubmitPatiently(Client& cluster, const pb::SubmitRequest& request) {
+// A coordinator that dies during the call may or may not have stored the run. So this submits
+// again, until the coordinator answers or the run directory shows that it took the run.
+absl::Status SubmitPatiently(Client& cluster, const pb::SubmitRequest& request,
+                             const SubmitTarget::OnNotice& on_notice) {
   const int64_t deadline_ms = SteadyMs() + 30'000;
   absl::Status status = cluster.Submit(request);
-  if (absl::IsUnavailable(status)) PrintNote("seedbed: lost the coordinator; asking it again\n");
+  if (absl::IsUnavailable(status)) on_notice("lost the coordinator; asking it again");
   while (absl::IsUnavailable(status) && SteadyMs() < deadline_ms) {
     const absl::StatusOr<pb::Run> record = LoadHeader(request.spec().dir());
     if (record.ok() && record->generation() == request.spec().generation()) return absl::OkStatus();
@@ -81,28 +61,23 @@ absl::Status SubmitPatiently(Client& cluster, const pb::SubmitRequest& request) 
 
 }  // namespace
 
-FlagTable PoolFlags() {
-  return FlagTable{
-             {.name = "local-cpus", .value = "N", .help = "run here, as if it had this many CPUs"},
-             {.name = "local-gpus", .value = "N", .help = "run here, as if it had this many GPUs"},
-         } +
-         ConnectionFlags() + SlurmFlags();
-}
-
-absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const Args& args, bool want_gpus,
+absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bool want_gpus,
                                                   const pb::RunSpec& resumed) {
   SubmitTarget pool;
-  if (!WantsThisMachine(args)) {
-    ASSIGN_OR_RETURN(pool.slurm_, ReadSlurmFlags(args, resumed));
-    pool.advertised_ = args.Get("advertise", HostName());
+  if (!options.client.local && !options.local_cpu_millis && !options.local_gpus) {
+    ASSIGN_OR_RETURN(pool.slurm_, MakeSlurmRequest(options.slurm, resumed));
+    pool.advertised_ = options.slurm.advertised.value_or(HostName());
+    // Inside a Slurm job, a run uses the job's allocation unless a cluster is asked for.
+    if (!GetEnv("SLURM_JOB_ID") || NamesCluster(options.client)) {
+      ASSIGN_OR_RETURN(pool.cluster_, FindCluster(options.client));
+    }
   }
-  if (!WantsOwnHost(args)) {
-    ASSIGN_OR_RETURN(pool.cluster_, FindCluster(args));
+  if (pool.workers() == Lifetime::kEmbedded) {
+    DetectOptions declared = {.cpu_millis = options.local_cpu_millis, .gpus = options.local_gpus};
+    if (!want_gpus && !declared.gpus) declared.gpus = 0;
+    pool.machines_.push_back(DetectMachine(declared));
   }
-  if (pool.embedded()) {
-    ASSIGN_OR_RETURN(pool.machines_.emplace_back(), ThisMachine(args, want_gpus));
-  }
-  if (pool.cluster_ == nullptr) return pool;
+  if (pool.coordinator() == Lifetime::kEmbedded) return pool;
   ASSIGN_OR_RETURN(const pb::PoolStatus status, pool.cluster_->GetStatus());
   for (const pb::Worker& worker : status.workers()) {
     // Defaults must not depend on which workers happen to be drained, or away for a moment.
@@ -128,14 +103,16 @@ absl::StatusOr<SavedRun> SubmitTarget::LoadForResume(const std::string& run_dir)
 }
 
 absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec,
-                                                                const pb::Run* previous) {
+                                                                const pb::Run* previous,
+                                                                const OnNotice& on_notice) {
   const std::string id = spec.id();
   const std::string dir = spec.dir();
   spec.set_format_version(kRunFormat);
   if (spec.has_slurm()) {
     // A standing coordinator may have the sbatch that this machine lacks.
     const absl::Status rehearsed = RehearseSbatch(spec);
-    if (cluster_ == nullptr || !absl::IsNotFound(rehearsed)) RETURN_IF_ERROR(rehearsed);
+    if (coordinator() == Lifetime::kEmbedded || !absl::IsNotFound(rehearsed))
+      RETURN_IF_ERROR(rehearsed);
   }
   RETURN_IF_ERROR(MarkRunDirectory(dir, id));
   RETURN_IF_ERROR(Claim(dir));
@@ -143,17 +120,17 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
   const absl::StatusOr<std::string> earlier_spec = ReadFile(SpecPath(dir));
   RETURN_IF_ERROR(SaveSpec(spec));
   const pb::SubmitRequest request = MakeSubmission(std::move(spec), previous);
-  // Before any seed starts, or `cancel last` could mean the run before.
+  // Indexed before any seed starts, or else `cancel last` could stop the previous run.
   if (const absl::Status indexed = AddToIndex(id, dir); !indexed.ok()) {
-    PrintWarning(absl::StrCat(indexed.message(), "; name this run by its directory"));
+    on_notice(absl::StrCat("warning: ", indexed.message(), "; name this run by its directory"));
   }
   EmbeddedServer host{.client = cluster_};
-  if (cluster_ == nullptr) {
-    const EmbeddedWorkers workers = embedded() ? EmbeddedWorkers(machines_[0]) : advertised_;
-    ASSIGN_OR_RETURN(host, StartEmbeddedServer(request.spec(), workers, std::move(claim_)));
+  if (coordinator() == Lifetime::kEmbedded) {
+    const EmbeddedWorkers pool = slurm_ ? EmbeddedWorkers(advertised_) : machines_[0];
+    ASSIGN_OR_RETURN(host, StartEmbeddedServer(request.spec(), pool, std::move(claim_)));
     RETURN_IF_ERROR(host.client->Submit(request));
   } else {
-    const absl::Status accepted = SubmitPatiently(*cluster_, request);
+    const absl::Status accepted = SubmitPatiently(*cluster_, request, on_notice);
     if (!accepted.ok() && !absl::IsUnavailable(accepted) && earlier_spec.ok()) {
       WriteFileAtomically(SpecPath(dir), *earlier_spec).IgnoreError();
     }
@@ -161,8 +138,8 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
     unlink(EmbeddedAccessPath(dir).c_str());
     claim_.Reset();
   }
-  auto handle = std::make_unique<RunHandle>(id, dir, host.client, cluster_ == nullptr,
-                                            std::move(host.parent_pipe));
+  auto handle =
+      std::make_unique<RunHandle>(id, dir, host.client, coordinator(), std::move(host.parent_pipe));
   handle->submitted_ = true;
   return handle;
 }

@@ -1,32 +1,35 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cli/client/options.h"
 #include "cli/client/run_handle.h"
-#include "cli/flags/flags.h"
 #include "common/os/fd.h"
+#include "common/run/lifetime.h"
 #include "common/rundir/saved_run.h"
 
 namespace seedbed {
 
-// ConnectionFlags, SlurmFlags, --local-cpus and --local-gpus.
-FlagTable PoolFlags();
-
 // Where a new run goes: to a cluster, or to a host that is started for it on this machine.
 class SubmitTarget {
  public:
+  using OnNotice = std::function<void(const std::string&)>;
+
   // With `want_gpus` false, an embedded pool does not look for any. Starts no thread if the pool
   // has no cluster, and the caller must start none that outlives Submit's fork. A `resumed` run
-  // goes back to Slurm unless the flags say otherwise.
-  static absl::StatusOr<SubmitTarget> Choose(const Args& args, bool want_gpus,
+  // goes back to Slurm unless the options say otherwise.
+  static absl::StatusOr<SubmitTarget> Choose(const PoolOptions& options, bool want_gpus,
                                              const pb::RunSpec& resumed = pb::RunSpec());
 
-  // It is this one machine, and no other will ever join.
-  bool embedded() const { return cluster_ == nullptr && !slurm_; }
+  // A cluster's coordinator is standing; any other is started for the run.
+  Lifetime coordinator() const { return cluster_ ? Lifetime::kStanding : Lifetime::kEmbedded; }
+  // With kEmbedded the pool is this one machine, and no other will ever join.
+  Lifetime workers() const { return slurm_ ? Lifetime::kStanding : coordinator(); }
   // What the run is to ask of Slurm.
   const std::optional<pb::SlurmRequest>& slurm() const { return slurm_; }
   // This machine, or the cluster's workers that have not left, of which there may be none.
@@ -38,9 +41,10 @@ class SubmitTarget {
 
   // Starts the run with this process's environment. `spec.dir` must exist; its marker, spec.pb and
   // run.json are written from here on. `previous` is the record that LoadForResume gave, if
-  // resuming. After an error other than kUnavailable, nothing has started.
-  absl::StatusOr<std::unique_ptr<RunHandle>> Submit(pb::RunSpec spec,
-                                                    const pb::Run* previous = nullptr);
+  // resuming. After an error other than kUnavailable, nothing has started. `on_notice` gets a line
+  // for the user about trouble that is no error.
+  absl::StatusOr<std::unique_ptr<RunHandle>> Submit(pb::RunSpec spec, const pb::Run* previous,
+                                                    const OnNotice& on_notice);
 
  private:
   absl::Status Claim(const std::string& run_dir);

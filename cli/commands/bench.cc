@@ -17,7 +17,9 @@
 #include "cli/experiments/python.h"
 #include "cli/experiments/replay.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/environment.h"
@@ -30,29 +32,29 @@ namespace seedbed {
 namespace {
 
 // clang-format off
-FlagTable BenchFlags() {
+FlagTable BenchFlags(bench::Options* options) {
   return FlagTable{
-      {"base-cmd", "'COMMAND'", "what every variation runs; a .py file runs under Python"},
-      {"variations", "'A|B'", "a dimension, whose choices may be empty; several give their product", {}, true, true},
-      {"target-metric-key", "KEY", "the key of all_results.json to compare by"},
-      {"report-metric-keys", "'KEY KEY'", "other keys to show"},
-      {"repeat-times", "N", "runs of each variation (default 1)"},
-      {"base-variation", "'ARGS'", "what the others are compared with (default: the lowest mean)"},
-      {"output-dir", "DIR", "for the report and the run's directory (default output_benchmark)"},
-      {"python", "PROGRAM", "runs a .py file, and tells its versions (default python)"},
-      {"verbose", "", "show each repeat's output when it ends"},
-      {"json", "", "print the results, and nothing else, on standard output"},
-  } + TrialFlags();
+      {"base-cmd", as::kLine, "'COMMAND'", "what every variation runs; a .py file runs under Python", &options->base_command},
+      {"variations", as::kGreedy, "'A|B'", "a dimension, whose choices may be empty; several give their product", &options->dimensions},
+      {"target-metric-key", as::kText, "KEY", "the key of all_results.json to compare by", &options->target_key, {.scope = kWithResults}},
+      {"report-metric-keys", as::kLine, "'KEY KEY'", "other keys to show", &options->other_keys, {.scope = kWithResults}},
+      {"repeat-times", as::kPositiveInt, "N", "runs of each variation (default {default})", &options->repeats, {.fallback = "1"}},
+      {"base-variation", as::kLine, "'ARGS'", "what the others are compared with (default: the lowest mean)",
+       &options->base_variation, {.scope = kWithResults}},
+      {"output-dir", as::kText, "DIR", "for the report and the run's directory (default {default})",
+       &options->output_dir, {.fallback = "output_benchmark"}},
+      {"python", as::kPath, "PROGRAM", "runs a .py file, and tells its versions (default python)", &options->python},
+      {"verbose", as::kSwitch, "", "show each repeat's output when it ends", &options->verbose},
+      {"json", as::kSwitch, "", "print the results, and nothing else, on standard output", &options->json, {.scope = kWithResults}},
+  } + TrialFlags(options);
 }
 // clang-format on
 
-// --variations takes every word up to a flag that it knows, and so would take one that it does not.
-absl::Status CheckNoFlagAmongDimensions(const Args& args) {
-  const std::vector<std::string> dimensions = args.GetAll("variations");
+// --variations takes every word up to the next known flag, so a mistyped flag would become a value.
+absl::Status CheckNoFlagAmongDimensions(const Words& dimensions, const FlagTable& flags) {
   for (size_t i = 1; i < dimensions.size(); ++i) {
     const std::string& word = dimensions[i];
     if (!absl::StartsWith(word, "--") || word.find_first_of("| ") != std::string::npos) continue;
-    const FlagTable flags = BenchFlags();
     const absl::Status known = FindFlag(flags, word.substr(0, word.find('='))).status();
     if (known.ok()) continue;
     return Invalid(known.message(), " (a flag for every variation belongs in --base-cmd)");
@@ -60,8 +62,9 @@ absl::Status CheckNoFlagAmongDimensions(const Args& args) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<plan::Request> BenchRequest(const Args& args, const bench::Experiment& experiment) {
-  ASSIGN_OR_RETURN(plan::Request request, TrialRequest("bench", args));
+absl::StatusOr<plan::Request> BenchRequest(const bench::Options& options, const Args& args,
+                                           const bench::Experiment& experiment) {
+  plan::Request request = TrialRequest("bench", options, args);
   request.command = experiment.command;
   for (const bench::Variation& variation : experiment.variations) {
     request.variants.push_back({.name = variation.Label(), .args = variation.args});
@@ -72,7 +75,7 @@ absl::StatusOr<plan::Request> BenchRequest(const Args& args, const bench::Experi
   pb::Placement& placement = *request.settings.mutable_placement();
   placement.set_single_node(placement.nodes() <= 1);
 
-  const std::string output_dir = plan::ExpandHome(args.Get("output-dir", "output_benchmark"));
+  const std::string output_dir = plan::ExpandHome(options.output_dir);
   if (output_dir.empty()) return Invalid("--output_dir is empty");
   if (Exists(output_dir) && !IsDirectory(output_dir)) {
     return Invalid("--output_dir ", output_dir, " is not a directory");
@@ -106,9 +109,10 @@ void PrintRepeat(const bench::Experiment& experiment, const pb::Task& task, bool
   }
 }
 
-// Kept in the run's directory, so that a later report tells how things were at the time.
-Json RememberedSetup(const Args& args, const bench::Experiment& experiment, const pb::Run& run,
-                     const std::vector<pb::Machine>& machines) {
+// The hardware and versions are saved in the run's directory, so that a later report shows them as
+// they were when it ran.
+Json RememberedSetup(const bench::Options& options, const bench::Experiment& experiment,
+                     const pb::Run& run, const std::vector<pb::Machine>& machines) {
   const std::string path = JoinPath(run.dir(), "setup.json");
   if (absl::StatusOr<Json> saved = ReadJsonObject(path); saved.ok()) {
     if (run.generation() > 0) saved->Set("resumed", "later, and perhaps on other hardware");
@@ -116,7 +120,8 @@ Json RememberedSetup(const Args& args, const bench::Experiment& experiment, cons
   }
   const std::string& program = experiment.command[0];
   const bool is_python = absl::StartsWith(BaseName(program), "python");
-  Json setup = bench::DescribeSetup(run, machines, is_python ? program : UsersPython(args));
+  Json setup =
+      bench::DescribeSetup(run, machines, is_python ? program : UsersPython(options.python));
   if (const auto cards = GetEnv("CUDA_VISIBLE_DEVICES")) setup.Set("CUDA_VISIBLE_DEVICES", *cards);
   if (HasEnded(run.state()))
     WriteFileAtomically(path, setup.Dump({.pretty = true}) + "\n").IgnoreError();
@@ -149,50 +154,55 @@ int ConcludeBench(const bench::Experiment& experiment, const pb::RunSpec& spec, 
   return results.AllRepeatsCount() && saved.ok() ? 0 : kExitFailed;
 }
 
-absl::StatusOr<int> ReportEarlierBench(const Args& args) {
-  RETURN_IF_ERROR(RefuseFlagsForRunning(
-      args, BenchFlags(), {"target-metric-key", "report-metric-keys", "base-variation", "json"}));
+absl::StatusOr<int> ReportEarlierBench(const bench::Options& given, const Args& args) {
+  bench::Options original;
+  const FlagTable flags = BenchFlags(&original);
+  RETURN_IF_ERROR(RefuseFlagsForRunning(args, flags));
   if (args.positional().size() > 1) {
     return Invalid("'", Printable(args.positional().back()),
                    "' belongs to no flag; put quotes around a value that has spaces");
   }
-  ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, args.positional()[0]));
+  ASSIGN_OR_RETURN(const std::string dir,
+                   FindRunDirectory(given.pool.client, args.positional()[0]));
   ASSIGN_OR_RETURN(SavedRun saved, LoadCurrentRun(dir));
   const auto& invocation = saved.spec.invocation();
   if (!WasMadeBy("bench", saved.spec)) {
     return Invalid(dir, " is not a benchmark; see seedbed report");
   }
   // Flags given now win, and are part of what replays this report.
-  for (const char* flag : {"target-metric-key", "report-metric-keys", "base-variation"}) {
-    if (args.Has(flag)) saved.spec.add_invocation(absl::StrCat("--", flag, "=", args.Get(flag)));
+  for (const Flag& flag : InScope(kWithResults, flags)) {
+    if (const Words* values = args.Find(flag); values != nullptr && !flag.is_switch()) {
+      saved.spec.add_invocation(absl::StrCat("--", flag.name, "=", values->back()));
+    }
   }
-  ASSIGN_OR_RETURN(const Args original,
-                   Args::Parse(BenchFlags(), {invocation.begin() + 2, invocation.end()}));
+  ASSIGN_OR_RETURN(const Args replayed,
+                   Args::Parse(flags, {invocation.begin() + 2, invocation.end()}));
+  RETURN_IF_ERROR(ApplyDefaults(flags));
+  RETURN_IF_ERROR(replayed.Apply(flags));
   ASSIGN_OR_RETURN(const bench::Experiment experiment, bench::ReadExperiment(original));
   return ConcludeBench(experiment, saved.spec, saved.record,
-                       RememberedSetup(original, experiment, saved.record, {}), args.Has("json"));
+                       RememberedSetup(original, experiment, saved.record, {}), given.json);
 }
 
-absl::StatusOr<int> BenchMain(const Args& args) {
+absl::StatusOr<int> BenchMain(bench::Options& given, const Args& args) {
   if (!args.rest().empty()) return Invalid("give the command as --base-cmd '...', not after --");
-  if (!args.positional().empty()) return ReportEarlierBench(args);
-  RETURN_IF_ERROR(CheckNoFlagAmongDimensions(args));
-  ASSIGN_OR_RETURN(const bench::Experiment experiment, bench::ReadExperiment(args));
-  ASSIGN_OR_RETURN(const plan::Request request, BenchRequest(args, experiment));
-  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(args, plan::MayUseGpus(request)));
+  if (!args.positional().empty()) return ReportEarlierBench(given, args);
+  RETURN_IF_ERROR(CheckNoFlagAmongDimensions(given.dimensions, BenchFlags(&given)));
+  ASSIGN_OR_RETURN(const bench::Experiment experiment, bench::ReadExperiment(given));
+  ASSIGN_OR_RETURN(const plan::Request request, BenchRequest(given, args, experiment));
+  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, plan::MayUseGpus(request)));
 
-  LaunchOptions options = WatchTrials(
-      [&](const pb::Task& task) { PrintRepeat(experiment, task, args.Has("verbose")); });
-  options.json = request.dry_run && args.Has("json");
+  LaunchOptions options =
+      WatchTrials([&](const pb::Task& task) { PrintRepeat(experiment, task, given.verbose); });
+  options.json = request.dry_run && given.json;
   options.notices = {absl::StrCat(Count(std::ssize(experiment.variations), "variation"), ", ",
                                   Count(experiment.repeats, "time"), " each, in ",
                                   request.run_dir)};
   ASSIGN_OR_RETURN(const LaunchResult result, PlanAndLaunch(request, pool, options));
   if (!HasEnded(result.run.state())) return result.exit_status;
 
-  const Json setup = RememberedSetup(args, experiment, result.run, pool.machines());
-  const int status =
-      ConcludeBench(experiment, request.settings, result.run, setup, args.Has("json"));
+  const Json setup = RememberedSetup(given, experiment, result.run, pool.machines());
+  const int status = ConcludeBench(experiment, request.settings, result.run, setup, given.json);
   return result.exit_status != 0 ? result.exit_status : status;
 }
 
@@ -211,8 +221,7 @@ the all_results.json files that they write there. With RUN, reports on an earlie
   seedbed bench --base-cmd 'train.py --max_steps 200' --repeat-times 3 \
     --variations '|--fp16|--bf16' '--tf32 0|--tf32 1' --target-metric-key train_samples_per_second
 )",
-      .flags = BenchFlags(),
-      .run = BenchMain,
+      .handler = Handle(BenchFlags, BenchMain),
   };
 }
 

@@ -1,22 +1,37 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "cli/client/connection.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "cli/follow/target.h"
 #include "cli/follow/wording.h"
+#include "cli/terminal/print.h"
 #include "common/base/proto_json.h"
 #include "common/base/status.h"
 
 namespace seedbed {
 namespace {
 
-absl::StatusOr<int> CancelTarget(const Args& args) {
-  ASSIGN_OR_RETURN(
-      const follow::Target target,
-      follow::OpenTarget(args, follow::Operands::kRunAndOptionalTask, RunHandle::Detail::kHeader));
+struct CancelOptions {
+  ClientOptions client;
+  bool force = false;
+};
+
+// clang-format off
+FlagTable CancelFlags(CancelOptions* options) {
+  return FlagTable{
+      {"force", as::kSwitch, "", "kill at once, with no grace", &options->force},
+  } + ConnectionFlags(&options->client);
+}
+// clang-format on
+
+absl::StatusOr<int> CancelTarget(const CancelOptions& options, const Args& args) {
+  ASSIGN_OR_RETURN(const follow::Target target,
+                   follow::OpenTarget(options.client, args, follow::Operands::kRunAndOptionalTask,
+                                      RunHandle::Detail::kHeader));
   pb::CancelRequest request;
-  request.set_force(args.Has("force"));
+  request.set_force(options.force);
   request.set_reason("stopped by 'seedbed cancel'");
   std::string subject = "run " + target.record.id();
   pb::State state = target.record.state();
@@ -31,7 +46,7 @@ absl::StatusOr<int> CancelTarget(const Args& args) {
     return 0;
   }
   RETURN_IF_ERROR(target.handle->Cancel(std::move(request)));
-  PrintNote(absl::StrCat("seedbed: ", args.Has("force") ? "killing " : "stopping ", subject, "\n"));
+  PrintNote(absl::StrCat("seedbed: ", options.force ? "killing " : "stopping ", subject, "\n"));
   return 0;
 }
 
@@ -47,9 +62,7 @@ Subcommand CancelCommand() {
               "seed's number; the other seeds go on.\n\n"
               "  seedbed cancel last\n"
               "  seedbed cancel k3x9 train_2 --force\n",
-          .flags = FlagTable{{.name = "force", .help = "kill at once, with no grace"}} +
-                   ConnectionFlags(),
-          .run = CancelTarget};
+          .handler = Handle(CancelFlags, CancelTarget)};
 }
 
 }  // namespace seedbed

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/flags/subcommand.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 
@@ -19,7 +20,7 @@ std::string BashCompletion(const std::vector<Subcommand>& subcommands) {
   for (const Subcommand& subcommand : subcommands) {
     absl::StrAppend(&names, subcommand.name, " ");
     absl::StrAppend(&cases, "      ", subcommand.name, ") words='");
-    for (const Flag& flag : subcommand.flags) absl::StrAppend(&cases, "--", flag.name, " ");
+    for (const Flag& flag : subcommand.handler.flags) absl::StrAppend(&cases, "--", flag.name, " ");
     cases += "--help' ;;\n";
   }
   return absl::StrCat(R"(_seedbed() {
@@ -42,10 +43,10 @@ std::string ZshFlagSpec(const Flag& flag) {
   const auto escaped = [](const std::string& text) {
     return absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"[", "\\["}, {"]", "\\]"}, {":", "\\:"}});
   };
-  const bool valued = !flag.value.empty();
-  return ShellQuote(absl::StrCat(flag.repeatable ? "*" : "", "--", flag.name, valued ? "=" : "",
+  const bool valued = !flag.is_switch();
+  return ShellQuote(absl::StrCat(flag.repeatable() ? "*" : "", "--", flag.name, valued ? "=" : "",
                                  "[", escaped(flag.help), "]",
-                                 valued ? ":" + escaped(flag.value) + ":_files" : ""));
+                                 valued ? ":" + escaped(flag.placeholder) + ":_files" : ""));
 }
 
 std::string ZshCompletion(const std::vector<Subcommand>& subcommands) {
@@ -54,7 +55,7 @@ std::string ZshCompletion(const std::vector<Subcommand>& subcommands) {
   for (const Subcommand& subcommand : subcommands) {
     absl::StrAppend(&names, "  ", ShellQuote(subcommand.name + ":" + subcommand.summary), "\n");
     absl::StrAppend(&cases, "  ", subcommand.name, ") _arguments -S \\\n");
-    for (const Flag& flag : subcommand.flags) {
+    for (const Flag& flag : subcommand.handler.flags) {
       absl::StrAppend(&cases, "    ", ZshFlagSpec(flag), " \\\n");
     }
     cases += "    '--help[show its help]' '*:file:_files' ;;\n";
@@ -79,9 +80,9 @@ std::string FishCompletion(const std::vector<Subcommand>& subcommands) {
   for (const Subcommand& subcommand : subcommands) {
     absl::StrAppend(&text, "complete -c seedbed -n __fish_use_subcommand -f -a ", subcommand.name,
                     " -d ", quoted(subcommand.summary), "\n");
-    for (const Flag& flag : subcommand.flags) {
+    for (const Flag& flag : subcommand.handler.flags) {
       absl::StrAppend(&text, "complete -c seedbed -n '__fish_seen_subcommand_from ",
-                      subcommand.name, "' -l ", flag.name, flag.value.empty() ? "" : " -r", " -d ",
+                      subcommand.name, "' -l ", flag.name, flag.is_switch() ? "" : " -r", " -d ",
                       quoted(flag.help), "\n");
     }
   }
@@ -112,7 +113,7 @@ Subcommand CompletionCommand() {
   seedbed completion zsh > "$fpath[1]/_seedbed"
   seedbed completion fish > ~/.config/fish/completions/seedbed.fish
 )help",
-      .run = CompletionMain,
+      .handler = {.run = CompletionMain},
   };
 }
 

@@ -2,6 +2,7 @@
 #include "coordinator/compose/compose.h"
 
 #include <ctime>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,8 +10,9 @@
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "cli/flags/flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "coordinator/compose/sweep.h"
 #include "coordinator/compose/value.h"
@@ -19,7 +21,7 @@
 namespace seedbed {
 namespace {
 
-// Through the C library, which is what `${now:}` turns it back with.
+// Converts with mktime, because `${now:}` converts back with the C library too.
 absl::StatusOr<absl::Time> ParseLocalTime(absl::string_view text) {
   const std::string iso = absl::StrReplaceAll(text, {{" ", "T"}});
   for (const char* format : {"%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d%ET%H:%M", "%Y-%m-%d"}) {
@@ -31,6 +33,33 @@ absl::StatusOr<absl::Time> ParseLocalTime(absl::string_view text) {
   }
   return Invalid("'", text, "' is not a local time such as 2026-01-02T03:04:05");
 }
+
+struct ComposeOptions {
+  compose::Request request = {.now = absl::Now()};
+  std::optional<std::string> config_name;
+  std::optional<std::string> config_dir;
+  std::string format;
+  bool json = false;
+  bool multirun = false;
+};
+
+// clang-format off
+FlagTable ComposeFlags(ComposeOptions* options) {
+  constexpr FlagType<absl::Time> kLocalTime = {Form::kWord, as::ParsedBy<ParseLocalTime>};
+  return {
+      {"config-name", as::kText, "NAME", "the primary config", &options->config_name, {.aliases = {"-cn"}}},
+      {"config-dir", as::kText, "DIR", "default: diffusion_policy/config, configs, config or conf",
+       &options->config_dir, {.aliases = {"-cd"}}},
+      {"format", as::kText, "FORMAT", "{default} (the default) or json", &options->format, {.fallback = "yaml"}},
+      {"json", as::kSwitch, "", "the same as --format json", &options->json},
+      {"now", kLocalTime, "TIME", "the local time for ${now:...}, as in 2026-01-02T03:04:05", &options->request.now},
+      {"job-name", as::kText, "NAME", "for ${hydra:job.name}; default: " + compose::JobFacts().name, &options->request.job.name},
+      {"multirun", as::kSwitch, "", "print a list, with a config for each combination of a sweep",
+       &options->multirun, {.aliases = {"-m"}}},
+      {"lenient", as::kSwitch, "", "leave as written what only the trainer's Python can resolve", &options->request.lenient},
+  };
+}
+// clang-format on
 
 absl::StatusOr<compose::Value> ComposeOne(const compose::Request& request) {
   absl::StatusOr<compose::Composition> composed = compose::Compose(request);
@@ -64,24 +93,19 @@ absl::StatusOr<compose::Value> ComposeEach(compose::Request request) {
   return configs;
 }
 
-absl::StatusOr<int> PrintComposedConfig(const Args& args) {
-  const std::string format = args.Get("format", "yaml");
+absl::StatusOr<int> PrintComposedConfig(const ComposeOptions& options, const Args& args) {
+  const std::string& format = options.format;
   if (format != "yaml" && format != "json")
     return Invalid("--format is yaml or json, not '", format, "'");
-  if (!args.Has("config-name")) return Invalid("name the config to compose with --config-name");
-  compose::Request request = {
-      .config_dir = args.Has("config-dir") ? args.Get("config-dir") : compose::DefaultConfigDir(),
-      .config_name = args.Get("config-name"),
-      .overrides = args.positional(),
-      .job = {.name = args.Get("job-name", compose::JobFacts().name)},
-      .lenient = args.Has("lenient"),
-  };
-  request.overrides.insert(request.overrides.end(), args.rest().begin(), args.rest().end());
-  ASSIGN_OR_RETURN(request.now, args.Get("now", ParseLocalTime, absl::Now()));
+  if (!options.config_name) return Invalid("name the config to compose with --config-name");
+  compose::Request request = options.request;
+  request.config_dir = options.config_dir ? *options.config_dir : compose::DefaultConfigDir();
+  request.config_name = *options.config_name;
+  request.overrides = args.operands();
 
   ASSIGN_OR_RETURN(const compose::Value result,
-                   args.Has("multirun") ? ComposeEach(request) : ComposeOne(request));
-  const bool json = format == "json" || args.Has("json");
+                   options.multirun ? ComposeEach(request) : ComposeOne(request));
+  const bool json = format == "json" || options.json;
   PrintResult(json ? compose::ToJson(result) + "\n" : compose::ToYaml(result));
   return 0;
 }
@@ -98,24 +122,7 @@ Subcommand ComposeCommand() {
           "Examples:\n"
           "  seedbed compose --config-name train experiment=baseline optimizer.lr=1e-4\n"
           "  seedbed compose --config-dir conf --config-name train --format json\n",
-      .flags =
-          {
-              {"config-name", "NAME", "the primary config", {"-cn"}},
-              {"config-dir",
-               "DIR",
-               "default: diffusion_policy/config, configs, config or conf",
-               {"-cd"}},
-              {"format", "FORMAT", "yaml (the default) or json"},
-              {"json", "", "the same as --format json"},
-              {"now", "TIME", "the local time for ${now:...}, as in 2026-01-02T03:04:05"},
-              {"job-name", "NAME", "for ${hydra:job.name}; default: train"},
-              {"multirun",
-               "",
-               "print a list, with a config for each combination of a sweep",
-               {"-m"}},
-              {"lenient", "", "leave as written what only the trainer's Python can resolve"},
-          },
-      .run = PrintComposedConfig,
+      .handler = Handle(ComposeFlags, PrintComposedConfig),
   };
 }
 

@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <optional>
 
 #include "cli/client/local_socket.h"
 #include "cli/client/serving.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "common/base/endpoint.h"
 #include "common/base/log.h"
-#include "common/base/units.h"
 #include "common/base/version.h"
 #include "common/os/files.h"
 #include "common/os/signals.h"
@@ -27,6 +28,44 @@ namespace {
 
 constexpr int kDefaultGrpcPort = 7420;
 constexpr int kDefaultHttpPort = 7480;
+
+struct DaemonOptions {
+  // Where absent, loopback on the port that the coordinator last had.
+  std::optional<Endpoint> listen;
+  std::optional<Endpoint> http;
+  bool serve_http = true;
+  bool http_tls = false;
+  std::optional<std::string> advertised;
+  int64_t worker_timeout_ms = 0;
+  bool rotate_credentials = false;
+};
+
+absl::StatusOr<std::optional<Endpoint>> ParseEndpointOrOff(absl::string_view text) {
+  if (text == "off") return std::nullopt;
+  return ParseEndpoint(text);
+}
+
+// clang-format off
+FlagTable CoordinatorFlags(DaemonOptions* options) {
+  constexpr FlagType<std::optional<Endpoint>> kEndpointOrOff = {Form::kWord, as::ParsedBy<ParseEndpointOrOff>};
+  return {
+      {"listen", as::kEndpoint, "HOST:PORT",
+       absl::StrCat("where to serve workers and clients (default: 127.0.0.1, on the port it last had, else ", kDefaultGrpcPort, ")"),
+       &options->listen},
+      {"http", kEndpointOrOff, "HOST:PORT",
+       absl::StrCat("where to serve the dashboard, the HTTP API and /metrics, or 'off' (default: 127.0.0.1, on the port it last had, else ", kDefaultHttpPort, ")"),
+       [=](const std::optional<Endpoint>& at) { options->http = at; options->serve_http = at.has_value(); }},
+      {"http-tls", as::kSwitch, "", "serve those over TLS, with SEEDBED_HOME/certificate.pem", &options->http_tls},
+      {"advertise", as::kText, "HOST", "the name that others reach it by (default: the --listen host, or this machine's name)",
+       &options->advertised},
+      {"worker-timeout", as::kDurationMs, "DURATION",
+       "how long a worker and its tasks' leases may be silent before the tasks restart elsewhere (default: {default})",
+       &options->worker_timeout_ms, {.fallback = "5m"}},
+      {"rotate-credentials", as::kSwitch, "", "make a new certificate and tokens; the old access files stop working",
+       &options->rotate_credentials},
+  };
+}
+// clang-format on
 
 absl::StatusOr<Fd> LockHome(const std::string& home) {
   RETURN_IF_ERROR(MakeDirectories(home, 0700));
@@ -49,7 +88,8 @@ absl::StatusOr<Credentials> KeepCredentials(const std::string& path, bool rotate
   return made;
 }
 
-// Where no port is named it keeps its last one, so that copies of the access file stay valid.
+// Where no port is named the coordinator keeps its last one, so that copies of the access file stay
+// valid.
 absl::StatusOr<int> ListenAsBefore(const Endpoint& endpoint, const absl::StatusOr<Endpoint>& last,
                                    int first_port,
                                    absl::FunctionRef<absl::StatusOr<int>(const Endpoint&)> listen) {
@@ -61,16 +101,18 @@ absl::StatusOr<int> ListenAsBefore(const Endpoint& endpoint, const absl::StatusO
   return port;
 }
 
-// Returns the site's URL. `advertised` is the name of this machine.
-absl::StatusOr<std::string> ServeHttp(const Args& args, Endpoint endpoint, const Access& last,
-                                      const std::string& advertised, http::Site& site) {
-  ASSIGN_OR_RETURN(endpoint.port,
-                   ListenAsBefore(endpoint, EndpointOfUrl(last.http_url),
-                                  args.Has("http") ? 0 : kDefaultHttpPort,
-                                  [&](const Endpoint& at) { return site.Listen(at); }));
-  if (!args.Has("http-tls")) WarnOfPlainHttp(endpoint, "--http-tls encrypts it");
-  if (endpoint.is_wildcard()) endpoint.host = advertised;
-  return (args.Has("http-tls") ? "https://" : "http://") + endpoint.ToString();
+// Returns the site's URL.
+absl::StatusOr<std::string> ServeHttp(const DaemonOptions& options, const Access& last,
+                                      http::Site& site) {
+  Endpoint endpoint = options.http.value_or(Endpoint{"127.0.0.1"});
+  ASSIGN_OR_RETURN(
+      endpoint.port,
+      ListenAsBefore(endpoint, EndpointOfUrl(last.http_url), options.http ? 0 : kDefaultHttpPort,
+                     [&](const Endpoint& at) { return site.Listen(at); }));
+  const std::string warning = options.http_tls ? "" : PlainHttpWarning(endpoint);
+  if (!warning.empty()) LogWarning(warning, "; --http-tls encrypts it");
+  if (endpoint.is_wildcard()) endpoint.host = options.advertised.value_or(HostName());
+  return (options.http_tls ? "https://" : "http://") + endpoint.ToString();
 }
 
 // A link that signs in goes only to a terminal, since others may read a log.
@@ -86,8 +128,8 @@ absl::Status Publish(const std::string& home, const Credentials& credentials,
   RETURN_IF_ERROR(WriteFileAtomically(JoinPath(home, "read.token"), credentials.read_token + "\n",
                                       {.mode = 0600}));
   RETURN_IF_ERROR(WriteFileAtomically(JoinPath(home, "certificate.pem"), credentials.certificate));
-  return WriteAccess(DefaultAccessPath(),
-                     access);  // Last: those who wait for it may need the others.
+  // Written last, since whoever waits for the access file may need the other two.
+  return WriteAccess(DefaultAccessPath(), access);
 }
 
 // Each worker and each follower takes a descriptor.
@@ -107,22 +149,18 @@ void WidenFutexTable() {
   prctl(kFutexHash, kSetSlots, 4096UL, 0UL, 0UL);
 }
 
-absl::StatusOr<int> RunCoordinator(const Args& args) {
+absl::StatusOr<int> RunCoordinator(const DaemonOptions& options, const Args& args) {
   if (!args.positional().empty()) return Invalid("'", args.positional()[0], "' is not a flag");
-  ASSIGN_OR_RETURN(const Endpoint listen, args.Get("listen", ParseEndpoint, "127.0.0.1"));
-  ASSIGN_OR_RETURN(const int64_t timeout_ms, args.Get("worker-timeout", ParseDurationMs, 300'000));
-  if (timeout_ms < 100) return Invalid("--worker-timeout must be at least 0.1s");
-  const std::string host = args.Get("advertise", listen.is_wildcard() ? HostName() : listen.host);
-  const bool serve_http = args.Get("http") != "off";
-  ASSIGN_OR_RETURN(const Endpoint http_endpoint,
-                   serve_http ? args.Get("http", ParseEndpoint, "127.0.0.1") : Endpoint());
+  if (options.worker_timeout_ms < 100) return Invalid("--worker-timeout must be at least 0.1s");
+  const Endpoint listen = options.listen.value_or(Endpoint{"127.0.0.1"});
+  const std::string host =
+      options.advertised.value_or(listen.is_wildcard() ? HostName() : listen.host);
 
   ServeAsInitIfFirst();
   const std::string home = SeedbedHome();
   ASSIGN_OR_RETURN(const Fd lock, LockHome(home));
-  ASSIGN_OR_RETURN(
-      const Credentials credentials,
-      KeepCredentials(JoinPath(home, "credentials.json"), args.Has("rotate-credentials")));
+  ASSIGN_OR_RETURN(const Credentials credentials,
+                   KeepCredentials(JoinPath(home, "credentials.json"), options.rotate_credentials));
   const SignalQueue signals({SIGINT, SIGTERM});
   std::signal(SIGHUP, SIG_IGN);
   RaiseDescriptorLimit();
@@ -133,33 +171,31 @@ absl::StatusOr<int> RunCoordinator(const Args& args) {
       Coordinator::Start({.lifetime = Lifetime::kStanding,
                           .database = JoinPath(home, "coordinator.db"),
                           .credentials = credentials,
-                          .worker_timeout_ms = timeout_ms,
+                          .worker_timeout_ms = options.worker_timeout_ms,
                           .observers = {std::bind_front(&http::Telemetry::Observe, &telemetry)}}));
   const Access last = ReadAccess(DefaultAccessPath()).value_or(Access());
   ASSIGN_OR_RETURN(
       const int port,
-      ListenAsBefore(listen, ParseEndpoint(last.address), args.Has("listen") ? 0 : kDefaultGrpcPort,
+      ListenAsBefore(listen, ParseEndpoint(last.address), options.listen ? 0 : kDefaultGrpcPort,
                      [&](const Endpoint& at) { return coordinator->Listen(at.ToString()); }));
   Access access{.address = Endpoint{host, port}.ToString(),
                 .certificate = credentials.certificate,
                 .token = credentials.token};
   if (const absl::StatusOr<std::string> local = PrepareLocalSocket(access); local.ok()) {
-    coordinator->Listen(*local).IgnoreError();  // Commands can do without.
+    coordinator->Listen(*local).IgnoreError();  // Commands fall back on TCP.
   }
   const std::unique_ptr<http::Source> source = http::PoolViewSource(coordinator->pool());
-  http::Site site(*source,
-                  {.credentials = credentials, .tls = args.Has("http-tls"), .metrics = [&] {
-                     return telemetry.Render(coordinator->pool().Workers());
-                   }});
-  if (serve_http) {
-    ASSIGN_OR_RETURN(access.http_url,
-                     ServeHttp(args, http_endpoint, last, args.Get("advertise", HostName()), site));
+  http::Site site(*source, {.credentials = credentials, .tls = options.http_tls, .metrics = [&] {
+                              return telemetry.Render(coordinator->pool().Workers());
+                            }});
+  if (options.serve_http) {
+    ASSIGN_OR_RETURN(access.http_url, ServeHttp(options, last, site));
   }
   RETURN_IF_ERROR(Publish(home, credentials, access));
   coordinator->Advertise(access);
   LogInfo("seedbed ", Version(), " is listening at ", access.address, "; workers and clients need ",
           DefaultAccessPath());
-  if (serve_http) AnnounceDashboard(access);
+  if (options.serve_http) AnnounceDashboard(access);
 
   signals.Take(/*timeout_ms=*/-1);
   LogInfo("stopping; running tasks go on");
@@ -181,31 +217,7 @@ Subcommand CoordinatorCommand() {
           "Keeps its state in SEEDBED_HOME, and writes there the access.json that workers and\n"
           "clients need. It can be stopped or killed at any time: training goes on.\n\n"
           "  seedbed coordinator --listen 0.0.0.0:7420\n",
-      .flags =
-          {
-              {.name = "listen",
-               .value = "HOST:PORT",
-               .help = "where to serve workers and clients (default: 127.0.0.1, on the port it "
-                       "last had, else 7420)"},
-              {.name = "http",
-               .value = "HOST:PORT",
-               .help =
-                   "where to serve the dashboard, the HTTP API and /metrics, or 'off' (default: "
-                   "127.0.0.1, on the port it last had, else 7480)"},
-              {.name = "http-tls",
-               .help = "serve those over TLS, with SEEDBED_HOME/certificate.pem"},
-              {.name = "advertise",
-               .value = "HOST",
-               .help = "the name that others reach it by (default: the --listen host, or this "
-                       "machine's name)"},
-              {.name = "worker-timeout",
-               .value = "DURATION",
-               .help = "how long a worker and its tasks' leases may be silent before the tasks "
-                       "restart elsewhere (default: 5m)"},
-              {.name = "rotate-credentials",
-               .help = "make a new certificate and tokens; the old access files stop working"},
-          },
-      .run = RunCoordinator,
+      .handler = Handle(CoordinatorFlags, RunCoordinator),
   };
 }
 

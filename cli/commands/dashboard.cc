@@ -3,12 +3,17 @@
 
 #include <csignal>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "cli/client/connection.h"
 #include "cli/client/dashboard_source.h"
 #include "cli/client/serving.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
+#include "cli/terminal/print.h"
+#include "common/base/log.h"
 #include "common/os/environment.h"
 #include "coordinator/http/sign_in.h"
 #include "coordinator/http/site.h"
@@ -17,6 +22,22 @@ namespace seedbed {
 namespace {
 
 constexpr int kDefaultDashboardPort = 7481;
+
+struct DashboardOptions {
+  ClientOptions client;
+  std::optional<Endpoint> http;
+  bool link = false;
+};
+
+// clang-format off
+FlagTable DashboardFlags(DashboardOptions* options) {
+  return FlagTable{
+      {"http", as::kEndpoint, "HOST:PORT",
+       absl::StrCat("where to serve (default: 127.0.0.1, on ", kDefaultDashboardPort, " if that is free)"), &options->http},
+      {"link", as::kSwitch, "", "serve nothing; print a link to the coordinator's own dashboard", &options->link},
+  } + ConnectionFlags(&options->client);
+}
+// clang-format on
 
 void PrintLink(const std::string& url, const std::string& token, const std::string& remark) {
   PrintResult(http::SignInLink(url, token) + "\n");
@@ -27,37 +48,40 @@ void PrintLink(const std::string& url, const std::string& token, const std::stri
   }
 }
 
-absl::StatusOr<int> PrintCoordinatorLink(const Args& args) {
-  if (!args.positional().empty() || args.Has("http")) {
+absl::StatusOr<int> PrintCoordinatorLink(const DashboardOptions& options, const Args& args) {
+  if (!args.positional().empty() || options.http) {
     return Invalid("--link serves nothing, so it takes no RUN and no --http");
   }
-  const absl::StatusOr<Access> access = ReadAccess(args);
+  const absl::StatusOr<Access> access = ReadAccess(options.client);
   if (absl::IsNotFound(access.status())) {
     return Invalid(access.status().message(),
                    "; with no coordinator, run 'seedbed dashboard' without --link");
   }
   RETURN_IF_ERROR(access.status());
   if (access->http_url.empty()) {
-    return Invalid("the coordinator of ", AccessPath(args),
+    return Invalid("the coordinator of ", AccessPath(options.client),
                    " serves no HTTP; run 'seedbed dashboard' without --link");
   }
   PrintLink(access->http_url, access->token, "");
   return 0;
 }
 
-absl::StatusOr<int> RunDashboard(const Args& args) {
-  if (args.Has("link")) return PrintCoordinatorLink(args);
-  ASSIGN_OR_RETURN(Endpoint endpoint, args.Get("http", ParseEndpoint, "127.0.0.1"));
-  // It has nothing to save, so it need not wait for a file or a coordinator that hangs.
+absl::StatusOr<int> RunDashboard(const DashboardOptions& options, const Args& args) {
+  if (options.link) return PrintCoordinatorLink(options, args);
+  Endpoint endpoint = options.http.value_or(Endpoint{"127.0.0.1"});
+  // The dashboard has nothing to save, so it need not wait for a file or a coordinator that hangs.
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { _exit(0); });
-  ASSIGN_OR_RETURN(const std::unique_ptr<http::Source> source, WatchRuns(args));
-  // They end with this process, so whoever has its port next learns nothing from an open page.
+  ASSIGN_OR_RETURN(const std::unique_ptr<http::Source> source,
+                   WatchRuns(options.client, args.positional()));
+  // These tokens die with this process, so an open page gives nothing to the port's next owner.
   const Credentials credentials = Credentials::Plain();
   http::Site site(*source, {.credentials = credentials});
   ASSIGN_OR_RETURN(endpoint.port,
-                   ListenOnUsualPort(endpoint, args.Has("http") ? 0 : kDefaultDashboardPort,
+                   ListenOnUsualPort(endpoint, options.http ? 0 : kDefaultDashboardPort,
                                      [&](const Endpoint& at) { return site.Listen(at); }));
-  WarnOfPlainHttp(endpoint, "an SSH tunnel to the default address is safer");
+  if (const std::string warning = PlainHttpWarning(endpoint); !warning.empty()) {
+    LogWarning(warning, "; an SSH tunnel to the default address is safer");
+  }
   if (endpoint.is_wildcard()) endpoint.host = HostName();
   PrintLink("http://" + endpoint.ToString(), credentials.token,
             " Ctrl-C stops the dashboard, and no run.");
@@ -76,16 +100,7 @@ Subcommand DashboardCommand() {
           "link that signs in. A coordinator serves the same pages itself.\n\n"
           "  seedbed dashboard\n"
           "  seedbed dashboard runs/baseline runs/ablation\n",
-      .flags =
-          FlagTable{
-              {.name = "http",
-               .value = "HOST:PORT",
-               .help = "where to serve (default: 127.0.0.1, on 7481 if that is free)"},
-              {.name = "link",
-               .help = "serve nothing; print a link to the coordinator's own dashboard"},
-          } +
-          ConnectionFlags(),
-      .run = RunDashboard,
+      .handler = Handle(DashboardFlags, RunDashboard),
   };
 }
 

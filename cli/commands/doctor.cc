@@ -15,7 +15,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "cli/client/connection.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
+#include "cli/terminal/print.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -34,11 +37,26 @@ namespace {
 constexpr int64_t kProbeTimeoutMs = 30'000;
 constexpr int64_t kRoomyBytes = int64_t{1} << 30;
 
+struct DoctorOptions {
+  ClientOptions client;
+  std::string python;
+  bool json = false;
+};
+
+// clang-format off
+FlagTable DoctorFlags(DoctorOptions* options) {
+  return FlagTable{
+      {"python", as::kText, "PROGRAM", "the interpreter to check (default {default})", &options->python, {.fallback = "python"}},
+      {"json", as::kSwitch, "", "print the findings as JSON", &options->json},
+  } + ConnectionFlags(&options->client);
+}
+// clang-format on
+
 int64_t FreeBytes(const struct statfs& volume) {
   return static_cast<int64_t>(volume.f_bavail) * volume.f_bsize;
 }
 
-// For the kinds that are sure to be this machine's alone; else "".
+// The file system's name if it is of a kind that only this machine can see; else "".
 std::string LocalFileSystemName(const struct statfs& volume) {
   const std::map<uint32_t, std::string> names = {{0xef53, "ext4"},      {0x58465342, "xfs"},
                                                  {0x9123683e, "btrfs"}, {0x2fc12fc1, "zfs"},
@@ -47,7 +65,7 @@ std::string LocalFileSystemName(const struct statfs& volume) {
   return name == names.end() ? "" : name->second;
 }
 
-// Tries there what a run needs: a file written whole, and a lock.
+// Tries in `dir` what a run needs: a file written whole, and a lock.
 absl::Status TryFolder(const std::string& dir) {
   const std::string probe = JoinPath(dir, ".seedbed-doctor-" + RandomId());
   RETURN_IF_ERROR(WriteFileAtomically(probe, "probe"));
@@ -66,14 +84,14 @@ absl::StatusOr<std::string> Probe(const std::vector<std::string>& args) {
 
 class Checkup {
  public:
-  void Examine(const Args& args, const std::string& dir) {
+  void Examine(const DoctorOptions& options, const std::string& dir) {
     CheckMachine();
     CheckLimits();
     CheckHome();
-    CheckCoordinator(args);
+    CheckCoordinator(options.client);
     CheckSlurm();
     CheckDirectory(dir);
-    CheckPython(args.Get("python", "python"));
+    CheckPython(options.python);
   }
 
   bool failed() const { return std::ranges::count(findings_, "problem", &Finding::level) > 0; }
@@ -172,12 +190,13 @@ class Checkup {
     Fail("state", usable.message(), "set SEEDBED_HOME to a folder of yours that takes file locks");
   }
 
-  void CheckCoordinator(const Args& args) {
+  void CheckCoordinator(const ClientOptions& client) {
     // Over the network even on the coordinator's own machine, since workers must come that way.
-    const absl::StatusOr<std::shared_ptr<Client>> cluster = FindCluster(args, Transport::kNetwork);
+    const absl::StatusOr<std::shared_ptr<Client>> cluster =
+        FindCluster(client, Transport::kNetwork);
     if (cluster.ok() && *cluster == nullptr)
       return Fine("coordinator", "none; each run brings its own");
-    const std::string path = AccessPath(args);
+    const std::string path = AccessPath(client);
     if (struct stat file = {}; stat(path.c_str(), &file) == 0 && (file.st_mode & S_IROTH) != 0) {
       Warn("coordinator", "anybody who can read " + path + " can run commands in its pool",
            "chmod 600 " + ShellQuote(path));
@@ -257,11 +276,11 @@ class Checkup {
   bool others_need_files_ = false;
 };
 
-absl::StatusOr<int> DoctorMain(const Args& args) {
+absl::StatusOr<int> DoctorMain(const DoctorOptions& options, const Args& args) {
   if (args.positional().size() > 1) return Invalid("name one directory, or none for this one");
   Checkup checkup;
-  checkup.Examine(args, AbsolutePath(args.positional().empty() ? "." : args.positional()[0]));
-  PrintResult(args.Has("json") ? checkup.AsJson().Dump({.pretty = true}) + "\n" : checkup.Text());
+  checkup.Examine(options, AbsolutePath(args.positional().empty() ? "." : args.positional()[0]));
+  PrintResult(options.json ? checkup.AsJson().Dump({.pretty = true}) + "\n" : checkup.Text());
   return checkup.failed() ? kExitFailed : 0;
 }
 
@@ -279,10 +298,7 @@ be kept in. Exits with 1 on a problem, and with 0 if there are at most warnings.
   seedbed doctor
   srun --gres=gpu:1 seedbed doctor /scratch/runs
 )",
-      .flags = FlagTable{{"python", "PROGRAM", "the interpreter to check (default python)"},
-                         {"json", "", "print the findings as JSON"}} +
-               ConnectionFlags(),
-      .run = DoctorMain,
+      .handler = Handle(DoctorFlags, DoctorMain),
   };
 }
 

@@ -9,9 +9,12 @@
 
 #include "cli/client/run_index.h"
 #include "cli/client/submit_target.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/run_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/environment.h"
@@ -22,10 +25,18 @@
 namespace seedbed {
 namespace {
 
-// A cluster's workers are sure to see the working directory, and nothing else. In a container,
-// there is often no home to write in.
+FlagTable ExecFlags(RunOptions* options) {
+  return InScope(kInExec, RequestFlags(options)) +
+         FlagTable{{"run-dir", as::kPath, "DIR", "keep the logs and the record here",
+                    &options->request.run_dir}} +
+         PoolFlags(&options->pool);
+}
+
+// In SEEDBED_HOME if the run stays on this machine and that can be written, as in a container it
+// often cannot. Else in the working directory, the only one that a cluster's workers surely see.
 std::string ScratchRunDir(const SubmitTarget& pool) {
-  const bool use_home = pool.embedded() && MakeDirectories(SeedbedHome(), 0700).ok() &&
+  const bool use_home = pool.workers() == Lifetime::kEmbedded &&
+                        MakeDirectories(SeedbedHome(), 0700).ok() &&
                         access(SeedbedHome().c_str(), W_OK) == 0;
   if (!use_home && access(".", W_OK) == 0) return ".seedbed-exec-" + RandomId();
   return JoinPath(SeedbedHome(), "exec", RandomId());
@@ -59,13 +70,16 @@ void DiscardScratch(const std::string& id, const std::string& dir) {
   RemoveFromIndex(id);
 }
 
-absl::StatusOr<int> ExecMain(const Args& args) {
+absl::StatusOr<int> ExecMain(const RunOptions& options, const Args& args) {
   if (args.rest().empty()) return Invalid("there is nothing to run; give a command after --");
-  plan::Request request = {
-      .seeds = {0}, .expect_seed = false, .command = args.rest(), .monitor = false};
-  RETURN_IF_ERROR(ApplyRunFlags(args, &request));
+  plan::Request request = options.request;
+  request.seeds = {0};
+  request.expect_seed = false;
+  request.command = args.rest();
+  request.monitor = false;
   RecordInvocation("exec", args, &request);
-  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(args, plan::MayUseGpus(request)));
+  ASSIGN_OR_RETURN(SubmitTarget pool,
+                   SubmitTarget::Choose(options.pool, plan::MayUseGpus(request)));
   const bool scratch = request.run_dir.empty();
   if (scratch) request.run_dir = ScratchRunDir(pool);
   request.record_git = !scratch;
@@ -91,9 +105,7 @@ pass through; a timeout exits with 124, and seedbed's own errors with 125.
 
   seedbed exec --num-gpus 1 -- python eval.py --checkpoint latest.ckpt
 )",
-      .flags = TaskFlags() + FlagTable{{"run-dir", "DIR", "keep the logs and the record here"}} +
-               PoolFlags(),
-      .run = ExecMain,
+      .handler = Handle(ExecFlags, ExecMain),
       .error_exit = kExitExecError,
       .stop_at_positional = true,
   };

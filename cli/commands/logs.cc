@@ -4,8 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "cli/client/connection.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "cli/follow/follower.h"
 #include "cli/follow/log_feed.h"
 #include "cli/follow/target.h"
@@ -17,16 +18,30 @@
 namespace seedbed {
 namespace {
 
+struct LogsOptions {
+  ClientOptions client;
+  bool follow = false;
+  std::optional<int> tail;
+};
+
+// clang-format off
+FlagTable LogsFlags(LogsOptions* options) {
+  return FlagTable{
+      {"follow", as::kSwitch, "", "go on printing until the task or run ends", &options->follow, {.aliases = {"-f"}}},
+      {"tail", as::kCount, "N", "start at each log's last N lines", &options->tail, {.aliases = {"-n"}}},
+  } + ConnectionFlags(&options->client);
+}
+// clang-format on
+
 // Where to start in the logs of the task that was named, else of each seed that has run.
-absl::StatusOr<follow::Bookmarks> ChooseLogs(const Args& args, const follow::Target& target) {
-  ASSIGN_OR_RETURN(const int lines, args.GetInt("tail", -1));
+follow::Bookmarks ChooseLogs(const follow::Target& target, std::optional<int> lines) {
   constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
   follow::Bookmarks marks;
   for (int at = 0; at < target.record.tasks_size(); ++at) {
     const pb::Task& task = target.record.tasks(at);
     if (target.task < 0 ? task.has_seed() && !task.attempts().empty() : target.task == at) {
       marks[task.id()].logs =
-          lines < 0 ? follow::LogOffsets() : follow::LastLinesOf(task, lines, kNoLimit);
+          lines ? follow::LastLinesOf(task, *lines, kNoLimit) : follow::LogOffsets();
     }
   }
   return marks;
@@ -51,12 +66,12 @@ int PrintLogsSoFar(const follow::Target& target, const follow::Bookmarks& marks,
   return signal == 0 ? 0 : 128 + signal;
 }
 
-absl::StatusOr<int> ShowLogs(const Args& args) {
+absl::StatusOr<int> ShowLogs(const LogsOptions& given, const Args& args) {
   ASSIGN_OR_RETURN(const follow::Target target,
-                   follow::OpenTarget(args, follow::Operands::kRunAndOptionalTask));
+                   follow::OpenTarget(given.client, args, follow::Operands::kRunAndOptionalTask));
   follow::Signals signals;
-  ASSIGN_OR_RETURN(follow::Bookmarks marks, ChooseLogs(args, target));
-  if (!args.Has("follow")) return PrintLogsSoFar(target, marks, signals);
+  follow::Bookmarks marks = ChooseLogs(target, given.tail);
+  if (!given.follow) return PrintLogsSoFar(target, marks, signals);
 
   follow::Options options = {.display = follow::Display::kLines, .bookmarks = std::move(marks)};
   if (target.task >= 0) {
@@ -79,15 +94,7 @@ Subcommand LogsCommand() {
               "VARIANT/train_3, metrics, or a seed's number.\n\n"
               "  seedbed logs last train_0 -f\n"
               "  seedbed logs last --tail 5\n",
-          .flags = FlagTable{{.name = "follow",
-                              .help = "go on printing until the task or run ends",
-                              .aliases = {"-f"}},
-                             {.name = "tail",
-                              .value = "N",
-                              .help = "start at each log's last N lines",
-                              .aliases = {"-n"}}} +
-                   ConnectionFlags(),
-          .run = ShowLogs};
+          .handler = Handle(LogsFlags, ShowLogs)};
 }
 
 }  // namespace seedbed

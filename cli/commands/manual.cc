@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "cli/flags/subcommand.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/version.h"
 
@@ -88,10 +89,10 @@ std::string RoffSection(const Subcommand& subcommand) {
     absl::StrAppend(&text, "\\fBseedbed ", subcommand.name, "\\fR ", Roff(usage), "\n.br\n");
   }
   text += RoffParagraphs(subcommand.description);
-  for (const Flag& flag : subcommand.flags) {
+  for (const Flag& flag : subcommand.handler.flags) {
     absl::StrAppend(&text, ".TP\n\\fB", Roff("--" + flag.name));
     for (const std::string& alias : flag.aliases) absl::StrAppend(&text, ", ", Roff(alias));
-    absl::StrAppend(&text, " \\fI", Roff(flag.value), "\\fR\n", Roff(flag.help), "\n");
+    absl::StrAppend(&text, " \\fI", Roff(flag.placeholder), "\\fR\n", Roff(flag.help), "\n");
   }
   return text;
 }
@@ -114,7 +115,7 @@ Subcommand ManualCommand() {
       .usage = {""},
       .description =
           "The packages install it. With only the program:\n\n  seedbed manual | man -l -\n",
-      .run = ManualMain,
+      .handler = {.run = ManualMain},
   };
 }
 

@@ -1,10 +1,11 @@
 #include "metrics/monitor/monitor.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/os/environment.h"
@@ -14,22 +15,38 @@
 namespace seedbed {
 namespace {
 
-absl::StatusOr<bool> ParseTrueOrFalse(absl::string_view text) {
-  bool value = false;
-  if (absl::SimpleAtob(text, &value)) return value;
-  return Invalid("'", text, "' is neither true nor false");
-}
+struct MonitorCommandOptions {
+  monitor::MonitorOptions monitor;
+  std::optional<std::string> input;
+  bool use_wandb = false;
+  monitor::WandbOptions wandb;
+};
 
-absl::StatusOr<monitor::WandbOptions> ReadWandbFlags(const Args& args) {
-  monitor::WandbOptions wandb = {.python = args.Get("python"),
-                                 .project = args.Get("project"),
-                                 .group = args.Get("group"),
-                                 .name = args.Get("name"),
-                                 .id = args.Get("id")};
-  ASSIGN_OR_RETURN(wandb.finish_timeout_ms,
-                   args.Get("wandb-timeout", ParseDurationMs, wandb.finish_timeout_ms));
-  return wandb;
+// clang-format off
+FlagTable MonitorFlags(MonitorCommandOptions* options) {
+  monitor::MonitorOptions* monitor = &options->monitor;
+  monitor::WandbOptions* wandb = &options->wandb;
+  return {
+      {"input", as::kText, "DIR", "a folder of train_0, train_1, ...", &options->input, {.aliases = {"-i"}}},
+      {"key", as::kEach, "KEY", "a metric to aggregate; by default all that are found", &monitor->keys, {.aliases = {"-k"}}},
+      {"metrics-from", as::kEach, "PATTERN", "read only these files of each seed's directory, or stdout or stderr", &monitor->patterns},
+      {"once", as::kSwitch, "", "make one pass and exit; fails if a key is missing", &monitor->once},
+      {"interval", as::kDurationMs, "DURATION", "between passes; by default 2s, or longer for very many seeds",
+       [=](int64_t ms) { monitor->interval_ms = std::clamp<int64_t>(ms, 10, int64_t{24} * 3600 * 1000); }},
+      {"index-key", as::kText, "KEY", "the field that gives the step (" + monitor->format.index_key + ")",
+       &monitor->format.index_key, {.aliases = {"-ik"}}},
+      {"replace-slash", as::kBool, "BOOL", "write / in a key as _ ({default})", &monitor->format.replace_slash, {.fallback = "true"}},
+      {"use-wandb", as::kSwitch, "", "also log the rows to Weights & Biases", &options->use_wandb, {.aliases = {"-w"}}},
+      {"project", as::kText, "NAME", "the wandb project", &wandb->project},
+      {"group", as::kText, "NAME", "the wandb group", &wandb->group},
+      {"name", as::kText, "NAME", "the wandb run's name", &wandb->name},
+      {"id", as::kText, "ID", "the wandb run's id", &wandb->id},
+      {"python", as::kText, "PROGRAM", "the Python that has wandb (python)", &wandb->python},
+      {"wandb-timeout", as::kDurationMs, "DURATION", "how long wandb may take to finish (" + FormatDurationMs(wandb->finish_timeout_ms) + ")",
+       &wandb->finish_timeout_ms},
+  };
 }
+// clang-format on
 
 // What the run's record says of the seeds in `dir`; nothing if there is none.
 metrics::VariantLayout RecordedVariant(const std::string& dir) {
@@ -38,26 +55,16 @@ metrics::VariantLayout RecordedVariant(const std::string& dir) {
   return one ? runs->front().variants[0] : metrics::VariantLayout();
 }
 
-absl::StatusOr<int> MonitorMain(const Args& args) {
-  if (!args.Has("input") || !args.positional().empty() || !args.rest().empty()) {
+absl::StatusOr<int> MonitorMain(const MonitorCommandOptions& given, const Args& args) {
+  if (!given.input || !args.operands().empty()) {
     return Invalid("monitor takes its directory as --input DIR, and no other words");
   }
-  monitor::MonitorOptions options = {.input = args.Get("input"),
-                                     .keys = args.GetAll("key"),
-                                     .patterns = args.GetAll("metrics-from"),
-                                     .once = args.Has("once"),
-                                     .attended = args.Has("once") || !GetEnv("SEEDBED_RUN_ID")};
+  monitor::MonitorOptions options = given.monitor;
+  options.input = *given.input;
+  options.attended = options.once || !GetEnv("SEEDBED_RUN_ID");
   options.variant = options.attended ? RecordedVariant(options.input).name
                                      : GetEnv("SEEDBED_VARIANT").value_or("");
-  options.format.index_key = args.Get("index-key", options.format.index_key);
-  ASSIGN_OR_RETURN(options.format.replace_slash, args.Get("replace-slash", ParseTrueOrFalse, true));
-  if (args.Has("interval")) {
-    ASSIGN_OR_RETURN(const int64_t interval_ms, args.Get("interval", ParseDurationMs, 0));
-    options.interval_ms = std::clamp<int64_t>(interval_ms, 10, int64_t{24} * 3600 * 1000);
-  }
-  if (args.Has("use-wandb")) {
-    ASSIGN_OR_RETURN(options.wandb, ReadWandbFlags(args));
-  }
+  if (given.use_wandb) options.wandb = given.wandb;
   ASSIGN_OR_RETURN(const bool found_all, monitor::RunMonitor(options));
   // For a run's own monitor, the coordinator does this when the run ends.
   if (options.attended) {
@@ -70,37 +77,17 @@ absl::StatusOr<int> MonitorMain(const Args& args) {
 }  // namespace
 
 Subcommand MonitorCommand() {
-  return {
-      .name = "monitor",
-      .summary = "aggregate metrics across seeds as they train",
-      .usage = {"--input DIR [--key KEY]... [--once]"},
-      .description =
-          "Follows the metrics under DIR/train_N/ and keeps DIR/metrics/ up to date, until "
-          "Ctrl-C.\n"
-          "A run starts one by itself. It takes the flags of Diffusion Policy's "
-          "multirun_metrics.py.\n\n"
-          "  seedbed monitor --input runs/pusht --key test/mean_score --once\n"
-          "  seedbed monitor --input runs/pusht --use_wandb --project pusht\n",
-      .flags =
-          {{"input", "DIR", "a folder of train_0, train_1, ...", {"-i"}},
-           {"key", "KEY", "a metric to aggregate; by default all that are found", {"-k"}, true},
-           {"metrics-from",
-            "PATTERN",
-            "read only these files of each seed's directory, or stdout or stderr",
-            {},
-            true},
-           {"once", "", "make one pass and exit; fails if a key is missing"},
-           {"interval", "DURATION", "between passes; by default 2s, or longer for very many seeds"},
-           {"index-key", "KEY", "the field that gives the step (global_step)", {"-ik"}},
-           {"replace-slash", "BOOL", "write / in a key as _ (true)"},
-           {"use-wandb", "", "also log the rows to Weights & Biases", {"-w"}},
-           {"project", "NAME", "the wandb project"},
-           {"group", "NAME", "the wandb group"},
-           {"name", "NAME", "the wandb run's name"},
-           {"id", "ID", "the wandb run's id"},
-           {"python", "PROGRAM", "the Python that has wandb (python)"},
-           {"wandb-timeout", "DURATION", "how long wandb may take to finish (20s)"}},
-      .run = MonitorMain};
+  return {.name = "monitor",
+          .summary = "aggregate metrics across seeds as they train",
+          .usage = {"--input DIR [--key KEY]... [--once]"},
+          .description =
+              "Follows the metrics under DIR/train_N/ and keeps DIR/metrics/ up to date, until "
+              "Ctrl-C.\n"
+              "A run starts one by itself. It takes the flags of Diffusion Policy's "
+              "multirun_metrics.py.\n\n"
+              "  seedbed monitor --input runs/pusht --key test/mean_score --once\n"
+              "  seedbed monitor --input runs/pusht --use_wandb --project pusht\n",
+          .handler = Handle(MonitorFlags, MonitorMain)};
 }
 
 }  // namespace seedbed

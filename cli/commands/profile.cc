@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "cli/client/run_lookup.h"
 #include "cli/experiments/hub/upload.h"
 #include "cli/experiments/measured_runs.h"
@@ -13,6 +14,8 @@
 #include "cli/experiments/profile/row.h"
 #include "cli/experiments/python.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
@@ -26,24 +29,34 @@ namespace {
 using profile::Profiles;
 using profile::Row;
 
+// CI systems pass an empty value for what they do not have.
+absl::StatusOr<std::optional<int>> ReadNumberOrBlank(const Given& given) {
+  if (absl::StripAsciiWhitespace(given.word()).empty()) return std::nullopt;
+  return as::ReadInt(given, 1);
+}
+
 // clang-format off
-FlagTable ProfileFlags() {
+FlagTable ProfileFlags(profile::Options* options) {
+  constexpr FlagType<std::optional<int>> kNumberOrBlank = {Form::kInteger, ReadNumberOrBlank};
   return FlagTable{
-      {"spec-file", "FILE", "JSON: each policy's steps and train_args (default profiling/model_profiling_specs.json)"},
-      {"policies", "NAME", "which of them to run (default: all)", {}, true, true},
-      {"output-dir", "DIR", "each profile goes into DIR/POLICY/ID"},
-      {"trainer", "'COMMAND'", "(default 'uv run lerobot-train')"},
-      {"profile-mode", "MODE", "summary or trace (default)"},
-      {"git-commit", "COMMIT", "for the row (default HEAD)"},
-      {"git-ref", "REF", "for the row"},
-      {"pr-number", "N", "for the row, which is then published as a pull request"},
-      {"compare", "ROW_OR_DIR", "show the change from an earlier row, or the latest in a directory"},
-      {"publish", "", "upload each row and its artifacts to the Hugging Face Hub"},
-      {"hub-org", "ORG", "(default lerobot)"},
-      {"results-repo", "NAME", "or ORG/NAME (default model-profiling-history)"},
-      {"python", "PROGRAM", "the Python that has huggingface_hub (default python)"},
-      {"json", "", "print the rows and comparisons as one JSON document"},
-  } + TrialFlags();
+      {"spec-file", as::kText, "FILE", "JSON: each policy's steps and train_args (default {default})",
+       &options->spec_file, {.fallback = "profiling/model_profiling_specs.json"}},
+      {"policies", as::kGreedy, "NAME", "which of them to run (default: all)", &options->policies},
+      {"output-dir", as::kText, "DIR", "each profile goes into DIR/POLICY/ID", &options->output_dir},
+      {"trainer", as::kLine, "'COMMAND'", "(default '{default}')", &options->trainer, {.fallback = "uv run lerobot-train"}},
+      {"profile-mode", as::kText, "MODE", "summary or {default} (default)", &options->mode, {.fallback = "trace"}},
+      {"git-commit", as::kText, "COMMIT", "for the row (default HEAD)", &options->git_commit},
+      {"git-ref", as::kText, "REF", "for the row", &options->git_ref},
+      {"pr-number", kNumberOrBlank, "N", "for the row, which is then published as a pull request", &options->pr_number},
+      {"compare", as::kText, "ROW_OR_DIR", "show the change from an earlier row, or the latest in a directory",
+       &options->compare, {.scope = kWithResults}},
+      {"publish", as::kSwitch, "", "upload each row and its artifacts to the Hugging Face Hub", &options->publish, {.scope = kWithResults}},
+      {"hub-org", as::kText, "ORG", "(default " + DirName(profile::kDefaultRepo) + ")", &options->hub_org, {.scope = kWithResults}},
+      {"results-repo", as::kText, "NAME", "or ORG/NAME (default " + BaseName(profile::kDefaultRepo) + ")",
+       &options->results_repo, {.scope = kWithResults}},
+      {"python", as::kPath, "PROGRAM", "the Python that has huggingface_hub (default python)", &options->python, {.scope = kWithResults}},
+      {"json", as::kSwitch, "", "print the rows and comparisons as one JSON document", &options->json, {.scope = kWithResults}},
+  } + TrialFlags(options);
 }
 // clang-format on
 
@@ -51,9 +64,9 @@ bool NamesRun(const std::string& word) {
   return Exists(word) ? Exists(SpecPath(word)) : word.find_first_of("/.") == std::string::npos;
 }
 
-// Also writes the rows that nobody was there to write: after a resume, or a closed terminal.
-absl::Status AddRowsOfRun(const Args& args, const std::string& run, Profiles* profiles) {
-  ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, run));
+// Also saves any row that is missing because the run was resumed, or its terminal was closed.
+absl::Status AddRowsOfRun(const ClientOptions& client, const std::string& run, Profiles* profiles) {
+  ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(client, run));
   ASSIGN_OR_RETURN(const SavedRun saved, LoadCurrentRun(dir));
   if (!WasMadeBy("profile", saved.spec))
     return Invalid(dir, " is not a profile; see seedbed report");
@@ -66,32 +79,31 @@ absl::Status AddRowsOfRun(const Args& args, const std::string& run, Profiles* pr
   return absl::OkStatus();
 }
 
-absl::StatusOr<Profiles> LoadProfiles(const Args& args) {
-  RETURN_IF_ERROR(RefuseFlagsForRunning(
-      args, ProfileFlags(), {"compare", "publish", "hub-org", "results-repo", "python", "json"}));
+absl::StatusOr<Profiles> LoadProfiles(profile::Options& options, const Args& args) {
+  RETURN_IF_ERROR(RefuseFlagsForRunning(args, ProfileFlags(&options)));
   Profiles profiles;
   for (const std::string& path : args.positional()) {
     if (NamesRun(path)) {
-      RETURN_IF_ERROR(AddRowsOfRun(args, path, &profiles));
+      RETURN_IF_ERROR(AddRowsOfRun(options.pool.client, path, &profiles));
       continue;
     }
     ASSIGN_OR_RETURN(profiles.rows.emplace_back(), profile::LoadRow(path));
-    if (args.Has("publish")) RETURN_IF_ERROR(profile::CheckHasArtifacts(profiles.rows.back()));
+    if (options.publish) RETURN_IF_ERROR(profile::CheckHasArtifacts(profiles.rows.back()));
   }
   return profiles;
 }
 
 // A row goes to the repository that it was made for, unless the flags name one.
-absl::Status PublishProfile(const Args& args, Row* row) {
+absl::Status PublishProfile(const profile::Options& options, Row* row) {
   const std::string own = hub::RepoOfFileUrl(row->json["artifact_urls"]["row"].as_string());
   ASSIGN_OR_RETURN(
       const std::string repo,
-      profile::ReadResultsRepo(args, hub::CheckRepo(own).ok() ? own : profile::kDefaultRepo));
+      profile::ReadResultsRepo(options, hub::CheckRepo(own).ok() ? own : profile::kDefaultRepo));
   PrintNote(absl::StrCat("seedbed: uploading ", row->id(), " to ", repo, "\n"));
-  return profile::PublishRow(UsersPython(args), repo, row);
+  return profile::PublishRow(UsersPython(options.python), repo, row);
 }
 
-void PrintProfiles(const Args& args, const std::vector<Row>& rows,
+void PrintProfiles(const profile::Options& options, const std::vector<Row>& rows,
                    const std::vector<Row>& earlier) {
   Json::Array documents;
   Json::Array comparisons;
@@ -103,37 +115,38 @@ void PrintProfiles(const Args& args, const std::vector<Row>& rows,
     if (const std::optional<profile::Comparison> comparison = profile::Compare(row, earlier)) {
       comparisons.push_back(comparison->ToJson());
       absl::StrAppend(&tables, "\n", comparison->ToText());
-    } else if (args.Has("compare")) {
+    } else if (options.compare) {
       PrintWarning(absl::StrCat("--compare has no earlier row of ", row.policy()));
     }
   }
   const Json document = Json::Object{{"rows", documents}, {"comparisons", comparisons}};
-  PrintResult(args.Has("json") ? document.Dump({.pretty = true}) + "\n" : text + tables);
+  PrintResult(options.json ? document.Dump({.pretty = true}) + "\n" : text + tables);
 }
 
-absl::StatusOr<int> ProfileMain(const Args& args) {
+absl::StatusOr<int> ProfileMain(profile::Options& options, const Args& args) {
   if (!args.rest().empty()) return Invalid("give the command as --trainer '...', not after --");
   std::vector<Row> earlier;
-  if (args.Has("compare")) {
-    auto found = profile::LoadEarlierRows(plan::ExpandHome(args.Get("compare")));
+  if (options.compare) {
+    auto found = profile::LoadEarlierRows(plan::ExpandHome(*options.compare));
     RETURN_IF_ERROR(Annotate(found.status(), "--compare"));
     earlier = *std::move(found);
   }
-  ASSIGN_OR_RETURN(Profiles profiles,
-                   args.positional().empty() ? profile::RunProfiles(args) : LoadProfiles(args));
-  if (args.Has("dry-run")) return 0;
+  ASSIGN_OR_RETURN(Profiles profiles, args.positional().empty()
+                                          ? profile::RunProfiles(options, args)
+                                          : LoadProfiles(options, args));
+  if (options.request.dry_run) return 0;
 
-  // Uploads wait until now, so that they disturb no timing. None follows a signal.
-  const bool publish = args.Has("publish") && profiles.exit_status <= kExitFailed;
+  // Uploads come after all runs, so that they disturb no timing. After a signal there are none.
+  const bool publish = options.publish && profiles.exit_status <= kExitFailed;
   for (Row& row : profiles.rows) {
-    const absl::Status published = publish ? PublishProfile(args, &row) : absl::OkStatus();
+    const absl::Status published = publish ? PublishProfile(options, &row) : absl::OkStatus();
     if (published.ok()) continue;
     PrintNote(absl::StrCat("seedbed: ", published.message(),
                            "\nseedbed: to try again: seedbed profile --publish ",
                            Printable(ShellQuote(DirName(row.path))), "\n"));
     profiles.exit_status = kExitFailed;
   }
-  PrintProfiles(args, profiles.rows, earlier);
+  PrintProfiles(options, profiles.rows, earlier);
   return profiles.exit_status;
 }
 
@@ -152,8 +165,7 @@ run's rows, and first writes those that a resume or a closed terminal left unwri
   seedbed profile --policies act diffusion --output_dir profiles --compare profiles
   seedbed profile --publish profiles/act/20260102T030405Z__act
 )",
-      .flags = ProfileFlags(),
-      .run = ProfileMain,
+      .handler = Handle(ProfileFlags, ProfileMain),
   };
 }
 

@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -12,13 +13,15 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "cli/client/connection.h"
 #include "cli/client/run_lookup.h"
 #include "cli/experiments/hub/files.h"
 #include "cli/experiments/hub/upload.h"
 #include "cli/experiments/python.h"
 #include "cli/experiments/replay.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
@@ -28,6 +31,29 @@
 
 namespace seedbed {
 namespace {
+
+struct PublishOptions {
+  ClientOptions client;
+  std::optional<std::string> repo;
+  Words globs;
+  bool make_public = false;
+  std::optional<std::string> python;
+  bool dry_run = false;
+  bool json = false;
+};
+
+// clang-format off
+FlagTable PublishFlags(PublishOptions* options) {
+  return FlagTable{
+      {"repo", as::kText, "ORG/NAME", "a data set repository, which is created if need be", &options->repo},
+      {"include", as::kEach, "GLOB", "more files of the run to upload", &options->globs},
+      {"public", as::kSwitch, "", "make a new repository public, where otherwise it is private", &options->make_public},
+      {"python", as::kText, "PROGRAM", "the Python that has huggingface_hub (default python)", &options->python},
+      {"dry-run", as::kSwitch, "", "list the files, and upload nothing", &options->dry_run},
+      {"json", as::kSwitch, "", "print the repository, the files and the commit's URL as JSON", &options->json},
+  } + ConnectionFlags(&options->client);
+}
+// clang-format on
 
 // The config and metrics of the run or of a variant; not what a seed keeps under those names.
 bool IsPublishedAlways(const std::string& path) {
@@ -106,17 +132,17 @@ absl::StatusOr<std::vector<hub::File>> GenerateFiles(const std::string& dir) {
                                 {.path_in_repo = "report.json", .text = json}};
 }
 
-absl::StatusOr<hub::Commit> PlanPublication(const Args& args) {
+absl::StatusOr<hub::Commit> PlanPublication(const PublishOptions& options, const Args& args) {
   if (args.positional().size() != 1 || !args.rest().empty()) {
     return Invalid("name one run, as in: seedbed publish last --repo ORG/NAME");
   }
-  if (!args.Has("repo")) return Invalid("say where to publish it, with --repo ORG/NAME");
-  hub::Commit commit = {.repo = args.Get("repo"), .make_public = args.Has("public")};
+  if (!options.repo) return Invalid("say where to publish it, with --repo ORG/NAME");
+  hub::Commit commit = {.repo = *options.repo, .make_public = options.make_public};
   RETURN_IF_ERROR(hub::CheckRepo(commit.repo));
-  ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, args.positional()[0]));
+  ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(options.client, args.positional()[0]));
   commit.message = "Publish " + Printable(BaseName(dir));
   ASSIGN_OR_RETURN(const std::vector<hub::File> generated, GenerateFiles(dir));
-  ASSIGN_OR_RETURN(std::vector<hub::File> found, FindRunFiles(dir, args.GetAll("include")));
+  ASSIGN_OR_RETURN(std::vector<hub::File> found, FindRunFiles(dir, options.globs));
   commit.files = generated;
   for (hub::File& file : found) {
     if (std::ranges::count(generated, file.path_in_repo, &hub::File::path_in_repo) == 0) {
@@ -128,8 +154,8 @@ absl::StatusOr<hub::Commit> PlanPublication(const Args& args) {
   return commit;
 }
 
-absl::StatusOr<int> PublishMain(const Args& args) {
-  ASSIGN_OR_RETURN(const hub::Commit commit, PlanPublication(args));
+absl::StatusOr<int> PublishMain(const PublishOptions& options, const Args& args) {
+  ASSIGN_OR_RETURN(const hub::Commit commit, PlanPublication(options, args));
   Json::Array paths;
   std::string text;
   for (const hub::File& file : commit.files) {
@@ -138,11 +164,11 @@ absl::StatusOr<int> PublishMain(const Args& args) {
   }
   Json document = Json::Object{{"repo", commit.repo}, {"files", paths}, {"url", Json()}};
   const std::string what = absl::StrCat(Count(std::ssize(paths), "file"), " to ", commit.repo);
-  if (args.Has("dry-run")) {
+  if (options.dry_run) {
     PrintNote("seedbed: this is a dry run; it would upload " + what + "\n");
   } else {
     PrintNote("seedbed: uploading " + what + "\n");
-    const absl::StatusOr<hub::Receipt> receipt = hub::Upload(UsersPython(args), commit);
+    const absl::StatusOr<hub::Receipt> receipt = hub::Upload(UsersPython(options.python), commit);
     if (!receipt.ok()) {
       PrintNote(absl::StrCat("seedbed: ", receipt.status().message(), "\n"));
       return kExitFailed;
@@ -150,20 +176,13 @@ absl::StatusOr<int> PublishMain(const Args& args) {
     document.Set("url", receipt->commit_url);
     text = receipt->commit_url + "\n";
   }
-  PrintResult(args.Has("json") ? document.Dump({.pretty = true}) + "\n" : text);
+  PrintResult(options.json ? document.Dump({.pretty = true}) + "\n" : text);
   return 0;
 }
 
 }  // namespace
 
 Subcommand PublishCommand() {
-  const FlagTable flags = {
-      {"repo", "ORG/NAME", "a data set repository, which is created if need be"},
-      {"include", "GLOB", "more files of the run to upload", {}, true},
-      {"public", "", "make a new repository public, where otherwise it is private"},
-      {"python", "PROGRAM", "the Python that has huggingface_hub (default python)"},
-      {"dry-run", "", "list the files, and upload nothing"},
-      {"json", "", "print the repository, the files and the commit's URL as JSON"}};
   return {
       .name = "publish",
       .summary = "upload a run's results to the Hugging Face Hub",
@@ -174,8 +193,7 @@ and how to reproduce them. The token is HF_TOKEN, or the one from `hf auth login
 
   seedbed publish last --repo my-lab/pusht-ablation --include '*.safetensors' --dry-run
 )",
-      .flags = flags + ConnectionFlags(),
-      .run = PublishMain,
+      .handler = Handle(PublishFlags, PublishMain),
   };
 }
 

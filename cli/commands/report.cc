@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "cli/client/connection.h"
 #include "cli/client/run_lookup.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/run_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rundir/salvage.h"
@@ -24,42 +27,50 @@ namespace {
 
 constexpr size_t kPlottedPoints = 300;
 
-absl::StatusOr<std::string> ReadReportFormat(const Args& args) {
+struct ReportCommandOptions {
+  ClientOptions client;
+  metrics::ReportOptions report;
+  std::optional<std::string> format;
+  bool json = false;
+};
+
+// clang-format off
+FlagTable ReportFlags(ReportCommandOptions* options) {
+  constexpr FlagType<metrics::Reduction> kReduction = {Form::kWord, as::ParsedBy<metrics::Reduction::Parse>};
+  metrics::ReportOptions* report = &options->report;
+  return FlagTable{
+      {"key", as::kEach, "KEY", "a metric to report; by default the run's monitor keys, else all", &report->keys, {.aliases = {"-k"}}},
+      {"reduce", kReduction, "HOW", "one number from each seed's curve: last (default), max, min or mean-last:N", &report->reduction},
+  } + DirectionFlags("lower is better; assumed for losses, errors and times", "higher is better, whatever a key is called",
+                     [=](bool minimize) { report->minimize = minimize; }) + FlagTable{
+      {"baseline", as::kText, "VARIANT", "what the others are compared with; by default the first", &report->baseline},
+      {"format", as::kText, "FORMAT", "table (default), markdown, csv, json, latex or html", &options->format},
+      {"json", as::kSwitch, "", "the same as --format json", &options->json},
+      {"timing", as::kSwitch, "", "where the time went, by component", &report->timing},
+      {"metrics-from", as::kEach, "PATTERN", "read only these files of each seed's directory, or stdout or stderr", &report->patterns},
+      {"include-unfinished", as::kSwitch, "", "also count seeds that failed, were cancelled or still run", &report->include_unfinished},
+  } + ConnectionFlags(&options->client);
+}
+// clang-format on
+
+absl::StatusOr<std::string> ReadReportFormat(const ReportCommandOptions& options) {
   const std::vector<std::string> formats = {"table", "markdown", "csv", "json", "latex", "html"};
-  std::string format = args.Get("format", args.Has("json") ? "json" : "table");
-  if (args.Has("json") && format != "json")
+  std::string format = options.format.value_or(options.json ? "json" : "table");
+  if (options.json && format != "json")
     return Invalid("--json and --format ", format, " disagree; drop one");
   if (std::ranges::count(formats, format) > 0) return format;
   return Invalid("--format '", format, "' is none of ", absl::StrJoin(formats, ", "),
                  DidYouMean(format, formats));
 }
 
-absl::StatusOr<metrics::ReportOptions> ReadReportOptions(const Args& args,
-                                                         const std::string& format) {
-  metrics::ReportOptions options = {.keys = args.GetAll("key"),
-                                    .patterns = args.GetAll("metrics-from"),
-                                    .baseline = args.Get("baseline"),
-                                    .include_unfinished = args.Has("include-unfinished"),
-                                    .timing = args.Has("timing")};
-  RETURN_IF_ERROR(ApplyDirection(args, &options.minimize));
-  if (format == "html" && !options.timing) options.curve_points = kPlottedPoints;
-  if (args.Has("reduce")) {
-    ASSIGN_OR_RETURN(options.reduction,
-                     args.Get("reduce", metrics::Reduction::Parse, metrics::Reduction()));
-  }
-  RETURN_IF_ERROR(metrics::CheckPatterns(options.patterns));
-  return options;
-}
-
-// A `baseline` that is spelled as one of several runs was, such as `last`, becomes its directory.
-absl::StatusOr<std::vector<metrics::RunLayout>> LoadReportedRuns(const Args& args,
+// If `baseline` is one of several `names`, such as `last`, it is replaced by that run's directory.
+absl::StatusOr<std::vector<metrics::RunLayout>> LoadReportedRuns(const ClientOptions& client,
+                                                                 Words names,
                                                                  std::string* baseline) {
-  std::vector<std::string> names = args.positional();
-  names.insert(names.end(), args.rest().begin(), args.rest().end());
   if (names.empty()) names.emplace_back("last");
   std::vector<metrics::RunLayout> runs;
   for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, name));
+    ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(client, name));
     if (names.size() > 1 && name == *baseline) *baseline = dir;
     ASSIGN_OR_RETURN(auto found, metrics::LoadRunLayouts(dir, CurrentRecordText));
     std::ranges::move(found, std::back_inserter(runs));
@@ -98,11 +109,13 @@ std::string RenderReport(const metrics::Report& content, const std::string& form
   return report::RenderText(document);
 }
 
-absl::StatusOr<int> ReportMain(const Args& args) {
-  ASSIGN_OR_RETURN(const std::string format, ReadReportFormat(args));
-  ASSIGN_OR_RETURN(metrics::ReportOptions options, ReadReportOptions(args, format));
+absl::StatusOr<int> ReportMain(const ReportCommandOptions& given, const Args& args) {
+  ASSIGN_OR_RETURN(const std::string format, ReadReportFormat(given));
+  metrics::ReportOptions options = given.report;
+  if (format == "html" && !options.timing) options.curve_points = kPlottedPoints;
+  RETURN_IF_ERROR(metrics::CheckPatterns(options.patterns));
   ASSIGN_OR_RETURN(const std::vector<metrics::RunLayout> runs,
-                   LoadReportedRuns(args, &options.baseline));
+                   LoadReportedRuns(given.client, args.operands(), &options.baseline));
   ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(runs, options));
   const absl::Status status = CheckReportHasContent(content, options.timing);
   if (status.ok()) PrintResult(RenderReport(content, format, options.timing));
@@ -114,26 +127,6 @@ absl::StatusOr<int> ReportMain(const Args& args) {
 }  // namespace
 
 Subcommand ReportCommand() {
-  const FlagTable flags = {
-      {"key",
-       "KEY",
-       "a metric to report; by default the run's monitor keys, else all",
-       {"-k"},
-       true},
-      {"reduce", "HOW",
-       "one number from each seed's curve: last (default), max, min or mean-last:N"},
-      {"minimize", "", "lower is better; assumed for losses, errors and times"},
-      {"maximize", "", "higher is better, whatever a key is called"},
-      {"baseline", "VARIANT", "what the others are compared with; by default the first"},
-      {"format", "FORMAT", "table (default), markdown, csv, json, latex or html"},
-      {"json", "", "the same as --format json"},
-      {"timing", "", "where the time went, by component"},
-      {"metrics-from",
-       "PATTERN",
-       "read only these files of each seed's directory, or stdout or stderr",
-       {},
-       true},
-      {"include-unfinished", "", "also count seeds that failed, were cancelled or still run"}};
   return {
       .name = "report",
       .summary = "say what the seeds show, and whether variants differ",
@@ -144,8 +137,7 @@ Subcommand ReportCommand() {
           "  seedbed report last --key eval_accuracy\n"
           "  seedbed report runs/old runs/new --reduce mean-last:10\n"
           "  seedbed report last --format html > report.html\n",
-      .flags = flags + ConnectionFlags(),
-      .run = ReportMain};
+      .handler = Handle(ReportFlags, ReportMain)};
 }
 
 }  // namespace seedbed

@@ -1,26 +1,50 @@
 // `seedbed resume`: what a run has left undone, from its directory alone.
 #include <algorithm>
-#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cli/client/run_lookup.h"
 #include "cli/client/submit_target.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/run_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/saved_run.h"
 #include "coordinator/plan/git.h"
 #include "coordinator/plan/resumption.h"
-#include "coordinator/plan/seeds.h"
 #include "worker/trainer/checkpoints.h"
 
 namespace seedbed {
 namespace {
+
+struct ResumeOptions : RunOptions {
+  std::vector<int64_t> added_seeds;
+  bool new_snapshot = false;
+};
+
+// The flags of `run` that can change a run when it is resumed, with the resources first.
+FlagTable ChangeFlags(RunOptions* options) {
+  FlagTable flags = InScope(kInResume, RequestFlags(options));
+  std::ranges::stable_partition(flags,
+                                [](const Flag& flag) { return (flag.scope & kInVariant) != 0; });
+  return flags;
+}
+
+// clang-format off
+FlagTable ResumeFlags(ResumeOptions* options) {
+  return FlagTable{
+      {"add-seeds", kSeedList, "LIST", "further seeds, for every variant", &options->added_seeds},
+      {"new-snapshot", as::kSwitch, "", "run the code as it is now, not as it was submitted", &options->new_snapshot},
+  } + ChangeFlags(options) + DryRunFlag(options) + PoolFlags(&options->pool) + OutputFlags(options);
+}
+// clang-format on
 
 bool PlannedWithGpus(const pb::RunSpec& spec) {
   return std::ranges::any_of(spec.variants(), [](const pb::Variant& variant) {
@@ -48,28 +72,29 @@ int PrintPreview(const pb::Run& record, const LaunchOptions& options) {
   return 0;
 }
 
-absl::StatusOr<plan::ResumeRequest> ReadResumeFlags(const Args& args, const pb::RunSpec& spec) {
-  plan::ResumeRequest request = {.new_snapshot = args.Has("new-snapshot"),
-                                 .changes = {.settings = spec}};
-  ASSIGN_OR_RETURN(request.added_seeds,
-                   args.Get("add-seeds", plan::ParseSeeds, std::cref(request.added_seeds)));
-  RETURN_IF_ERROR(ApplyRunFlags(args, &request.changes));
-  return request;
+// Lays the flags that were given, and no default, over the run's own settings.
+absl::StatusOr<plan::ResumeRequest> MakeResumeRequest(const ResumeOptions& given, const Args& args,
+                                                      const pb::RunSpec& spec) {
+  RunOptions changed = {.request = {.settings = spec, .dry_run = given.request.dry_run}};
+  RETURN_IF_ERROR(args.Apply(ChangeFlags(&changed)));
+  return plan::ResumeRequest{.added_seeds = given.added_seeds,
+                             .new_snapshot = given.new_snapshot,
+                             .changes = std::move(changed.request)};
 }
 
-absl::StatusOr<int> ResumeMain(const Args& args) {
+absl::StatusOr<int> ResumeMain(const ResumeOptions& given, const Args& args) {
   if (args.positional().size() != 1 || !args.rest().empty()) {
     return Invalid("name one run: its id, its directory, or `last`");
   }
-  ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(args, args.positional()[0]));
-  // The pool depends on the run, and only the pool can say that the run is no longer live.
+  ASSIGN_OR_RETURN(const std::string dir,
+                   FindRunDirectory(given.pool.client, args.positional()[0]));
+  // The run is loaded twice: to choose its pool, and again once the pool has shown that it is dead.
   ASSIGN_OR_RETURN(SavedRun run, LoadRun(dir));
-  ASSIGN_OR_RETURN(
-      SubmitTarget pool,
-      SubmitTarget::Choose(args, args.Has("num-gpus") || PlannedWithGpus(run.spec), run.spec));
+  const bool want_gpus = given.request.shared.resources.gpu_millis || PlannedWithGpus(run.spec);
+  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, want_gpus, run.spec));
   ASSIGN_OR_RETURN(run, pool.LoadForResume(dir));
-  ASSIGN_OR_RETURN(const plan::ResumeRequest request, ReadResumeFlags(args, run.spec));
-  LaunchOptions options = ReadOutputFlags(args);
+  ASSIGN_OR_RETURN(const plan::ResumeRequest request, MakeResumeRequest(given, args, run.spec));
+  LaunchOptions options = OutputOf(given);
   if (!plan::HasWorkLeft(run, request)) return ReportNothingToResume(run.record, options);
 
   ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeResumeDraft(run, request, HardwareOf(pool)));
@@ -100,14 +125,8 @@ leave out stays as the run had it.
   seedbed resume last
   seedbed resume runs/pusht --add-seeds 45-49
 )",
-      .flags =
-          FlagTable{{"add-seeds", "LIST", "further seeds, for every variant"},
-                    {"new-snapshot", "", "run the code as it is now, not as it was submitted"}} +
-          ResourceFlags() +
-          SomeRunFlags({"max-parallel", "keep-going", "max-retries", "max-lost", "timeout",
-                        "stall-timeout", "resume-args", "checkpoint-pattern", "dry-run"}) +
-          PoolFlags() + OutputFlags(),
-      .run = ResumeMain,
+      .handler = Handle(ResumeFlags, ResumeMain),
+      .exits_as_run = true,
   };
 }
 

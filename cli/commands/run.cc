@@ -10,7 +10,9 @@
 #include "cli/flags/subcommand.h"
 #include "cli/flags/sweep_file.h"
 #include "cli/flags/sweep_keys.h"
+#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
@@ -19,7 +21,16 @@
 namespace seedbed {
 namespace {
 
-// As against a Hydra override, or a command that lacks its `--`.
+struct RunCommandOptions : RunOptions {
+  bool schema = false;
+};
+
+FlagTable RunCommandFlags(RunCommandOptions* options) {
+  return RunFlags(options) + FlagTable{{"schema", as::kSwitch, "",
+                                        "print the JSON Schema of a sweep file", &options->schema}};
+}
+
+// Whether the first word is a sweep file, and not a Hydra override or a command without its `--`.
 bool NamesSweepFile(const std::string& word) {
   if (absl::StartsWith(word, "/dev/")) return true;
   if (absl::StrContains(word, '=') && !Exists(word)) return false;
@@ -29,16 +40,15 @@ bool NamesSweepFile(const std::string& word) {
 }
 
 // The words that are not flags are the overrides, or the command.
-absl::Status ApplyLooseWords(std::vector<std::string> positional, const Args& args,
-                             plan::Request* request) {
-  const std::vector<std::string>& rest = args.rest();
+absl::Status ApplyLooseWords(Words positional, const Words& rest, RunOptions* options) {
+  plan::Request* request = &options->request;
   if (!request->hydra.config_name.empty()) {
     positional.insert(positional.end(), rest.begin(), rest.end());
     request->shared.overrides = std::move(positional);
     return absl::OkStatus();
   }
-  for (const char* flag : {"config-dir", "seed-key", "script", "python"}) {
-    if (args.Has(flag)) return Invalid("--", flag, " is for a Hydra project; add --config-name");
+  if (!options->hydra_flag.empty()) {
+    return Invalid(options->hydra_flag, " is for a Hydra project; add --config-name");
   }
   if (!positional.empty()) {
     return Invalid("unexpected '", Printable(positional[0]),
@@ -49,25 +59,28 @@ absl::Status ApplyLooseWords(std::vector<std::string> positional, const Args& ar
   return absl::OkStatus();
 }
 
-absl::StatusOr<int> RunMain(const Args& typed) {
-  if (typed.Has("schema")) {
+absl::StatusOr<int> RunMain(const RunCommandOptions& typed, const Args& args) {
+  if (typed.schema) {
     PrintResult(SweepFileSchema().Dump({.pretty = true}) + "\n");
     return 0;
   }
-  plan::Request request;
-  Args merged = typed;
-  std::vector<std::string> positional = typed.positional();
+  // Each of these overrides the one before: the defaults, the sweep file, the command line.
+  RunOptions options;
+  const FlagTable flags = RunFlags(&options);
+  RETURN_IF_ERROR(ApplyDefaults(flags));
+  Words positional = args.positional();
   if (!positional.empty() && NamesSweepFile(positional[0])) {
-    RETURN_IF_ERROR(LoadSweepFile(positional[0], &request, &merged));
+    RETURN_IF_ERROR(LoadSweepFile(positional[0], &options));
     positional.erase(positional.begin());
   }
-  RETURN_IF_ERROR(ApplyRunFlags(typed, &request));
-  RETURN_IF_ERROR(ApplyLooseWords(std::move(positional), merged, &request));
-  RecordInvocation("run", typed, &request);
+  RETURN_IF_ERROR(args.Apply(flags));
+  RETURN_IF_ERROR(ApplyLooseWords(std::move(positional), args.rest(), &options));
+  RecordInvocation("run", args, &options.request);
 
-  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(merged, plan::MayUseGpus(request)));
+  ASSIGN_OR_RETURN(SubmitTarget pool,
+                   SubmitTarget::Choose(options.pool, plan::MayUseGpus(options.request)));
   ASSIGN_OR_RETURN(const LaunchResult result,
-                   PlanAndLaunch(request, pool, ReadOutputFlags(merged)));
+                   PlanAndLaunch(options.request, pool, OutputOf(options)));
   return result.exit_status;
 }
 
@@ -91,8 +104,8 @@ A sweep file's keys are these flags' names, with command, overrides and variants
 Placeholders: {seed} {index} {dir} {run_dir} {run_id} {group} {variant} {attempt} {port}
 {config} {checkpoint} {node_rank} {master_addr}
 )",
-      .flags = RunFlags() + FlagTable{{"schema", "", "print the JSON Schema of a sweep file"}},
-      .run = RunMain,
+      .handler = Handle(RunCommandFlags, RunMain),
+      .exits_as_run = true,
   };
 }
 

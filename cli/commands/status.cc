@@ -10,9 +10,10 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "cli/client/connection.h"
 #include "cli/client/run_lookup.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "cli/follow/follower.h"
 #include "cli/follow/pool_table.h"
 #include "cli/follow/run_mirror.h"
@@ -20,6 +21,7 @@
 #include "cli/follow/summary.h"
 #include "cli/follow/target.h"
 #include "cli/terminal/console.h"
+#include "cli/terminal/print.h"
 #include "cli/terminal/signals.h"
 #include "common/base/proto_json.h"
 #include "common/base/text.h"
@@ -28,7 +30,22 @@
 namespace seedbed {
 namespace {
 
-constexpr int kDefaultStatusRows = 20;
+struct StatusOptions {
+  ClientOptions client;
+  bool json = false;
+  bool watch = false;
+  size_t rows = 0;
+};
+
+// clang-format off
+FlagTable StatusFlags(StatusOptions* options) {
+  return FlagTable{
+      {"json", as::kSwitch, "", "print JSON: the run record, or the pool", &options->json},
+      {"watch", as::kSwitch, "", "keep it up to date", &options->watch, {.aliases = {"-w"}}},
+      {"limit", as::kPositiveInt, "N", "rows a table ({default})", &options->rows, {.fallback = "20"}},
+  } + ConnectionFlags(&options->client);
+}
+// clang-format on
 
 std::vector<std::string> OverviewLines(const pb::PoolStatus& pool, size_t rows,
                                        const follow::Style& style) {
@@ -40,27 +57,27 @@ std::vector<std::string> OverviewLines(const pb::PoolStatus& pool, size_t rows,
   return lines;
 }
 
-absl::StatusOr<int> PrintOverview(const Args& args, size_t rows) {
-  ASSIGN_OR_RETURN(const pb::PoolStatus pool, GetOverview(args));
+absl::StatusOr<int> PrintOverview(const StatusOptions& options) {
+  ASSIGN_OR_RETURN(const pb::PoolStatus pool, GetOverview(options.client));
   const follow::Style style = follow::Style::Of(STDOUT_FILENO);
-  PrintResult((args.Has("json") ? ToJson(pool).Dump({.pretty = true})
-                                : absl::StrJoin(OverviewLines(pool, rows, style), "\n")) +
+  PrintResult((options.json ? ToJson(pool).Dump({.pretty = true})
+                            : absl::StrJoin(OverviewLines(pool, options.rows, style), "\n")) +
               "\n");
   return 0;
 }
 
 // Redraws on a terminal; elsewhere prints the overview again each time that the pool changes.
-absl::StatusOr<int> WatchOverview(const Args& args, size_t rows) {
+absl::StatusOr<int> WatchOverview(const StatusOptions& options) {
   constexpr int64_t kRefreshMs = 1000;
   follow::Signals signals;
   follow::Console console;
-  absl::StatusOr<pb::PoolStatus> pool = GetOverview(args);
+  absl::StatusOr<pb::PoolStatus> pool = GetOverview(options.client);
   RETURN_IF_ERROR(pool.status());
   const bool live = console.can_show_table() && console.style(follow::Stream::kOut).terminal;
   std::string printed;
   int signal = 0;
-  for (; !console.OutputClosed(); pool = GetOverview(args)) {
-    const size_t shown = live ? std::min(rows, console.size().rows / 3) : rows;
+  for (; !console.OutputClosed(); pool = GetOverview(options.client)) {
+    const size_t shown = live ? std::min(options.rows, console.size().rows / 3) : options.rows;
     std::vector<std::string> lines =
         pool.ok() ? OverviewLines(*pool, shown, console.style(follow::Stream::kOut))
                   : std::vector{Printable(pool.status().message())};
@@ -80,16 +97,18 @@ absl::StatusOr<int> WatchOverview(const Args& args, size_t rows) {
   return follow::AsksToEnd(signal) ? 128 + signal : 0;
 }
 
-absl::StatusOr<int> PrintRunStatus(const Args& args, size_t rows) {
-  ASSIGN_OR_RETURN(follow::Target target, follow::OpenTarget(args, follow::Operands::kRun));
-  if (args.Has("json")) {
+absl::StatusOr<int> PrintRunStatus(const StatusOptions& options, const Args& args) {
+  ASSIGN_OR_RETURN(follow::Target target,
+                   follow::OpenTarget(options.client, args, follow::Operands::kRun));
+  if (options.json) {
     PrintResult(RecordText(target.record));
     return 0;
   }
   const follow::Style style = follow::Style::Of(STDOUT_FILENO);
   follow::RunMirror run;
   run.Apply(std::move(target.record));
-  const std::vector<std::string> table = follow::SeedTable(style).Render(run, {.rows = rows});
+  const std::vector<std::string> table =
+      follow::SeedTable(style).Render(run, {.rows = options.rows});
   const std::string text = absl::StrCat(
       follow::DescribeState(run.header(), style), "\n", absl::StrJoin(table, "\n"), "\n\n",
       follow::DescribeFailures(run, style), follow::SuggestCommands(run, style));
@@ -97,8 +116,9 @@ absl::StatusOr<int> PrintRunStatus(const Args& args, size_t rows) {
   return 0;
 }
 
-absl::StatusOr<int> WatchRunStatus(const Args& args) {
-  ASSIGN_OR_RETURN(const follow::Target target, follow::OpenTarget(args, follow::Operands::kRun));
+absl::StatusOr<int> WatchRunStatus(const StatusOptions& options, const Args& args) {
+  ASSIGN_OR_RETURN(const follow::Target target,
+                   follow::OpenTarget(options.client, args, follow::Operands::kRun));
   follow::Signals signals;
   return follow::Follow(*target.handle, signals,
                         {.display = follow::Display::kProgress,
@@ -106,15 +126,14 @@ absl::StatusOr<int> WatchRunStatus(const Args& args) {
       .exit_status;
 }
 
-absl::StatusOr<int> ShowStatus(const Args& args) {
-  ASSIGN_OR_RETURN(const int rows, args.GetInt("limit", kDefaultStatusRows, 1));
-  const bool one_run = !args.positional().empty() || !args.rest().empty();
-  if (!args.Has("watch")) return one_run ? PrintRunStatus(args, rows) : PrintOverview(args, rows);
-  if (args.Has("json")) {
+absl::StatusOr<int> ShowStatus(const StatusOptions& options, const Args& args) {
+  const bool one_run = !args.operands().empty();
+  if (!options.watch) return one_run ? PrintRunStatus(options, args) : PrintOverview(options);
+  if (options.json) {
     return Invalid("--json prints once, so it cannot go with --watch; 'seedbed wait RUN --json' ",
                    "prints a run's record when it ends");
   }
-  return one_run ? WatchRunStatus(args) : WatchOverview(args, rows);
+  return one_run ? WatchRunStatus(options, args) : WatchOverview(options);
 }
 
 }  // namespace
@@ -128,11 +147,7 @@ Subcommand StatusCommand() {
               "RUN is an id, the start of one, a run directory, or 'last'.\n\n"
               "  seedbed status --watch\n"
               "  seedbed status last --json\n",
-          .flags = FlagTable{{.name = "json", .help = "print JSON: the run record, or the pool"},
-                             {.name = "watch", .help = "keep it up to date", .aliases = {"-w"}},
-                             {.name = "limit", .value = "N", .help = "rows a table (20)"}} +
-                   ConnectionFlags(),
-          .run = ShowStatus};
+          .handler = Handle(StatusFlags, ShowStatus)};
 }
 
 }  // namespace seedbed

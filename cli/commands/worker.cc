@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <memory>
+#include <optional>
 #include <string>
 #include <thread>
 #include <utility>
@@ -12,11 +13,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cli/client/connection.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/os/signals.h"
@@ -30,34 +32,45 @@ namespace {
 constexpr size_t kMaxWorkerNameBytes = 100;
 constexpr int kMaxDeclaredGpus = 1024;
 
-absl::StatusOr<DetectOptions> ReadCapacityFlags(const Args& args) {
+struct WorkerCommandOptions {
+  ClientOptions client;
+  std::optional<std::string> name;
   DetectOptions declared;
-  if (args.Has("cpus")) {
-    ASSIGN_OR_RETURN(declared.cpu_millis, args.Get("cpus", ParseMillis, 0));
-    if (declared.cpu_millis == 0) return Invalid("--cpus must be above 0");
-  }
-  if (args.Has("gpus")) {
-    ASSIGN_OR_RETURN(declared.gpus, args.GetInt("gpus", 0));
-    if (declared.gpus > kMaxDeclaredGpus) return Invalid("--gpus is at most ", kMaxDeclaredGpus);
-  }
-  if (args.Has("memory")) {
-    ASSIGN_OR_RETURN(declared.memory_bytes, args.Get("memory", ParseBytes, 0));
-  }
-  return declared;
-}
+  Words labels;
+  std::optional<std::string> advertised;
+  int64_t idle_timeout_ms = 0;
+  std::optional<std::string> work_dir;
+};
 
-absl::StatusOr<pb::Machine> DescribeThisMachine(const Args& args) {
-  ASSIGN_OR_RETURN(const DetectOptions declared, ReadCapacityFlags(args));
-  pb::Machine machine = DetectMachine(declared);
-  const std::string name = args.Get("name", machine.name());
+// clang-format off
+FlagTable WorkerFlags(WorkerCommandOptions* options) {
+  return FlagTable{
+      {"name", as::kText, "NAME", "its name in the pool (default: the host's, with any Slurm job)", &options->name},
+      {"cpus", as::kMillis, "N", "offer this many CPUs", &options->declared.cpu_millis},
+      {"gpus", as::kCount, "N", "offer the first N of CUDA_VISIBLE_DEVICES, else GPUs 0 to N-1", &options->declared.gpus},
+      {"memory", as::kBytes, "SIZE", "offer this much memory", &options->declared.memory_bytes},
+      {"label", as::kEach, "K=V", "a label for runs to --require; repeatable", &options->labels},
+      {"advertise", as::kText, "HOST", "where other workers reach it, for seeds that span machines", &options->advertised},
+      {"idle-timeout", as::kDurationMs, "DURATION", "exit after this long with no seed", &options->idle_timeout_ms},
+      {"work-dir", as::kText, "DIR", "where it keeps its state (default: SEEDBED_HOME/workers)", &options->work_dir},
+  } + AccessFlags(&options->client);
+}
+// clang-format on
+
+absl::StatusOr<pb::Machine> DescribeThisMachine(const WorkerCommandOptions& given) {
+  if (given.declared.cpu_millis == 0) return Invalid("--cpus must be above 0");
+  if (given.declared.gpus > kMaxDeclaredGpus)
+    return Invalid("--gpus is at most ", kMaxDeclaredGpus);
+  pb::Machine machine = DetectMachine(given.declared);
+  const std::string name = given.name.value_or(machine.name());
   if (name.empty() || name.size() > kMaxWorkerNameBytes || name[0] == '.' ||
       absl::StrContains(name, '/') || Printable(name) != name) {
     return Invalid("--name '", Printable(name), "' must be 1 to ", kMaxWorkerNameBytes,
                    " bytes of text, with no '/' and no '.' in front");
   }
   machine.set_name(name);
-  machine.set_address(Printable(args.Get("advertise", machine.address())));
-  for (const std::string& label : args.GetAll("label")) {
+  machine.set_address(Printable(given.advertised.value_or(machine.address())));
+  for (const std::string& label : given.labels) {
     const size_t equals = label.find('=');
     if (equals == 0 || equals == std::string::npos || Printable(label) != label) {
       return Invalid("--label '", Printable(label), "' must look like KEY=VALUE");
@@ -67,22 +80,20 @@ absl::StatusOr<pb::Machine> DescribeThisMachine(const Args& args) {
   return machine;
 }
 
-absl::StatusOr<WorkerOptions> ReadWorkerFlags(const Args& args) {
-  if (!args.positional().empty() || !args.rest().empty()) {
-    return Invalid("seedbed worker takes only flags; name the coordinator with --access FILE");
-  }
+absl::StatusOr<WorkerOptions> MakeWorkerOptions(const WorkerCommandOptions& given) {
   WorkerOptions options;
-  ASSIGN_OR_RETURN(options.idle_timeout_ms, args.Get("idle-timeout", ParseDurationMs, 0));
-  ASSIGN_OR_RETURN(options.machine, DescribeThisMachine(args));
-  // A Slurm job's copy of the file goes with its run, which the worker may outlast.
-  options.access = [&args, last = std::optional<Access>()]() mutable -> absl::StatusOr<Access> {
-    absl::StatusOr<Access> access = ReadAccess(args);
+  options.idle_timeout_ms = given.idle_timeout_ms;
+  ASSIGN_OR_RETURN(options.machine, DescribeThisMachine(given));
+  // A Slurm job's access file is removed when its run ends, so the last content is remembered.
+  options.access = [client = given.client,
+                    last = std::optional<Access>()]() mutable -> absl::StatusOr<Access> {
+    absl::StatusOr<Access> access = ReadAccess(client);
     if (access.ok()) last = *access;
     return absl::IsNotFound(access.status()) && last ? *last : access;
   };
   options.description = absl::StrCat("worker ", options.machine.name());
   options.state_dir =
-      JoinPath(AbsolutePath(args.Get("work-dir", JoinPath(SeedbedHome(), "workers"))),
+      JoinPath(AbsolutePath(given.work_dir.value_or(JoinPath(SeedbedHome(), "workers"))),
                options.machine.host(), options.machine.name());
   return options;
 }
@@ -100,7 +111,7 @@ void RelaySignals(const SignalQueue& signals, const Fd& done, bool in_allocation
       worker->Leave("the worker was warned that its time is nearly up");
       LogInfo("stopping tasks, since time is nearly up");
     } else if (signal == SIGTERM && in_allocation) {
-      // Never a kill, since Slurm may well send it twice.
+      // A second SIGTERM does not kill here, since Slurm often sends two.
       worker->LeaveWithJob("its Slurm job is ending");
       LogInfo("stopping tasks, since the Slurm job is ending");
     } else if (signal == SIGTERM || signal == SIGINT) {
@@ -112,12 +123,15 @@ void RelaySignals(const SignalQueue& signals, const Fd& done, bool in_allocation
   }
 }
 
-absl::StatusOr<int> RunWorkerCommand(const Args& args) {
+absl::StatusOr<int> RunWorkerCommand(const WorkerCommandOptions& given, const Args& args) {
+  if (!args.operands().empty()) {
+    return Invalid("seedbed worker takes only flags; name the coordinator with --access FILE");
+  }
   ServeAsInitIfFirst();
   // SIGHUP is only dropped: a closed terminal stops no training.
   const SignalQueue signals({SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGHUP});
   ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start());
-  ASSIGN_OR_RETURN(WorkerOptions options, ReadWorkerFlags(args));
+  ASSIGN_OR_RETURN(WorkerOptions options, MakeWorkerOptions(given));
   const pb::Machine machine = options.machine;
   ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker,
                    Worker::Create(std::move(fork_server), std::move(options)));
@@ -149,22 +163,7 @@ Subcommand WorkerCommand() {
           "  seedbed worker\n"
           "  seedbed worker --access access.json --gpus 4 --label card=a100\n"
           "  srun seedbed worker --idle-timeout 5m\n",
-      .flags =
-          FlagTable{
-              {"name", "NAME", "its name in the pool (default: the host's, with any Slurm job)"},
-              {"cpus", "N", "offer this many CPUs"},
-              {"gpus", "N", "offer the first N of CUDA_VISIBLE_DEVICES, else GPUs 0 to N-1"},
-              {"memory", "SIZE", "offer this much memory"},
-              {.name = "label",
-               .value = "K=V",
-               .help = "a label for runs to --require; repeatable",
-               .repeatable = true},
-              {"advertise", "HOST", "where other workers reach it, for seeds that span machines"},
-              {"idle-timeout", "DURATION", "exit after this long with no seed"},
-              {"work-dir", "DIR", "where it keeps its state (default: SEEDBED_HOME/workers)"},
-          } +
-          AccessFlags(),
-      .run = RunWorkerCommand,
+      .handler = Handle(WorkerFlags, RunWorkerCommand),
   };
 }
 

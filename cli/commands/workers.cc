@@ -5,13 +5,29 @@
 
 #include "absl/strings/str_join.h"
 #include "cli/client/connection.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "cli/follow/pool_table.h"
+#include "cli/terminal/print.h"
 #include "common/base/proto_json.h"
 #include "common/base/text.h"
 
 namespace seedbed {
 namespace {
+
+struct WorkersOptions {
+  ClientOptions client;
+  bool json = false;
+};
+
+// clang-format off
+FlagTable WorkersFlags(WorkersOptions* options) {
+  return FlagTable{
+      {"json", as::kSwitch, "", "print them as JSON", &options->json},
+  } + AccessFlags(&options->client);
+}
+// clang-format on
 
 absl::StatusOr<int> ListWorkers(Client& cluster, bool json) {
   ASSIGN_OR_RETURN(const pb::PoolStatus pool, cluster.GetStatus());
@@ -27,7 +43,7 @@ absl::StatusOr<int> ListWorkers(Client& cluster, bool json) {
   return 0;
 }
 
-absl::StatusOr<int> RunWorkers(const Args& args) {
+absl::StatusOr<int> RunWorkers(const WorkersOptions& options, const Args& args) {
   using Request = pb::ManageWorkerRequest;
   const std::map<std::string, Request::Action> actions = {{"drain", Request::ACTION_DRAIN},
                                                           {"undrain", Request::ACTION_UNDRAIN},
@@ -36,12 +52,12 @@ absl::StatusOr<int> RunWorkers(const Args& args) {
   if (!words.empty() && (words.size() < 2 || !actions.contains(words[0]))) {
     return Invalid("say 'seedbed workers drain NAME', or undrain, or forget");
   }
-  if (args.Get("address") == "local")
+  if (options.client.address == "local")
     return Invalid("only a cluster has workers; leave out --address");
-  ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, FindCluster(args));
+  ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, FindCluster(options.client));
   if (cluster == nullptr) {
     return absl::UnavailableError(
-        absl::StrCat("there is no cluster: ", AccessPath(args),
+        absl::StrCat("there is no cluster: ", AccessPath(options.client),
                      " does not exist; 'seedbed coordinator' starts one"));
   }
   for (size_t at = 1; at < words.size(); ++at) {
@@ -50,7 +66,7 @@ absl::StatusOr<int> RunWorkers(const Args& args) {
     request.set_name(ValidUtf8(words[at]));
     RETURN_IF_ERROR(cluster->ManageWorker(request));
   }
-  return ListWorkers(*cluster, args.Has("json"));
+  return ListWorkers(*cluster, options.json);
 }
 
 }  // namespace
@@ -65,8 +81,7 @@ Subcommand WorkersCommand() {
           "'undrain' also takes back one that was set aside. 'forget' is for a machine that is\n"
           "gone for good: its seeds restart elsewhere without waiting for the timeout.\n\n"
           "  seedbed workers drain node3\n",
-      .flags = FlagTable{{.name = "json", .help = "print them as JSON"}} + AccessFlags(),
-      .run = RunWorkers};
+      .handler = Handle(WorkersFlags, RunWorkers)};
 }
 
 }  // namespace seedbed

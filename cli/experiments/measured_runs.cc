@@ -12,12 +12,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "cli/client/connection.h"
-#include "cli/client/submit_target.h"
 #include "cli/experiments/python.h"
-#include "cli/flags/run_flags.h"
-#include "cli/flags/subcommand.h"
+#include "cli/flags/pool_flags.h"
+#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
@@ -39,17 +38,28 @@ std::string MendContinuations(absl::string_view text) {
 
 }  // namespace
 
-FlagTable TrialFlags() {
-  const FlagTable parallel = {{"max-parallel", "N", "the most that run at once (default 1)"}};
-  return parallel + TaskFlags() + SomeRunFlags({"name", "on-finish", "dry-run"}) + PoolFlags();
+// clang-format off
+FlagTable TrialFlags(TrialOptions* options) {
+  FlagTable flags = InScope(kInExperiments, RequestFlags(options));
+  // Lists a task's flags before those of the run as a whole.
+  std::ranges::stable_partition(flags, [](const Flag& flag) { return (flag.scope & kInExec) != 0; });
+  return FlagTable{
+      {"max-parallel", as::kPositiveInt, "N", "the most that run at once (default {default})",
+       [=](int most) { options->request.settings.mutable_placement()->set_max_parallel(most); }, {.fallback = "1"}},
+  } + std::move(flags) + DryRunFlag(options) + PoolFlags(&options->pool);
 }
+// clang-format on
 
-absl::StatusOr<plan::Request> TrialRequest(const std::string& subcommand, const Args& args) {
-  plan::Request request = {
-      .name = subcommand, .seeds = {0}, .expect_seed = false, .variants = {}, .monitor = false};
-  request.settings.mutable_placement()->set_max_parallel(1);
+plan::Request TrialRequest(const std::string& subcommand, const TrialOptions& options,
+                           const Args& args) {
+  plan::Request request = options.request;
+  if (request.name.empty()) request.name = subcommand;
+  if (options.python) request.python = *options.python;
+  request.seeds = {0};
+  request.expect_seed = false;
+  request.variants.clear();
+  request.monitor = false;
   request.settings.mutable_failure()->set_keep_going(true);
-  RETURN_IF_ERROR(ApplyRunFlags(args, &request));
   RecordInvocation(subcommand, args, &request);
   return request;
 }
@@ -60,21 +70,21 @@ absl::StatusOr<std::vector<std::string>> SplitFlag(absl::string_view flag, absl:
   return words;
 }
 
-absl::StatusOr<std::vector<std::string>> ReadTrainer(const Args& args, const std::string& flag,
-                                                     absl::string_view fallback) {
-  ASSIGN_OR_RETURN(std::vector<std::string> command,
-                   SplitFlag("--" + flag, args.Get(flag, fallback)));
-  if (command.empty()) return Invalid("there is nothing to run; give --", flag, " 'train.py ARGS'");
+absl::StatusOr<Words> ReadTrainer(absl::string_view flag, absl::string_view text,
+                                  const TrialOptions& options) {
+  ASSIGN_OR_RETURN(Words command, SplitFlag(flag, text));
+  if (command.empty()) return Invalid("there is nothing to run; give ", flag, " 'train.py ARGS'");
   command[0] = plan::ExpandHome(command[0]);
-  if (absl::EndsWith(command[0], ".py")) command.insert(command.begin(), UsersPython(args));
+  if (absl::EndsWith(command[0], ".py"))
+    command.insert(command.begin(), UsersPython(options.python));
   return command;
 }
 
-absl::Status RefuseFlagsForRunning(const Args& args, const FlagTable& flags,
-                                   const std::vector<std::string>& useful) {
-  const FlagTable connection = ConnectionFlags();
+absl::Status RefuseFlagsForRunning(const Args& args, const FlagTable& flags) {
+  ClientOptions unused;
+  const FlagTable connection = ConnectionFlags(&unused);
   for (const Flag& flag : flags) {
-    if (!args.Has(flag.name) || std::ranges::count(useful, flag.name) > 0) continue;
+    if (args.Find(flag) == nullptr || (flag.scope & kWithResults) != 0) continue;
     if (std::ranges::count(connection, flag.name, &Flag::name) > 0) continue;
     return Invalid("--", flag.name, " is for a new run, but '", Printable(args.positional().back()),
                    "' names earlier results; leave one out, or put quotes around a value that "

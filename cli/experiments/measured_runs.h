@@ -3,37 +3,44 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "cli/flags/flags.h"
+#include "cli/flags/run_flags.h"
 #include "cli/follow/launch.h"
 #include "coordinator/plan/request.h"
 
 namespace seedbed {
 
-// Those of `run`'s flags that make sense for trials.
-FlagTable TrialFlags();
+struct TrialOptions : RunOptions {
+  std::optional<std::string> python;
+};
 
-// With `args` applied, and one seed. The command, the variants and the directory are the caller's.
-absl::StatusOr<plan::Request> TrialRequest(const std::string& subcommand, const Args& args);
+// Those of `run`'s flags that make sense for trials.
+FlagTable TrialFlags(TrialOptions* options);
+
+// What the flags ask for, with one seed. The caller adds the command, the variants and the
+// directory.
+plan::Request TrialRequest(const std::string& subcommand, const TrialOptions& options,
+                           const Args& args);
 
 // The words of a flag's value, split as a shell would, whatever its line ends.
 absl::StatusOr<std::vector<std::string>> SplitFlag(absl::string_view flag, absl::string_view text);
 // The same for a trainer's command, where a leading .py file runs under the user's Python.
-absl::StatusOr<std::vector<std::string>> ReadTrainer(const Args& args, const std::string& flag,
-                                                     absl::string_view fallback = "");
+absl::StatusOr<Words> ReadTrainer(absl::string_view flag, absl::string_view text,
+                                  const TrialOptions& options);
 
 // For the form of a command that names earlier results and runs nothing: refuses each of `flags`
-// that was given, but for those that are `useful` there and those that find a cluster.
-absl::Status RefuseFlagsForRunning(const Args& args, const FlagTable& flags,
-                                   const std::vector<std::string>& useful);
+// that was given, unless its scope has kWithResults or it finds a cluster.
+absl::Status RefuseFlagsForRunning(const Args& args, const FlagTable& flags);
 
 // Shows nothing of the run, and calls `on_end` once for each trial that was started and has ended.
 LaunchOptions WatchTrials(std::function<void(const pb::Task&)> on_end);
 
-// Whether it was started, and has ended.
+// Whether the trial was started, and has ended.
 bool TrialHasEnded(const pb::Task& task);
 
 bool WasMadeBy(absl::string_view subcommand, const pb::RunSpec& spec);

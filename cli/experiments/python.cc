@@ -17,8 +17,8 @@ absl::string_view FinalLine(absl::string_view text) {
 
 }  // namespace
 
-std::string UsersPython(const Args& args) {
-  if (args.Has("python")) return plan::ExpandHome(args.Get("python"));
+std::string UsersPython(const std::optional<std::string>& named) {
+  if (named) return plan::ExpandHome(*named);
   return FindProgram("python", CurrentEnvironment()).ok() ? "python" : "python3";
 }
 

@@ -2,17 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "cli/flags/flags.h"
 #include "common/base/json.h"
 
 namespace seedbed {
 
-// --python, else `python`, or `python3` where there is only that.
-std::string UsersPython(const Args& args);
+// The one that --python named, else `python`, or `python3` where there is only that.
+std::string UsersPython(const std::optional<std::string>& named);
 
 // Gives `input` to the script on standard input, and returns the JSON on its last line of output.
 // If it fails, the error is its last line of standard error.

@@ -1,11 +1,11 @@
 #include "cli/flags/flags.h"
 
 #include <algorithm>
-#include <cmath>
+#include <iterator>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "common/base/text.h"
@@ -23,9 +23,38 @@ std::string WithHyphens(absl::string_view spelling) {
 
 }  // namespace
 
-FlagTable operator+(FlagTable first, const FlagTable& second) {
-  first.insert(first.end(), second.begin(), second.end());
+Flag::Flag(const char* name, Form form, const char* placeholder, absl::string_view help,
+           FlagTraits traits)
+    : FlagTraits(std::move(traits)),
+      name(name),
+      form(form),
+      placeholder(placeholder),
+      help(absl::StrReplaceAll(help, {{"{default}", fallback}})) {}
+
+absl::Status Flag::SetText(Words texts) const {
+  if (form == Form::kWords) {
+    absl::StatusOr<Words> split = ShellSplit(texts.back());
+    RETURN_IF_ERROR(Annotate(split.status(), "--" + name));
+    texts = *std::move(split);
+  }
+  return set({"--" + name, std::move(texts)});
+}
+
+FlagTable operator+(FlagTable first, FlagTable second) {
+  std::ranges::move(second, std::back_inserter(first));
   return first;
+}
+
+FlagTable InScope(Scope scope, FlagTable table) {
+  std::erase_if(table, [&](const Flag& flag) { return (flag.scope & scope) == 0; });
+  return table;
+}
+
+absl::Status ApplyDefaults(const FlagTable& table) {
+  for (const Flag& flag : table) {
+    if (!flag.fallback.empty()) RETURN_IF_ERROR(flag.SetText({flag.fallback}));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<const Flag*> FindFlag(const FlagTable& table, absl::string_view spelling) {
@@ -47,15 +76,17 @@ absl::StatusOr<const Flag*> FindFlag(const FlagTable& table, absl::string_view s
   return Invalid("unknown flag '", spelling, "'", hint.empty() ? "; --help lists them" : hint);
 }
 
-absl::StatusOr<Args> Args::Parse(const FlagTable& table, const std::vector<std::string>& words,
+absl::StatusOr<Args> Args::Parse(const FlagTable& table, const Words& words,
                                  bool stop_at_positional) {
   const auto ends_values = [&](absl::string_view word) {
     return word == "--" ||
            (LooksLikeFlag(word) && FindFlag(table, word.substr(0, word.find('='))).ok());
   };
-  // As in `--name $UNSET --dry-run`. A value shown in quotes holds another program's flags.
+  // In `--name $UNSET --dry-run` the value is missing, and --dry-run must not be taken for it.
   const auto is_value_of = [&](const Flag& flag, absl::string_view word) {
-    return flag.value[0] == '\'' || flag.greedy ? word != "--" : !ends_values(word);
+    const bool may_hold_flags =
+        flag.form == Form::kLine || flag.form == Form::kWords || flag.form == Form::kGreedy;
+    return may_hold_flags ? word != "--" : !ends_values(word);
   };
   Args args;
   args.words_ = words;
@@ -70,51 +101,47 @@ absl::StatusOr<Args> Args::Parse(const FlagTable& table, const std::vector<std::
     }
     const size_t equals = word->find('=');
     ASSIGN_OR_RETURN(const Flag* flag, FindFlag(table, word->substr(0, equals)));
-    std::vector<std::string>& values = args.values_[flag->name];
-    if (!flag->repeatable && !flag->greedy) values.clear();
-    if (flag->value.empty()) {
+    Words& values = args.values_[flag->name];
+    if (!flag->repeatable()) values.clear();
+    if (flag->is_switch()) {
       if (equals != std::string::npos) return Invalid("--", flag->name, " takes no value");
-      values.emplace_back();
+      values.emplace_back("true");
     } else if (equals != std::string::npos) {
       values.push_back(word->substr(equals + 1));
     } else if (word + 1 == words.end() || !is_value_of(*flag, word[1])) {
-      return Invalid("--", flag->name, " needs a value: --", flag->name, " ", flag->value);
+      return Invalid("--", flag->name, " needs a value: --", flag->name, " ", flag->placeholder);
     } else {
       values.push_back(*++word);
     }
-    while (flag->greedy && word + 1 != words.end() && !ends_values(word[1])) {
+    while (flag->form == Form::kGreedy && word + 1 != words.end() && !ends_values(word[1])) {
       values.push_back(*++word);
     }
   }
   return args;
 }
 
-std::string Args::Get(const std::string& name, absl::string_view fallback) const {
-  const auto it = values_.find(name);
-  return it == values_.end() ? std::string(fallback) : it->second.back();
+absl::Status Args::Apply(const FlagTable& table) const {
+  std::set<absl::string_view> conflicts;
+  for (const Flag& flag : table) {
+    const Words* texts = Find(flag);
+    if (texts == nullptr) continue;
+    if (!flag.conflict.empty() && !conflicts.insert(flag.conflict).second) {
+      return Invalid(flag.conflict);
+    }
+    RETURN_IF_ERROR(flag.SetText(*texts));
+  }
+  return absl::OkStatus();
 }
 
-std::vector<std::string> Args::GetAll(const std::string& name) const {
-  const auto it = values_.find(name);
-  return it == values_.end() ? std::vector<std::string>() : it->second;
+const Words* Args::Find(const Flag& flag) const {
+  const auto found = values_.find(flag.name);
+  return found == values_.end() ? nullptr : &found->second;
 }
 
-absl::StatusOr<int> Args::GetInt(const std::string& name, int fallback, int least) const {
-  if (!Has(name)) return fallback;
-  int value = 0;
-  if (absl::SimpleAtoi(Get(name), &value) && value >= least) return value;
-  return Invalid("--", name, " must be a whole number from ", least, " up, not '", Get(name), "'");
-}
-
-absl::StatusOr<double> Args::GetDouble(const std::string& name, double fallback) const {
-  if (!Has(name)) return fallback;
-  double value = 0;
-  if (absl::SimpleAtod(Get(name), &value) && std::isfinite(value)) return value;
-  return Invalid("--", name, " must be a number, not '", Get(name), "'");
-}
-
-void Args::SetDefault(const std::string& name, std::vector<std::string> values) {
-  if (!values.empty() && !Has(name)) values_[name] = std::move(values);
+Words Args::operands() const {
+  Words all = positional_;
+  all.insert(all.end(), rest_.begin(), rest_.end());
+  return all;
 }
 
 std::string DescribeFlags(const FlagTable& table) {
@@ -124,7 +151,8 @@ std::string DescribeFlags(const FlagTable& table) {
   for (const Flag& flag : table) {
     std::string line = "  --" + flag.name;
     for (const std::string& alias : flag.aliases) absl::StrAppend(&line, ", ", alias);
-    if (!flag.value.empty()) absl::StrAppend(&line, " ", flag.value, flag.greedy ? "..." : "");
+    if (!flag.is_switch()) absl::StrAppend(&line, " ", flag.placeholder);
+    if (flag.form == Form::kGreedy) line += "...";
     bool full = line.size() >= kHelpColumn;
     for (const absl::string_view word : absl::StrSplit(flag.help, ' ')) {
       if (std::exchange(full, false) || line.size() + word.size() >= kLineWidth) {

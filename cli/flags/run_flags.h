@@ -1,37 +1,44 @@
-// The flags that describe a run, in groups that front ends share, and what each means.
-//
-// An Apply function changes only what `args` mention, so that it can be called for a sweep file
-// and then for the command line.
+// The flags that describe a run. `run` takes them all; other commands take those of their Scope.
 #pragma once
 
-#include <optional>
+#include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "cli/client/options.h"
 #include "cli/flags/flags.h"
 #include "coordinator/plan/request.h"
 
 namespace seedbed {
 
-// --num-gpus, --num-cpus, --memory and --gpu-memory; with --env and --set, all that a variant has
-// of its own.
-FlagTable ResourceFlags();
-absl::Status ApplyVariantFlags(const Args& args, plan::VariantRequest* variant);
+struct RunOptions {
+  // What a variant can have of its own goes to `request.shared`.
+  plan::Request request;
+  PoolOptions pool;
+  bool detach = false;
+  bool quiet = false;
+  bool json = false;
+  // A flag that was given although only a Hydra project has a use for it, or "".
+  std::string hydra_flag;
+};
 
-// What any front end may offer: ResourceFlags, and where and how tasks are started and stopped.
-FlagTable TaskFlags();
-// All of `seedbed run`'s, with those of the pool and the output.
-FlagTable RunFlags();
-// Those of RunFlags that have these names.
-FlagTable SomeRunFlags(const std::vector<std::string>& names);
-// For any of RunFlags. A variant's go to `request->shared`.
-absl::Status ApplyRunFlags(const Args& args, plan::Request* request);
+// The rows point into `options->request.settings`, so assign to that only before calling these.
+FlagTable RunFlags(RunOptions* options);
+// The parts of RunFlags, besides PoolFlags.
+FlagTable RequestFlags(RunOptions* options);
+FlagTable DryRunFlag(RunOptions* options);
+FlagTable OutputFlags(RunOptions* options);
+
+// --minimize and --maximize, with their help.
+FlagTable DirectionFlags(const char* minimize, const char* maximize,
+                         const std::function<void(bool minimize)>& set);
+
+absl::StatusOr<std::vector<int64_t>> ReadSeeds(const Given& given);
+inline constexpr FlagType<std::vector<int64_t>> kSeedList = {Form::kList, ReadSeeds};
 
 // Adds an axis, or replaces the one of that name.
 void SetAxis(plan::Axis axis, plan::Request* request);
-
-// Reads --minimize or --maximize, if one is given.
-absl::Status ApplyDirection(const Args& args, std::optional<bool>* minimize);
 
 }  // namespace seedbed

@@ -9,7 +9,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "cli/flags/run_flags.h"
 #include "cli/flags/sweep_keys.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
@@ -25,21 +24,8 @@ namespace seedbed {
 namespace {
 
 using compose::Value;
-using Words = std::vector<std::string>;
 
 constexpr size_t kMaxSweepFileBytes = 16 << 20;
-
-// One key's value, read twice: with scalars as they were written, so that an argument 1.10 stays
-// 1.10, and with YAML's types, which `set` needs.
-struct SweepNode {
-  SweepNode Member(size_t i) const {
-    const bool same = typed.is_map() && typed.entries().size() == text.entries().size();
-    return {text.entries()[i].value, same ? typed.entries()[i].value : text.entries()[i].value};
-  }
-
-  const Value& text;
-  const Value& typed;
-};
 
 Value WithPlaceholders(Value value) {
   plan::RestorePlaceholders(&value, [](absl::string_view) { return true; });
@@ -115,19 +101,6 @@ absl::StatusOr<bool> SwitchValue(const Value& value) {
   return Invalid("expected true or false, not '", Printable(word), "'");
 }
 
-// What would follow `flag` on a command line, once for each time that it is given.
-absl::StatusOr<Words> FlagValues(const Flag& flag, const Value& value) {
-  if (flag.repeatable) {
-    return absl::StrContains(flag.value, '=') ? PairWords(value) : ListedWords(value);
-  }
-  if (value.is_list() && (flag.value == "LIST" || absl::EndsWith(flag.value, "ARGS'"))) {
-    ASSIGN_OR_RETURN(const Words words, ListedWords(value));
-    return Words{flag.value == "LIST" ? absl::StrJoin(words, ",") : ShellJoin(words)};
-  }
-  ASSIGN_OR_RETURN(std::string word, ScalarWord(value));
-  return Words{std::move(word)};
-}
-
 absl::StatusOr<const Flag*> FindKey(const FlagTable& keys, const std::string& key) {
   absl::StatusOr<const Flag*> flag = FindFlag(keys, key[0] == '-' ? key : "--" + key);
   if (flag.ok()) return flag;
@@ -141,16 +114,17 @@ absl::StatusOr<const Flag*> FindKey(const FlagTable& keys, const std::string& ke
   return Invalid("unknown key", hint);
 }
 
+// Reads a file whose scalars are as they were written, so that an argument 1.10 stays 1.10.
 class SweepReader {
  public:
-  SweepReader(plan::Request* request, Args* args) : request_(*request), args_(*args) {}
+  explicit SweepReader(RunOptions* options)
+      : request_(options->request), keys_(KeysOfSweep(options)) {}
 
-  absl::Status Read(const SweepNode& root) {
-    // `vary` goes first, since `set` must know its names.
-    for (const bool vary : {true, false}) {
-      RETURN_IF_ERROR(ForEachKey(root, KeysOfSweep(), [&](const Flag& key, const SweepNode& node) {
-        return (key.name == "vary") == vary ? ReadKey(key, node) : absl::OkStatus();
-      }));
+  absl::Status Read(const Value& root) {
+    // The axes go first, since `set` must know their names.
+    for (const bool axes : {true, false}) {
+      RETURN_IF_ERROR(
+          ReadKeys(root, keys_, [&](Form form) { return (form == Form::kAxes) == axes; }));
     }
     for (plan::VariantRequest& variant : request_.variants) {
       variant = plan::Combine(request_.shared, variant);
@@ -160,79 +134,64 @@ class SweepReader {
   }
 
  private:
-  using KeyReader = absl::FunctionRef<absl::Status(const Flag&, const SweepNode&)>;
-
   // A key with no value counts as absent.
-  absl::Status ForEachKey(const SweepNode& map, const FlagTable& keys, KeyReader read) {
+  absl::Status ReadKeys(const Value& map, const FlagTable& keys,
+                        absl::FunctionRef<bool(Form)> wanted) {
     std::set<const Flag*> seen;
-    for (size_t i = 0; i < map.text.entries().size(); ++i) {
-      const Value& key = map.text.entries()[i].key;
+    for (const auto& [key, value] : map.entries()) {
       if (key.Str() == "$schema") continue;
       const absl::StatusOr<const Flag*> flag = FindKey(keys, key.Str());
-      absl::Status status = flag.status();
-      if (status.ok() && !seen.insert(*flag).second) status = Invalid("it is given twice");
-      if (status.ok() && !map.Member(i).text.is_null()) status = read(**flag, map.Member(i));
-      if (!status.ok()) return Locate(status, key);
+      RETURN_IF_ERROR(At(key, flag.status()));
+      if (!seen.insert(*flag).second) return At(key, Invalid("it is given twice"));
+      if (!value.is_null() && wanted((*flag)->form)) RETURN_IF_ERROR(ReadKey(**flag, key, value));
     }
     return absl::OkStatus();
   }
 
-  // Puts the innermost key and its line before the message.
-  absl::Status Locate(const absl::Status& status, const Value& key) {
-    if (std::exchange(located_, true)) return status;
-    const bool names_flag = absl::StartsWith(status.message(), "--");
-    return Annotate(status,
-                    key.origin().ToString() + (names_flag ? "" : ": " + Printable(key.Str())));
+  absl::Status ReadKey(const Flag& flag, const Value& key, const Value& value) {
+    if (flag.form == Form::kVariants) return ReadVariants(key, value);
+    if (flag.form == Form::kAxes && value.is_map()) return At(key, ReadAxes(value));
+    const absl::StatusOr<Words> words = WordsOf(flag, value);
+    RETURN_IF_ERROR(At(key, words.status()));
+    if (words->empty() && (flag.is_switch() || flag.repeatable())) return absl::OkStatus();
+    // The flag's own errors name it.
+    return Annotate(value.is_list() ? flag.set({"--" + flag.name, *words}) : flag.SetText(*words),
+                    key.origin().ToString());
   }
 
-  absl::Status ReadKey(const Flag& key, const SweepNode& node) {
-    if (key.name == "command") {
-      ASSIGN_OR_RETURN(request_.command, CommandWords(node.text));
-      return absl::OkStatus();
+  absl::StatusOr<Words> WordsOf(const Flag& flag, const Value& value) const {
+    const Form form = flag.form;
+    if (flag.is_switch()) {
+      ASSIGN_OR_RETURN(const bool on, SwitchValue(value));
+      return on || form == Form::kToggle ? Words{on ? "true" : "false"} : Words();
     }
-    if (key.name == "variants") return ReadVariants(node);
-    if (key.name == "overrides") return ReadVariantKey(key, node, &request_.shared);
-    if (key.name == "vary" && node.text.is_map()) return ReadAxes(node.text);
-    ASSIGN_OR_RETURN(const Args flag, AsFlag(key, node));
-    args_.SetDefault(key.name, flag.GetAll(key.name));
-    if (key.name == "snapshot") request_.snapshot = flag.Has(key.name);
-    return ApplyRunFlags(flag, &request_);
+    if (form == Form::kSettings && value.is_map()) return Settings(compose::WithYamlTypes(value));
+    if (form == Form::kOverrides && value.is_map()) return PairWords(value);
+    if (form == Form::kOverrides || form == Form::kCommand) return CommandWords(value);
+    if (form == Form::kEach) return ListedWords(value);
+    if (flag.repeatable()) return PairWords(value);
+    if (form == Form::kList || form == Form::kWords) return ListedWords(value);
+    ASSIGN_OR_RETURN(std::string word, ScalarWord(value));
+    return Words{std::move(word)};
   }
 
-  absl::Status ReadVariantKey(const Flag& key, const SweepNode& node,
-                              plan::VariantRequest* variant) {
-    if (key.name == "args") {
-      ASSIGN_OR_RETURN(variant->args, CommandWords(node.text));
-    } else if (key.name == "overrides") {
-      ASSIGN_OR_RETURN(variant->overrides,
-                       node.text.is_map() ? PairWords(node.text) : CommandWords(node.text));
-    } else {
-      ASSIGN_OR_RETURN(const Args flag, AsFlag(key, node));
-      return ApplyVariantFlags(flag, variant);
+  absl::Status ReadVariants(const Value& key, const Value& map) {
+    if (!map.is_map() || map.entries().empty()) {
+      return At(key, Invalid("expected a map from each variant's name to its settings"));
     }
-    return absl::OkStatus();
-  }
-
-  absl::Status ReadVariants(const SweepNode& node) {
-    if (!node.text.is_map() || node.text.entries().empty()) {
-      return Invalid("expected a map from each variant's name to its settings");
-    }
-    RETURN_IF_ERROR(plan::CheckRunSize(node.text.entries().size(), 1));
-    const FlagTable keys = KeysOfVariant();
+    RETURN_IF_ERROR(At(key, plan::CheckRunSize(map.entries().size(), 1)));
+    RunOptions own;
+    const FlagTable keys = KeysOfVariant(&own);
     request_.variants.clear();
-    for (size_t i = 0; i < node.text.entries().size(); ++i) {
-      const Value& name = node.text.entries()[i].key;
-      const SweepNode settings = node.Member(i);
-      plan::VariantRequest& variant = request_.variants.emplace_back();
-      variant.name = Printable(name.Str());
-      if (variant.name.empty()) return Locate(Invalid("a variant needs a name"), name);
-      if (settings.text.is_null()) continue;
-      if (!settings.text.is_map()) {
-        return Locate(Invalid("expected a map, such as {args: [--lr, 0.1]}"), name);
+    for (const auto& [name, settings] : map.entries()) {
+      own.request.shared = {.name = Printable(name.Str())};
+      if (own.request.shared.name.empty()) return At(name, Invalid("a variant needs a name"));
+      if (settings.is_map()) {
+        RETURN_IF_ERROR(ReadKeys(settings, keys, [](Form) { return true; }));
+      } else if (!settings.is_null()) {
+        return At(name, Invalid("expected a map, such as {args: [--lr, 0.1]}"));
       }
-      RETURN_IF_ERROR(ForEachKey(settings, keys, [&](const Flag& key, const SweepNode& value) {
-        return ReadVariantKey(key, value, &variant);
-      }));
+      request_.variants.push_back(own.request.shared);
     }
     return absl::OkStatus();
   }
@@ -248,21 +207,6 @@ class SweepReader {
     return absl::OkStatus();
   }
 
-  // The command line that says what this key does.
-  absl::StatusOr<Args> AsFlag(const Flag& flag, const SweepNode& node) const {
-    Args args;
-    if (flag.value.empty()) {
-      ASSIGN_OR_RETURN(const bool on, SwitchValue(node.text));
-      if (on) args.SetDefault(flag.name, {""});
-    } else if (flag.name == "set" && node.typed.is_map()) {
-      args.SetDefault(flag.name, Settings(node.typed));
-    } else {
-      ASSIGN_OR_RETURN(Words values, FlagValues(flag, node.text));
-      args.SetDefault(flag.name, std::move(values));
-    }
-    return args;
-  }
-
   Words Settings(Value map) const {
     const auto is_placeholder = [&](absl::string_view name) {
       return IsPlaceholder(name) ||
@@ -276,28 +220,35 @@ class SweepReader {
     return words;
   }
 
+  // Puts the key and its line before the message.
+  static absl::Status At(const Value& key, const absl::Status& status) {
+    return Annotate(status, key.origin().ToString() + ": " + Printable(key.Str()));
+  }
+
   plan::Request& request_;
-  Args& args_;
-  bool located_ = false;
+  const FlagTable keys_;
 };
 
 }  // namespace
 
-absl::Status LoadSweepFile(const std::string& path, plan::Request* request, Args* args) {
+absl::Status LoadSweepFile(const std::string& path, RunOptions* options) {
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxSweepFileBytes));
+  return ParseSweepFile(bytes, path, options);
+}
+
+absl::Status ParseSweepFile(absl::string_view bytes, const std::string& path, RunOptions* options) {
   const absl::StatusOr<Value> text = compose::ParseYaml(bytes, path, compose::Scalars::kAsWritten);
   if (!text.ok()) {
-    // The message quotes the line.
+    // The message quotes the line, where braces may be a placeholder that YAML took for a map.
     const absl::string_view message = text.status().message();
     const bool braces = absl::StrContains(message, '{') && absl::StrContains(message, '}');
     return Invalid(message, braces ? "; a word that holds a placeholder may need quotes" : "");
   }
-  ASSIGN_OR_RETURN(const Value typed, compose::ParseYaml(bytes, path));
   if (!text->is_map()) {
     return Invalid(path, ": a sweep file is a map of keys, not ", text->KindName());
   }
   if (text->entries().empty()) return Invalid(path, " holds no settings; is it saved?");
-  return SweepReader(request, args).Read({*text, typed});
+  return SweepReader(options).Read(*text);
 }
 
 }  // namespace seedbed

@@ -4,13 +4,15 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "cli/flags/flags.h"
-#include "coordinator/plan/request.h"
+#include "absl/strings/string_view.h"
+#include "cli/flags/run_flags.h"
 
 namespace seedbed {
 
-// Fills `request` from the file, leaving `shared` for the command line. The file's flags also
-// become defaults in `args`, for those who read theirs from it. Errors name the file and line.
-absl::Status LoadSweepFile(const std::string& path, plan::Request* request, Args* args);
+// Sets `options` from the file's keys. What the file says of all variants is folded into each, so
+// that `request.shared` is left for the command line. Errors name the file and line.
+absl::Status LoadSweepFile(const std::string& path, RunOptions* options);
+// The same for a file's content.
+absl::Status ParseSweepFile(absl::string_view bytes, const std::string& path, RunOptions* options);
 
 }  // namespace seedbed

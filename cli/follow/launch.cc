@@ -9,8 +9,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "cli/flags/subcommand.h"
 #include "cli/follow/summary.h"
+#include "cli/terminal/print.h"
 #include "cli/terminal/signals.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -24,8 +24,11 @@
 namespace seedbed {
 namespace {
 
-// Each round is lost to a different launch, so this many must start at the same moment.
+// A launch plans again when another takes the directory that it chose. To lose this many times, as
+// many launches would have to start at the same moment.
 constexpr int kMostRacesForDirectory = 1000;
+
+void PrintNotice(const std::string& notice) { PrintNote("seedbed: " + Printable(notice) + "\n"); }
 
 // Plans the run, and unless it is a dry one makes its directory.
 absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const SubmitTarget& pool,
@@ -66,35 +69,27 @@ void RelayOnFinishFailure(const std::string& run_dir) {
 void PrintDryRun(const pb::RunSpec& spec, const SubmitTarget& pool, const LaunchOptions& options) {
   const RunView planned(spec);
   const follow::Style style = follow::Style::Of(STDOUT_FILENO);
-  PrintResult(options.json
-                  ? RecordText(planned.Record())
-                  : follow::DescribePlan(planned, pool.machines(), pool.embedded(), style) + "\n" +
-                        ListCommands(planned.Record()));
+  PrintResult(options.json ? RecordText(planned.Record())
+                           : follow::DescribePlan(planned, pool.machines(),
+                                                  pool.workers() == Lifetime::kEmbedded, style) +
+                                 "\n" + ListCommands(planned.Record()));
   PrintNotices(options);
   if (!options.json) PrintNote("seedbed: this was a dry run; nothing was created\n");
 }
 
 }  // namespace
 
-FlagTable OutputFlags() {
-  return {
-      {.name = "detach", .help = "print the run's id and leave it running"},
-      {.name = "quiet", .help = "print only failures", .aliases = {"-q"}},
-      {.name = "json", .help = "print the run record, and nothing else, on standard output"},
-  };
-}
-
-LaunchOptions ReadOutputFlags(const Args& args) {
-  return {.display = args.Has("quiet") ? Display::kQuiet : Display::kFull,
-          .detach = args.Has("detach"),
-          .json = args.Has("json")};
+LaunchOptions OutputOf(const RunOptions& options) {
+  return {.display = options.quiet ? Display::kQuiet : Display::kFull,
+          .detach = options.detach,
+          .json = options.json};
 }
 
 absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
                                     const LaunchOptions& options) {
   const RunView planned(spec);
   if (options.display == Display::kFull) {
-    PrintNote(follow::DescribePlan(planned, pool.machines(), pool.embedded(),
+    PrintNote(follow::DescribePlan(planned, pool.machines(), pool.workers() == Lifetime::kEmbedded,
                                    follow::Style::Of(STDERR_FILENO)));
   }
   PrintNotices(options);
@@ -106,9 +101,10 @@ absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
                                .on_task = options.on_task};
   if (options.previous != nullptr) following.bookmarks = follow::MarkAsSeen(*options.previous, 0);
 
-  // From before the submission, so that no Ctrl-C can leave a run behind.
+  // Signals are held from before the submission, so that no Ctrl-C can leave a run behind.
   follow::Signals signals;
-  ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run, pool.Submit(spec, options.previous));
+  ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run,
+                   pool.Submit(spec, options.previous, PrintNotice));
   const bool interrupted = IsSignalWaiting(SIGINT) || IsSignalWaiting(SIGTERM);
   if (options.detach && !interrupted) return LeaveRunning(*run, planned, options);
   LaunchResult result = follow::Follow(*run, signals, std::move(following));
@@ -132,7 +128,7 @@ absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, SubmitT
   // The rest of the draft need not stay in memory for as long as the run lasts.
   const pb::RunSpec spec = std::exchange(draft, {}).spec;
   absl::StatusOr<LaunchResult> result = Launch(spec, pool, options);
-  // A coordinator that fell silent may have taken the run.
+  // A coordinator that did not answer may still have taken the run, which then needs its directory.
   if (result.ok() || absl::IsUnavailable(result.status())) dir.Keep();
   return result;
 }
@@ -144,7 +140,9 @@ void RecordInvocation(const std::string& subcommand, const Args& args, plan::Req
 }
 
 plan::Hardware HardwareOf(const SubmitTarget& pool) {
-  return {.machines = pool.machines(), .embedded = pool.embedded(), .slurm = pool.slurm()};
+  return {.machines = pool.machines(),
+          .embedded = pool.workers() == Lifetime::kEmbedded,
+          .slurm = pool.slurm()};
 }
 
 std::string ListCommands(const pb::Run& record) {
@@ -159,9 +157,7 @@ std::string ListCommands(const pb::Run& record) {
 }
 
 void PrintNotices(const LaunchOptions& options) {
-  for (const std::string& notice : options.notices) {
-    PrintNote(absl::StrCat("seedbed: ", Printable(notice), "\n"));
-  }
+  for (const std::string& notice : options.notices) PrintNotice(notice);
 }
 
 void PrintWarnings(const std::vector<std::string>& warnings) {

@@ -1,9 +1,9 @@
 // The way from a request to the end of its run, which every front end takes:
 //
-//   plan::Request request = {.command = ..., .variants = ...};
-//   RETURN_IF_ERROR(ApplyRunFlags(args, &request));
-//   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(args, plan::MayUseGpus(request)));
-//   ASSIGN_OR_RETURN(LaunchResult result, PlanAndLaunch(request, pool, ReadOutputFlags(args)));
+//   plan::Request& request = options.request;  // As the flags left it.
+//   request.command = ...;
+//   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(options.pool, MayUseGpus(request)));
+//   ASSIGN_OR_RETURN(LaunchResult result, PlanAndLaunch(request, pool, OutputOf(options)));
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/client/submit_target.h"
-#include "cli/flags/flags.h"
+#include "cli/flags/run_flags.h"
 #include "cli/follow/follower.h"
 #include "coordinator/plan/planner.h"
 #include "coordinator/plan/request.h"
@@ -37,9 +37,8 @@ struct LaunchOptions {
   std::function<void(const pb::Task&)> on_task;
 };
 
-// --detach, --quiet and --json.
-FlagTable OutputFlags();
-LaunchOptions ReadOutputFlags(const Args& args);
+// What --detach, --quiet and --json ask for.
+LaunchOptions OutputOf(const RunOptions& options);
 
 // Submits `spec`, whose directories exist, and follows it. SIGINT and SIGTERM stop the run, a
 // second one kills it, and SIGHUP leaves it going. Errors are those of SubmitTarget::Submit.

@@ -7,6 +7,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "cli/client/run_lookup.h"
+#include "cli/flags/pool_flags.h"
+#include "cli/flags/types.h"
+#include "cli/terminal/signals.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rundir/layout.h"
@@ -40,9 +43,9 @@ absl::StatusOr<int> FindTask(const pb::Run& run, absl::string_view word) {
 
 }  // namespace
 
-absl::StatusOr<Target> OpenTarget(const Args& args, Operands operands, RunHandle::Detail detail) {
-  std::vector<std::string> words = args.positional();
-  words.insert(words.end(), args.rest().begin(), args.rest().end());
+absl::StatusOr<Target> OpenTarget(const ClientOptions& client, const Args& args, Operands operands,
+                                  RunHandle::Detail detail) {
+  const Words words = args.operands();
   const size_t most = operands == Operands::kRun ? 1 : 2;
   if (words.empty() || words[0].empty()) {
     return Invalid("name a run: its id, its directory, or 'last'; 'seedbed status' lists them");
@@ -50,13 +53,32 @@ absl::StatusOr<Target> OpenTarget(const Args& args, Operands operands, RunHandle
   if (words.size() > most) return Invalid("'", words[most], "' is one argument too many");
 
   Target target;
-  ASSIGN_OR_RETURN(target.handle, OpenRun(args, words[0]));
+  ASSIGN_OR_RETURN(target.handle, OpenRun(client, words[0]));
   if (words.size() == 2) detail = RunHandle::Detail::kTasks;
   ASSIGN_OR_RETURN(target.record, target.handle->Record(detail));
   if (words.size() == 2) {
     ASSIGN_OR_RETURN(target.task, FindTask(target.record, words[1]));
   }
   return target;
+}
+
+// clang-format off
+FlagTable AttachFlags(AttachOptions* options) {
+  return FlagTable{
+      {"json", as::kSwitch, "", "print the final run record on standard output", &options->json},
+  } + ConnectionFlags(&options->client);
+}
+// clang-format on
+
+absl::StatusOr<int> Attach(Display display, const AttachOptions& options, const Args& args) {
+  constexpr int kContextLines = 10;
+  ASSIGN_OR_RETURN(const Target target, OpenTarget(options.client, args, Operands::kRun));
+  Signals signals;
+  return Follow(*target.handle, signals,
+                {.display = display,
+                 .json = options.json,
+                 .bookmarks = MarkAsSeen(target.record, kContextLines)})
+      .exit_status;
 }
 
 }  // namespace seedbed::follow

@@ -4,8 +4,10 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "cli/client/options.h"
 #include "cli/client/run_handle.h"
 #include "cli/flags/flags.h"
+#include "cli/follow/follower.h"
 
 namespace seedbed::follow {
 
@@ -21,7 +23,15 @@ enum class Operands : bool { kRun, kRunAndOptionalTask };
 
 // TASK is `train_3`, `VARIANT/train_3`, `metrics`, or a seed's number. If one is named, the
 // record has its tasks whatever `detail` says.
-absl::StatusOr<Target> OpenTarget(const Args& args, Operands operands,
+absl::StatusOr<Target> OpenTarget(const ClientOptions& client, const Args& args, Operands operands,
                                   RunHandle::Detail detail = RunHandle::Detail::kTasks);
+
+// What `attach` and `wait` share. They differ only in how much they show.
+struct AttachOptions {
+  ClientOptions client;
+  bool json = false;
+};
+FlagTable AttachFlags(AttachOptions* options);
+absl::StatusOr<int> Attach(Display display, const AttachOptions& options, const Args& args);
 
 }  // namespace seedbed::follow

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "absl/strings/ascii.h"
@@ -18,9 +19,22 @@ inline absl::Status NoSuchRun(const std::string& name) {
       absl::StrCat("there is no run '", name, "'; 'seedbed status' lists them"));
 }
 
-inline absl::Status AmbiguousRun(const std::string& name, const std::string& one,
-                                 const std::string& other) {
-  return Invalid("'", name, "' could be run ", one, " or ", other, "; type more of the id");
+inline constexpr char kLastRun[] = "last";
+
+// The run that `name` means: an id, the start of exactly one, or kLastRun for the newest.
+// `search(prefix, most)` returns a vector of at most `most` runs whose ids start with `prefix`, and
+// for an empty prefix the newest first. `id_of` gives the id of one.
+template <typename Search, typename IdOf = std::identity>
+auto FindRun(const std::string& name, const Search& search, IdOf id_of = {})
+    -> absl::StatusOr<typename decltype(search(name, 1))::value_type> {
+  if (name.empty()) return NoSuchRun(name);
+  const auto runs = name == kLastRun ? search("", 1) : search(name, 2);
+  if (runs.empty()) return NoSuchRun(name);
+  const auto exact = std::ranges::find(runs, name, id_of);
+  if (exact != runs.end()) return *exact;
+  if (runs.size() == 1) return runs[0];
+  return Invalid("'", name, "' could be run ", std::invoke(id_of, runs[0]), " or ",
+                 std::invoke(id_of, runs[1]), "; type more of the id");
 }
 
 inline absl::StatusOr<uint64_t> ParsePageToken(const std::string& token, uint64_t first) {

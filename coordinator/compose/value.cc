@@ -101,6 +101,7 @@ Value::Value(const Value& other)
           },
           other.data_)),
       tuple_(other.tuple_),
+      yaml_kind_(other.yaml_kind_),
       origin_(other.origin_) {}
 
 Value::Value(Value&& other) noexcept = default;
@@ -114,6 +115,7 @@ Value& Value::operator=(Value&& other) noexcept {
   Value taken(std::move(other));
   data_ = std::move(taken.data_);
   tuple_ = taken.tuple_;
+  yaml_kind_ = taken.yaml_kind_;
   origin_ = std::move(taken.origin_);
   return *this;
 }

@@ -93,6 +93,10 @@ class Value {
   std::string Str() const;
   std::string Repr() const;
 
+  // For a string that was read with Scalars::kAsWritten, the kind that YAML gives its text.
+  Kind yaml_kind() const { return yaml_kind_; }
+  void set_yaml_kind(Kind kind) { yaml_kind_ = kind; }
+
   const Origin& origin() const { return origin_; }
   void set_origin(Origin origin) { origin_ = std::move(origin); }
 
@@ -114,6 +118,7 @@ class Value {
 
   Data data_;
   bool tuple_ = false;
+  Kind yaml_kind_ = Kind::kString;
   Origin origin_;
 };
 

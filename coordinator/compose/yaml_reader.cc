@@ -132,9 +132,11 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   absl::StatusOr<Value> Typed(absl::string_view tag, absl::string_view text) const {
-    if (dialect_.scalars == Scalars::kTyped) return TypeYamlScalar(tag, text);
-    if (tag != "?") RETURN_IF_ERROR(TypeYamlScalar(tag, text).status());
-    return Value::String(text);
+    ASSIGN_OR_RETURN(Value typed, TypeYamlScalar(tag, text));
+    if (dialect_.scalars == Scalars::kTyped) return typed;
+    Value written = Value::String(text);
+    written.set_yaml_kind(typed.kind());
+    return written;
   }
 
   void Open(Value container, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -295,6 +297,25 @@ absl::StatusOr<Value> ReadDocument(absl::string_view bytes, absl::string_view na
 
 absl::StatusOr<Value> ParseYaml(absl::string_view bytes, absl::string_view name, Scalars scalars) {
   return ReadDocument(bytes, name, {.scalars = scalars});
+}
+
+Value WithYamlTypes(const Value& written) {
+  // In the order of Value::Kind.
+  constexpr const char* kTags[] = {"null", "bool", "int", "float", "str"};
+  Value typed = written.is_list() ? Value::List() : written.is_map() ? Value::Map() : Value();
+  if (written.is_list()) {
+    for (const Value& item : written.items()) typed.items().push_back(WithYamlTypes(item));
+  } else if (written.is_map()) {
+    for (const auto& [key, value] : written.entries()) {
+      typed.Set(WithYamlTypes(key), WithYamlTypes(value));
+    }
+  } else if (written.is_string()) {
+    const char* tag = kTags[static_cast<size_t>(written.yaml_kind())];
+    typed =
+        TypeYamlScalar(absl::StrCat(kYamlTagPrefix, tag), written.as_string()).value_or(written);
+  }
+  typed.set_origin(written.origin());
+  return typed;
 }
 
 absl::StatusOr<Value> LoadYamlFile(const std::string& path, Scalars scalars) {

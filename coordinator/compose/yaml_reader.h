@@ -26,6 +26,9 @@ absl::StatusOr<Value> ParseYaml(absl::string_view bytes, absl::string_view name,
                                 Scalars scalars = Scalars::kTyped);
 absl::StatusOr<Value> LoadYamlFile(const std::string& path, Scalars scalars = Scalars::kTyped);
 
+// Part of a document that was read with Scalars::kAsWritten, as kTyped would have read it.
+Value WithYamlTypes(const Value& written);
+
 // Reads a map or a list as OmegaConf does. Since the trainer would, it also
 // refuses UTF-16, tabs, a trailing `---` and malformed interpolations.
 absl::StatusOr<Value> ParseOmegaConf(absl::string_view bytes, absl::string_view name);

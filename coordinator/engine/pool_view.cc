@@ -70,16 +70,18 @@ uint64_t PoolView::version() const {
 
 absl::StatusOr<std::string> PoolView::Resolve(const std::string& name) const {
   const std::lock_guard lock(mutex_);
-  if (name == "last" && !runs_.empty()) return by_submission_.rbegin()->second->view.spec().id();
-  const auto matches = [&](auto it) {
-    return it != runs_.end() && absl::StartsWith(it->first, name);
-  };
-  const auto first = runs_.lower_bound(name);
-  if (name.empty() || !matches(first)) return NoSuchRun(name);
-  if (first->first != name && matches(std::next(first))) {
-    return AmbiguousRun(name, first->first, std::next(first)->first);
-  }
-  return first->first;
+  return FindRun(name, [&](const std::string& prefix, size_t most) {
+    std::vector<std::string> ids;
+    if (prefix.empty() && !runs_.empty()) {
+      ids.push_back(by_submission_.rbegin()->second->view.spec().id());
+      return ids;
+    }
+    for (auto it = runs_.lower_bound(prefix);
+         it != runs_.end() && ids.size() < most && absl::StartsWith(it->first, prefix); ++it) {
+      ids.push_back(it->first);
+    }
+    return ids;
+  });
 }
 
 pb::PoolStatus PoolView::Status() const {

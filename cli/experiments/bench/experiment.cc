@@ -7,7 +7,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "cli/experiments/measured_runs.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/plan/variants.h"
@@ -28,8 +27,9 @@ std::vector<std::string> WithoutOutputDir(const std::vector<std::string>& words)
   return kept;
 }
 
-absl::StatusOr<std::vector<std::string>> ReadBaseCommand(const Args& args) {
-  ASSIGN_OR_RETURN(std::vector<std::string> command, ReadTrainer(args, "base-cmd"));
+absl::StatusOr<std::vector<std::string>> ReadBaseCommand(const Options& options) {
+  ASSIGN_OR_RETURN(std::vector<std::string> command,
+                   ReadTrainer("--base-cmd", options.base_command, options));
   command = WithoutOutputDir(command);
   command.insert(command.end(), {"--output_dir", "{dir}"});
   return command;
@@ -56,12 +56,12 @@ absl::StatusOr<std::vector<Variation>> Multiply(const std::vector<Variation>& va
   return product;
 }
 
-absl::StatusOr<std::vector<Variation>> ReadVariations(const Args& args) {
-  if (!args.Has("variations")) {
+absl::StatusOr<std::vector<Variation>> ReadVariations(const Options& options) {
+  if (options.dimensions.empty()) {
     return Invalid("there is nothing to compare; give --variations '|--fp16|--bf16'");
   }
   std::vector<Variation> variations(1);
-  for (const std::string& dimension : args.GetAll("variations")) {
+  for (const std::string& dimension : options.dimensions) {
     ASSIGN_OR_RETURN(variations, Multiply(variations, dimension));
   }
   std::set<std::vector<std::string>> seen;
@@ -91,25 +91,24 @@ absl::StatusOr<size_t> FindBaseline(const std::vector<Variation>& variations,
 
 std::string Variation::Label() const { return text.empty() ? "(none)" : text; }
 
-absl::StatusOr<Experiment> ReadExperiment(const Args& args) {
+absl::StatusOr<Experiment> ReadExperiment(const Options& options) {
   Experiment experiment;
-  ASSIGN_OR_RETURN(experiment.command, ReadBaseCommand(args));
-  ASSIGN_OR_RETURN(experiment.variations, ReadVariations(args));
-  ASSIGN_OR_RETURN(experiment.repeats, args.GetInt("repeat-times", 1, 1));
+  ASSIGN_OR_RETURN(experiment.command, ReadBaseCommand(options));
+  ASSIGN_OR_RETURN(experiment.variations, ReadVariations(options));
+  experiment.repeats = options.repeats;
   RETURN_IF_ERROR(plan::CheckRunSize(experiment.variations.size(), experiment.repeats));
-  if (args.Has("base-variation")) {
+  if (options.base_variation) {
     ASSIGN_OR_RETURN(experiment.baseline,
-                     FindBaseline(experiment.variations, args.Get("base-variation")));
+                     FindBaseline(experiment.variations, *options.base_variation));
   }
-  experiment.keys = {args.Get("target-metric-key")};
+  experiment.keys = {options.target_key};
   if (experiment.keys[0].empty()) {
     return Invalid(
         "--target-metric-key must name a key of all_results.json, such as "
         "train_samples_per_second");
   }
-  const std::string others = args.Get("report-metric-keys");
   for (const absl::string_view key :
-       absl::StrSplit(others, absl::ByAnyChar(", \t\r\n"), absl::SkipEmpty())) {
+       absl::StrSplit(options.other_keys, absl::ByAnyChar(", \t\r\n"), absl::SkipEmpty())) {
     if (std::ranges::count(experiment.keys, key) == 0) experiment.keys.emplace_back(key);
   }
   return experiment;

@@ -7,9 +7,20 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "cli/flags/flags.h"
+#include "cli/experiments/measured_runs.h"
 
 namespace seedbed::bench {
+
+struct Options : TrialOptions {
+  std::string base_command;
+  Words dimensions;
+  std::string target_key;
+  std::string other_keys;
+  int repeats = 0;
+  std::optional<std::string> base_variation;
+  std::string output_dir;
+  bool verbose = false;
+};
 
 // One choice from each dimension.
 struct Variation {
@@ -32,6 +43,6 @@ struct Experiment {
   std::optional<size_t> baseline;
 };
 
-absl::StatusOr<Experiment> ReadExperiment(const Args& args);
+absl::StatusOr<Experiment> ReadExperiment(const Options& options);
 
 }  // namespace seedbed::bench

@@ -19,6 +19,7 @@
 #include "cli/flags/subcommand.h"
 #include "cli/follow/launch.h"
 #include "cli/follow/wording.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
@@ -34,18 +35,16 @@ Json TextOrNull(absl::string_view text) {
   return text.empty() ? Json() : Json(text);
 }
 
-absl::StatusOr<Occasion> ReadOccasion(const Args& args, const pb::Git& git) {
-  Occasion occasion = {.git_commit = TextOrNull(args.Get("git-commit")),
-                       .git_ref = TextOrNull(args.Get("git-ref")),
-                       .mode = args.Get("profile-mode", "trace")};
+absl::StatusOr<Occasion> ReadOccasion(const Options& options, const pb::Git& git) {
+  Occasion occasion = {.git_commit = TextOrNull(options.git_commit),
+                       .git_ref = TextOrNull(options.git_ref),
+                       .mode = options.mode};
   if (occasion.mode != "summary" && occasion.mode != "trace") {
     return Invalid("--profile_mode must be summary or trace, not '", Printable(occasion.mode), "'");
   }
   if (occasion.git_commit.is_null()) occasion.git_commit = TextOrNull(git.commit());
-  if (!TextOrNull(args.Get("pr-number")).is_null()) {
-    ASSIGN_OR_RETURN(occasion.pr_number, args.GetInt("pr-number", 0, 1));
-  }
-  ASSIGN_OR_RETURN(occasion.repo, ReadResultsRepo(args, kDefaultRepo));
+  if (options.pr_number) occasion.pr_number = *options.pr_number;
+  ASSIGN_OR_RETURN(occasion.repo, ReadResultsRepo(options, kDefaultRepo));
   return occasion;
 }
 
@@ -96,10 +95,10 @@ void PrintProfileOutcome(const pb::Task& task, size_t total) {
   if (task.state() == pb::STATE_FAILED) PrintLastLines(task.stderr_path(), kFailureLines);
 }
 
-absl::StatusOr<plan::Request> ProfileRequest(const Args& args) {
-  ASSIGN_OR_RETURN(plan::Request request, TrialRequest("profile", args));
-  ASSIGN_OR_RETURN(request.command, ReadTrainer(args, "trainer", "uv run lerobot-train"));
-  // Rows need the commit while the run lasts.
+absl::StatusOr<plan::Request> ProfileRequest(const Options& options, const Args& args) {
+  plan::Request request = TrialRequest("profile", options, args);
+  ASSIGN_OR_RETURN(request.command, ReadTrainer("--trainer", options.trainer, options));
+  // Git is asked here and not by the launch, since rows that name the commit are made before that.
   plan::GitProbe(AbsolutePath(".")).Record(&request.settings);
   request.record_git = false;
   return request;
@@ -116,29 +115,28 @@ void Profiles::AddRowOf(const std::string& output_dir, const pb::Task& task) {
   exit_status = kExitFailed;
 }
 
-absl::StatusOr<std::string> ReadResultsRepo(const Args& args, const std::string& usual) {
-  std::string repo = args.Get("results-repo", BaseName(usual));
-  if (!absl::StrContains(repo, '/')) repo = args.Get("hub-org", DirName(usual)) + "/" + repo;
+absl::StatusOr<std::string> ReadResultsRepo(const Options& options, const std::string& usual) {
+  std::string repo = options.results_repo.value_or(BaseName(usual));
+  if (!absl::StrContains(repo, '/')) repo = options.hub_org.value_or(DirName(usual)) + "/" + repo;
   RETURN_IF_ERROR(hub::CheckRepo(repo));
   return repo;
 }
 
-absl::StatusOr<Profiles> RunProfiles(const Args& args) {
-  const std::string spec_file = args.Get("spec-file", "profiling/model_profiling_specs.json");
+absl::StatusOr<Profiles> RunProfiles(const Options& given, const Args& args) {
   ASSIGN_OR_RETURN(const std::vector<Policy> policies,
-                   LoadPolicies(plan::ExpandHome(spec_file), args.GetAll("policies")));
-  if (args.Get("output-dir").empty()) return Invalid("say where profiles go, with --output_dir");
-  const std::string output_dir = AbsolutePath(plan::ExpandHome(args.Get("output-dir")));
-  ASSIGN_OR_RETURN(plan::Request request, ProfileRequest(args));
-  ASSIGN_OR_RETURN(const Occasion occasion, ReadOccasion(args, request.settings.git()));
-  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(args, plan::MayUseGpus(request)));
+                   LoadPolicies(plan::ExpandHome(given.spec_file), given.policies));
+  if (given.output_dir.empty()) return Invalid("say where profiles go, with --output_dir");
+  const std::string output_dir = AbsolutePath(plan::ExpandHome(given.output_dir));
+  ASSIGN_OR_RETURN(plan::Request request, ProfileRequest(given, args));
+  ASSIGN_OR_RETURN(const Occasion occasion, ReadOccasion(given, request.settings.git()));
+  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, plan::MayUseGpus(request)));
 
   const std::vector<std::string> dirs = ChooseProfileDirs(output_dir, policies);
   for (size_t i = 0; i < policies.size(); ++i) {
     request.variants.push_back(
         {.name = policies[i].name, .args = policies[i].Arguments(dirs[i], occasion.mode)});
   }
-  // No policy's name starts with a dot.
+  // The dot keeps this folder apart from the policies', whose names cannot start with one.
   request.run_dir = JoinPath(output_dir, ".runs", RandomId());
   TentativeDirs tentative;
   const auto prepare = [&](plan::Draft* draft) {
@@ -156,7 +154,7 @@ absl::StatusOr<Profiles> RunProfiles(const Args& args) {
     PrintProfileOutcome(task, policies.size());
     profiles.AddRowOf(output_dir, task);
   });
-  options.json = request.dry_run && args.Has("json");
+  options.json = request.dry_run && given.json;
   options.notices = {absl::StrCat("profiling into ", output_dir)};
   ASSIGN_OR_RETURN(const LaunchResult result, PlanAndLaunch(request, pool, options, prepare));
   // A resume needs the folders of the policies that never started.

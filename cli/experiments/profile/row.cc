@@ -10,7 +10,7 @@
 #include "cli/experiments/hub/upload.h"
 #include "cli/experiments/json_file.h"
 #include "cli/experiments/measured_runs.h"
-#include "cli/flags/subcommand.h"
+#include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"

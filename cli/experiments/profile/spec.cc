@@ -7,7 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "cli/experiments/hub/upload.h"
 #include "cli/experiments/json_file.h"
-#include "cli/flags/subcommand.h"
+#include "cli/terminal/print.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"

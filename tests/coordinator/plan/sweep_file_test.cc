@@ -113,7 +113,7 @@ TEST_F(SweepFileTest, ErrorsNameTheLineAndKey) {
 TEST_F(SweepFileTest, SchemaFileIsCurrent) {
   EXPECT_EQ(ReadFile(SourcePath("configs/sweeps/schema.json")).value_or(""),
             Seedbed({"run", "--schema"}).out)
-      << "update it: seedbed run --schema > configs/sweeps/schema.json";
+      << "linking seedbed rewrites it; see cli/CMakeLists.txt";
 }
 
 TEST_F(SweepFileTest, CartPoleExamplesRun) {

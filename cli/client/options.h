@@ -1,0 +1,40 @@
+// What a user can say about where runs are, and where a new one goes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace seedbed {
+
+struct ClientOptions {
+  // Use no cluster, even where there is one.
+  bool local = false;
+  // By default SEEDBED_ACCESS, else the one in SEEDBED_HOME.
+  std::optional<std::string> access_file;
+  // HOST:PORT replaces the access file's address; "auto" keeps that, and "local" means no cluster.
+  std::string address = "auto";
+};
+
+// What is absent stays as a resumed run had it, or else gets its usual value.
+struct SlurmOptions {
+  static constexpr int kUsualMaxWorkers = 8;
+  static constexpr int64_t kUsualIdleMinutes = 1;
+
+  std::optional<std::vector<std::string>> sbatch_args;
+  std::optional<int> max_workers;
+  std::optional<int64_t> idle_timeout_ms;
+  // This machine's name for Slurm's nodes.
+  std::optional<std::string> advertised;
+};
+
+struct PoolOptions {
+  ClientOptions client;
+  // Either of these keeps the run on this machine, and replaces what would be detected.
+  std::optional<int64_t> local_cpu_millis;
+  std::optional<int> local_gpus;
+  SlurmOptions slurm;
+};
+
+}  // namespace seedbed

@@ -1,0 +1,39 @@
+#include "cli/flags/pool_flags.h"
+
+#include "cli/flags/types.h"
+
+namespace seedbed {
+
+// clang-format off
+FlagTable AccessFlags(ClientOptions* options) {
+  return {
+      {"access", as::kText, "FILE", "the cluster's access file (default: SEEDBED_ACCESS, else SEEDBED_HOME/access.json)",
+       &options->access_file},
+      {"address", as::kText, "HOST:PORT", "reach its coordinator here instead; 'auto' as in the file, 'local' for no cluster",
+       &options->address, {.aliases = {"--ray-address", "-ra"}}},
+  };
+}
+
+FlagTable ConnectionFlags(ClientOptions* options) {
+  return FlagTable{{"local", as::kSwitch, "", "keep to this machine, even where there is a cluster", &options->local}} +
+         AccessFlags(options);
+}
+
+FlagTable PoolFlags(PoolOptions* options) {
+  constexpr FlagType<int64_t> kCpus = {Form::kInteger, as::kMillis.read};
+  SlurmOptions* slurm = &options->slurm;
+  return FlagTable{
+      {"local-cpus", kCpus, "N", "run here, as if it had this many CPUs", &options->local_cpu_millis},
+      {"local-gpus", as::kCount, "N", "run here, as if it had this many GPUs", &options->local_gpus},
+  } + ConnectionFlags(&options->client) + FlagTable{
+      {"slurm", as::kWords, "'SBATCH ARGS'", "get workers from Slurm, as jobs with these options", &slurm->sbatch_args},
+      {"max-workers", as::kPositiveInt, "N",
+       absl::StrCat("with --slurm, the most jobs at once (default ", SlurmOptions::kUsualMaxWorkers, ")"), &slurm->max_workers},
+      {"idle-timeout", as::kDurationMs, "DURATION",
+       absl::StrCat("with --slurm, how long a job stays with no seed (default ", SlurmOptions::kUsualIdleMinutes, "m)"), &slurm->idle_timeout_ms},
+      {"advertise", as::kText, "HOST", "with --slurm and no standing coordinator, this machine's name on the nodes", &slurm->advertised},
+  };
+}
+// clang-format on
+
+}  // namespace seedbed
