@@ -18,6 +18,7 @@
 #include "common/base/version.h"
 #include "common/run/run_filter.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 #include "common/rundir/saved_run.h"
 
 namespace seedbed {
@@ -29,9 +30,9 @@ constexpr int64_t kIdleRelistMs = 5000;
 
 // The whole record of the run whose id and directory are in `header`.
 absl::StatusOr<pb::Run> CurrentRecord(const ClientOptions& options, const pb::Run& header) {
-  const bool visible = ReadMarker(header.dir()).value_or("") == header.id();
+  const bool visible = RunFiles(header.dir()).ReadId().value_or("") == header.id();
   if (visible && HasEnded(header.state())) {
-    absl::StatusOr<SavedRun> saved = LoadRun(header.dir());
+    absl::StatusOr<SavedRun> saved = RunFiles(header.dir()).Load();
     if (saved.ok() && HasEnded(saved->record.state())) return std::move(saved->record);
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run,
@@ -40,7 +41,7 @@ absl::StatusOr<pb::Run> CurrentRecord(const ClientOptions& options, const pb::Ru
 }
 
 absl::StatusOr<pb::Run> CurrentHeader(const ClientOptions& options, const pb::Run& earlier) {
-  absl::StatusOr<pb::Run> header = LoadHeader(earlier.dir());
+  absl::StatusOr<pb::Run> header = RunFiles(earlier.dir()).LoadHeader();
   if (!header.ok() || !HasEnded(header->state())) header = CurrentRecord(options, earlier);
   if (header.ok()) header->clear_tasks();
   return header;

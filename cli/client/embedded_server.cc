@@ -34,7 +34,7 @@ constexpr int64_t kJobSilenceMs = 300'000;
 // A new folder of mode 0700, with a path short and plain enough for a socket's address.
 absl::StatusOr<std::string> MakeSocketDir(const std::string& run_dir) {
   for (const std::string& parent : {GetEnv("TMPDIR").value_or(""), std::string("/tmp"),
-                                    std::string("/dev/shm"), PrivatePath(run_dir)}) {
+                                    std::string("/dev/shm"), JoinPath(run_dir, kPrivateFolder)}) {
     std::string dir = JoinPath(parent, "seedbed-XXXXXX");
     if (IsSocketAddress(JoinPath(dir, "socket")) && mkdtemp(dir.data()) != nullptr) return dir;
   }
@@ -189,7 +189,7 @@ absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
                    machine != nullptr ? Credentials::Plain() : Credentials::Generate());
   const Access access{.address = "unix:" + JoinPath(socket_dir, "socket"),
                       .token = credentials.token};
-  const std::string log_path = PrivatePath(spec.dir(), "host.log");
+  const std::string log_path = EmbeddedLogPath(spec.dir());
   RETURN_IF_ERROR(WriteAccess(EmbeddedAccessPath(spec.dir()), access));
   ASSIGN_OR_RETURN(auto ends, SocketPair(SOCK_STREAM));
   auto& [ours, theirs] = ends;

@@ -10,6 +10,7 @@
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 #include "common/rundir/salvage.h"
 #include "coordinator/drivers/slurm/commands.h"
 #include "worker/keeper/procfs.h"
@@ -48,8 +49,8 @@ absl::Status CheckNoSurvivors(const std::string& run_id) {
 }  // namespace
 
 absl::StatusOr<SavedRun> LoadDeadRun(const std::string& run_dir, Client* cluster) {
-  ASSIGN_OR_RETURN(SavedRun saved, LoadRun(run_dir));
-  if (!HasEnded(saved.record.state()) && !Exists(EmbeddedAccessPath(run_dir))) {
+  ASSIGN_OR_RETURN(SavedRun saved, RunFiles(run_dir).Load());
+  if (!HasEnded(saved.record.state()) && RunFiles(run_dir).lifetime() == Lifetime::kStanding) {
     // Its coordinator would go on with it, even one that is down just now.
     const std::string& id = saved.spec.id();
     const absl::StatusOr<pb::Run> known =
@@ -74,7 +75,7 @@ absl::StatusOr<SavedRun> LoadDeadRun(const std::string& run_dir, Client* cluster
     RETURN_IF_ERROR(saved.spec.has_slurm() ? CheckNoJobRuns(saved.spec)
                                            : CheckNoSurvivors(saved.spec.id()));
   }
-  Salvage(&saved);
+  RunFiles(run_dir).Salvage(&saved);
   return saved;
 }
 

@@ -10,7 +10,7 @@
 #include "common/base/status.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
-#include "common/rundir/salvage.h"
+#include "common/rundir/run_files.h"
 #include "common/rundir/saved_run.h"
 
 namespace seedbed {
@@ -24,7 +24,7 @@ RunHandle::RunHandle(std::string id, std::string dir, std::shared_ptr<Client> cl
       parent_pipe_(std::move(parent_pipe)) {}
 
 absl::StatusOr<pb::Run> RunHandle::ReadRecord() {
-  ASSIGN_OR_RETURN(SavedRun saved, LoadCurrentRun(dir_));
+  ASSIGN_OR_RETURN(SavedRun saved, RunFiles(dir_).LoadCurrent());
   return std::move(saved.record);
 }
 
@@ -59,7 +59,7 @@ absl::Status RunHandle::Watch(const Watcher& watcher) {
     absl::Status status = client_->WatchRun(id_, on_update);
     if (stop_watching_) return absl::CancelledError();
     if (status.ok()) {
-      if (embedded() && !HasEnded(LoadHeader(dir_).value_or(pb::Run()).state())) {
+      if (embedded() && !RunFiles(dir_).SaysEnded()) {
         notify(
             "the final run.json could not be written, so 'resume' may repeat finished seeds; "
             "is the disk full?");
@@ -67,10 +67,10 @@ absl::Status RunHandle::Watch(const Watcher& watcher) {
       // The host leaves now. Waiting for that lets a script resume the run, or count processes.
       Detach();
       const int64_t deadline_ms = SteadyMs() + 2000;
-      while (embedded() && IsLocked(LockPath(dir_)) && SteadyMs() < deadline_ms && Nap(1)) continue;
+      while (embedded() && RunFiles(dir_).IsClaimed() && SteadyMs() < deadline_ms && Nap(1)) continue;
       return status;
     }
-    if (embedded() || HasEnded(LoadHeader(dir_).value_or(pb::Run()).state())) break;
+    if (embedded() || RunFiles(dir_).SaysEnded()) break;
     if (absl::IsNotFound(status) || absl::IsUnauthenticated(status) || !heard) return status;
     if (!std::exchange(lost, true))
       notify("lost the coordinator; the run goes on, and is followed again when it is back");

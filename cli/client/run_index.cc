@@ -12,6 +12,7 @@
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 
 namespace seedbed {
 namespace {
@@ -54,7 +55,7 @@ std::vector<IndexedRun> SearchIndex(const std::string& prefix, size_t most) {
     char target[PATH_MAX];
     const ssize_t size = readlink(JoinPath(index, run.id).c_str(), target, sizeof(target));
     run.dir.assign(target, std::max<ssize_t>(size, 0));
-    if (ReadMarker(run.dir).value_or("") == run.id) found.push_back(std::move(run));
+    if (RunFiles(run.dir).ReadId().value_or("") == run.id) found.push_back(std::move(run));
   }
   return found;
 }

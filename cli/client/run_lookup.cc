@@ -8,6 +8,7 @@
 #include "common/os/files.h"
 #include "common/run/run_filter.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 #include "common/rundir/saved_run.h"
 
 namespace seedbed {
@@ -37,7 +38,7 @@ absl::StatusOr<Located> AskCluster(const ClientOptions& options, const std::stri
 
 absl::StatusOr<Located> Locate(const ClientOptions& options, const std::string& run) {
   if (run.empty()) return Invalid("name a run: its id, its directory, or 'last'");
-  if (const absl::StatusOr<std::string> id = ReadMarker(run); id.ok()) {
+  if (const absl::StatusOr<std::string> id = RunFiles(run).ReadId(); id.ok()) {
     return Located{*id, AbsolutePath(run)};
   }
   const absl::StatusOr<IndexedRun> mine = FindRun(run, SearchIndex, &IndexedRun::id);
@@ -53,14 +54,14 @@ absl::StatusOr<Located> Locate(const ClientOptions& options, const std::string& 
 
 // A client of the run's embedded host, or nullptr if that is not alive, or is another user's.
 std::shared_ptr<Client> DialHost(const std::string& dir) {
-  if (!IsLocked(LockPath(dir))) return nullptr;
+  if (!RunFiles(dir).IsClaimed()) return nullptr;
   const absl::StatusOr<Access> access = ReadAccess(EmbeddedAccessPath(dir));
   return access.ok() ? std::make_shared<Client>(Route{*access}, EmbeddedAccessPath(dir)) : nullptr;
 }
 
 // Adds one embedded run, and its worker if it is live.
 void AddEmbedded(const IndexedRun& run, pb::PoolStatus* overview) {
-  absl::StatusOr<pb::Run> header = LoadHeader(run.dir);
+  absl::StatusOr<pb::Run> header = RunFiles(run.dir).LoadHeader();
   if (!header.ok() || !HasEnded(header->state())) {
     const std::shared_ptr<Client> host = DialHost(run.dir);
     const pb::PoolStatus live =
@@ -90,7 +91,7 @@ absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options) {
     ASSIGN_OR_RETURN(overview, cluster->GetStatus());
   }
   for (const IndexedRun& run : SearchIndex("", kRunsInOverview)) {
-    if (!Exists(EmbeddedAccessPath(run.dir))) continue;
+    if (RunFiles(run.dir).lifetime() == Lifetime::kStanding) continue;
     // The cluster still lists a run that has since been resumed on this machine.
     auto& runs = *overview.mutable_runs();
     runs.erase(std::remove_if(runs.begin(), runs.end(),
@@ -107,7 +108,7 @@ absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options) {
 absl::StatusOr<std::unique_ptr<RunHandle>> OpenRun(const ClientOptions& options,
                                                    const std::string& run) {
   ASSIGN_OR_RETURN(Located at, Locate(options, run));
-  if (Exists(EmbeddedAccessPath(at.dir))) {
+  if (RunFiles(at.dir).lifetime() == Lifetime::kEmbedded) {
     return std::make_unique<RunHandle>(at.id, at.dir, DialHost(at.dir), Lifetime::kEmbedded);
   }
   if (at.cluster == nullptr) {

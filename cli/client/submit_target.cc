@@ -15,6 +15,8 @@
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
+#include "common/rundir/run_writer.h"
 #include "coordinator/drivers/slurm/commands.h"
 #include "worker/hardware/detect.h"
 
@@ -51,7 +53,7 @@ absl::Status SubmitPatiently(Client& cluster, const pb::SubmitRequest& request,
   absl::Status status = cluster.Submit(request);
   if (absl::IsUnavailable(status)) on_notice("lost the coordinator; asking it again");
   while (absl::IsUnavailable(status) && SteadyMs() < deadline_ms) {
-    const absl::StatusOr<pb::Run> record = LoadHeader(request.spec().dir());
+    const absl::StatusOr<pb::Run> record = RunFiles(request.spec().dir()).LoadHeader();
     if (record.ok() && record->generation() == request.spec().generation()) return absl::OkStatus();
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     status = cluster.Submit(request);
@@ -88,7 +90,7 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
 
 absl::Status SubmitTarget::Claim(const std::string& run_dir) {
   if (claim_) return absl::OkStatus();
-  absl::StatusOr<Fd> lock = LockFile(LockPath(run_dir));
+  absl::StatusOr<Fd> lock = RunWriter(run_dir).Claim();
   if (absl::IsAlreadyExists(lock.status())) {
     return Invalid("the run in ", run_dir, " is still going; attach to it, or cancel it first");
   }
@@ -97,7 +99,8 @@ absl::Status SubmitTarget::Claim(const std::string& run_dir) {
 }
 
 absl::StatusOr<SavedRun> SubmitTarget::LoadForResume(const std::string& run_dir) {
-  if (!ReadMarker(run_dir).ok()) return Invalid(run_dir, " is not the directory of a seedbed run");
+  if (!RunFiles(run_dir).ReadId().ok())
+    return Invalid(run_dir, " is not the directory of a seedbed run");
   RETURN_IF_ERROR(Claim(run_dir));
   return LoadDeadRun(run_dir, cluster_.get());
 }
@@ -114,11 +117,12 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
     if (coordinator() == Lifetime::kEmbedded || !absl::IsNotFound(rehearsed))
       RETURN_IF_ERROR(rehearsed);
   }
-  RETURN_IF_ERROR(MarkRunDirectory(dir, id));
+  const RunWriter writer(dir);
+  RETURN_IF_ERROR(writer.Mark(id));
   RETURN_IF_ERROR(Claim(dir));
   // Saved before any seed starts, so that the next resume never takes this generation again.
-  const absl::StatusOr<std::string> earlier_spec = ReadFile(SpecPath(dir));
-  RETURN_IF_ERROR(SaveSpec(spec));
+  const absl::StatusOr<pb::RunSpec> earlier_spec = RunFiles(dir).LoadSpec();
+  RETURN_IF_ERROR(writer.SaveSpec(spec));
   const pb::SubmitRequest request = MakeSubmission(std::move(spec), previous);
   // Indexed before any seed starts, or else `cancel last` could stop the previous run.
   if (const absl::Status indexed = AddToIndex(id, dir); !indexed.ok()) {
@@ -132,10 +136,10 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
   } else {
     const absl::Status accepted = SubmitPatiently(*cluster_, request, on_notice);
     if (!accepted.ok() && !absl::IsUnavailable(accepted) && earlier_spec.ok()) {
-      WriteFileAtomically(SpecPath(dir), *earlier_spec).IgnoreError();
+      writer.SaveSpec(*earlier_spec).IgnoreError();
     }
     RETURN_IF_ERROR(accepted);
-    unlink(EmbeddedAccessPath(dir).c_str());
+    writer.ForgetEmbeddedServer();
     claim_.Reset();
   }
   auto handle =

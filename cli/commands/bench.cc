@@ -24,7 +24,7 @@
 #include "common/base/text.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
-#include "common/rundir/salvage.h"
+#include "common/rundir/run_files.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/run_directory.h"
 
@@ -164,7 +164,7 @@ absl::StatusOr<int> ReportEarlierBench(const bench::Options& given, const Args& 
   }
   ASSIGN_OR_RETURN(const std::string dir,
                    FindRunDirectory(given.pool.client, args.positional()[0]));
-  ASSIGN_OR_RETURN(SavedRun saved, LoadCurrentRun(dir));
+  ASSIGN_OR_RETURN(SavedRun saved, RunFiles(dir).LoadCurrent());
   const auto& invocation = saved.spec.invocation();
   if (!WasMadeBy("bench", saved.spec)) {
     return Invalid(dir, " is not a benchmark; see seedbed report");

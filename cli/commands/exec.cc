@@ -59,8 +59,8 @@ bool HoldsFileSince(const std::string& path, const timespec& since) {
 // Removes the run's directory, unless the command has left its work there.
 void DiscardScratch(const std::string& id, const std::string& dir) {
   struct stat planned = {};
-  stat(JoinPath(dir, "plan.json").c_str(), &planned);
-  for (const auto& [folder, since] : {std::pair(JoinPath(dir, "train_0"), timespec()),
+  stat(PlanPath(dir).c_str(), &planned);
+  for (const auto& [folder, since] : {std::pair(JoinPath(dir, SeedName(0)), timespec()),
                                       std::pair(SnapshotDir(dir), planned.st_mtim)}) {
     if (!HoldsFileSince(folder, since)) continue;
     PrintNote("seedbed: what the command wrote is kept in " + Printable(folder) + "\n");

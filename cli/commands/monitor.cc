@@ -9,7 +9,6 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/os/environment.h"
-#include "common/rundir/salvage.h"
 #include "metrics/report/summary_file.h"
 
 namespace seedbed {
@@ -49,10 +48,15 @@ FlagTable MonitorFlags(MonitorCommandOptions* options) {
 // clang-format on
 
 // What the run's record says of the seeds in `dir`; nothing if there is none.
-metrics::VariantLayout RecordedVariant(const std::string& dir) {
-  const auto runs = metrics::LoadRunLayouts(dir, CurrentRecordText);
-  const bool one = runs.ok() && runs->size() == 1 && runs->front().variants.size() == 1;
-  return one ? runs->front().variants[0] : metrics::VariantLayout();
+pb::Run RecordedVariant(const std::string& dir) {
+  const auto runs = metrics::LoadRuns(dir);
+  const bool one =
+      runs.ok() && runs->size() == 1 && metrics::SeedsByVariant(runs->front()).size() == 1;
+  return one ? runs->front() : pb::Run();
+}
+
+metrics::VariantSeeds OnlyVariant(const pb::Run& run) {
+  return run.tasks().empty() ? metrics::VariantSeeds() : metrics::SeedsByVariant(run)[0];
 }
 
 absl::StatusOr<int> MonitorMain(const MonitorCommandOptions& given, const Args& args) {
@@ -62,14 +66,14 @@ absl::StatusOr<int> MonitorMain(const MonitorCommandOptions& given, const Args& 
   monitor::MonitorOptions options = given.monitor;
   options.input = *given.input;
   options.attended = options.once || !GetEnv("SEEDBED_RUN_ID");
-  options.variant = options.attended ? RecordedVariant(options.input).name
+  options.variant = options.attended ? OnlyVariant(RecordedVariant(options.input)).name
                                      : GetEnv("SEEDBED_VARIANT").value_or("");
   if (given.use_wandb) options.wandb = given.wandb;
   ASSIGN_OR_RETURN(const bool found_all, monitor::RunMonitor(options));
   // For a run's own monitor, the coordinator does this when the run ends.
   if (options.attended) {
-    RETURN_IF_ERROR(
-        metrics::DropUnfinishedFromSummary(options.input, RecordedVariant(options.input)));
+    RETURN_IF_ERROR(metrics::DropUnfinishedFromSummary(
+        options.input, OnlyVariant(RecordedVariant(options.input))));
   }
   return found_all ? 0 : kExitFailed;
 }

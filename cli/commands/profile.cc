@@ -20,7 +20,7 @@
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
-#include "common/rundir/salvage.h"
+#include "common/rundir/run_files.h"
 #include "coordinator/plan/paths.h"
 
 namespace seedbed {
@@ -61,13 +61,14 @@ FlagTable ProfileFlags(profile::Options* options) {
 // clang-format on
 
 bool NamesRun(const std::string& word) {
-  return Exists(word) ? Exists(SpecPath(word)) : word.find_first_of("/.") == std::string::npos;
+  return Exists(word) ? RunFiles(word).WasSubmitted()
+                      : word.find_first_of("/.") == std::string::npos;
 }
 
 // Also saves any row that is missing because the run was resumed, or its terminal was closed.
 absl::Status AddRowsOfRun(const ClientOptions& client, const std::string& run, Profiles* profiles) {
   ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(client, run));
-  ASSIGN_OR_RETURN(const SavedRun saved, LoadCurrentRun(dir));
+  ASSIGN_OR_RETURN(const SavedRun saved, RunFiles(dir).LoadCurrent());
   if (!WasMadeBy("profile", saved.spec))
     return Invalid(dir, " is not a profile; see seedbed report");
   for (const pb::Task& task : saved.record.tasks()) {

@@ -25,7 +25,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
-#include "common/rundir/salvage.h"
+#include "common/rundir/run_files.h"
 #include "metrics/report/render/render.h"
 #include "metrics/report/report.h"
 
@@ -116,13 +116,13 @@ std::string HowToReproduce(const pb::RunSpec& spec) {
 
 // The card and the report.
 absl::StatusOr<std::vector<hub::File>> GenerateFiles(const std::string& dir) {
-  ASSIGN_OR_RETURN(const auto layouts, metrics::LoadRunLayouts(dir, CurrentRecordText));
-  ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(layouts, {}));
+  ASSIGN_OR_RETURN(const auto runs, metrics::LoadRuns(dir));
+  ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(runs, {}));
   if (content.keys.empty()) PrintWarning("no metrics were found, so the card has no results");
   const std::string markdown = report::RenderMarkdown(report::StatisticsDocument(content));
   std::string card = absl::StrCat("---\ntags:\n- seedbed\nviewer: false\n---\n\n", markdown);
   // A plain folder of seeds has no plan.
-  if (const absl::StatusOr<SavedRun> run = LoadCurrentRun(dir); run.ok()) {
+  if (const absl::StatusOr<SavedRun> run = RunFiles(dir).LoadCurrent(); run.ok()) {
     if (!HasEnded(run->record.state())) PrintWarning("the run has not ended");
     card += HowToReproduce(run->spec);
   }

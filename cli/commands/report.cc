@@ -16,11 +16,10 @@
 #include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/rundir/salvage.h"
 #include "metrics/read/seed_metrics.h"
 #include "metrics/report/render/document.h"
 #include "metrics/report/render/render.h"
-#include "metrics/report/run_layout.h"
+#include "metrics/report/runs.h"
 
 namespace seedbed {
 namespace {
@@ -64,15 +63,15 @@ absl::StatusOr<std::string> ReadReportFormat(const ReportCommandOptions& options
 }
 
 // If `baseline` is one of several `names`, such as `last`, it is replaced by that run's directory.
-absl::StatusOr<std::vector<metrics::RunLayout>> LoadReportedRuns(const ClientOptions& client,
+absl::StatusOr<std::vector<pb::Run>> LoadReportedRuns(const ClientOptions& client,
                                                                  Words names,
                                                                  std::string* baseline) {
   if (names.empty()) names.emplace_back("last");
-  std::vector<metrics::RunLayout> runs;
+  std::vector<pb::Run> runs;
   for (const std::string& name : names) {
     ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(client, name));
     if (names.size() > 1 && name == *baseline) *baseline = dir;
-    ASSIGN_OR_RETURN(auto found, metrics::LoadRunLayouts(dir, CurrentRecordText));
+    ASSIGN_OR_RETURN(auto found, metrics::LoadRuns(dir));
     std::ranges::move(found, std::back_inserter(runs));
   }
   return runs;
@@ -114,7 +113,7 @@ absl::StatusOr<int> ReportMain(const ReportCommandOptions& given, const Args& ar
   metrics::ReportOptions options = given.report;
   if (format == "html" && !options.timing) options.curve_points = kPlottedPoints;
   RETURN_IF_ERROR(metrics::CheckPatterns(options.patterns));
-  ASSIGN_OR_RETURN(const std::vector<metrics::RunLayout> runs,
+  ASSIGN_OR_RETURN(const std::vector<pb::Run> runs,
                    LoadReportedRuns(given.client, args.operands(), &options.baseline));
   ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(runs, options));
   const absl::Status status = CheckReportHasContent(content, options.timing);

@@ -16,6 +16,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 #include "common/rundir/saved_run.h"
 #include "coordinator/plan/git.h"
 #include "coordinator/plan/resumption.h"
@@ -89,7 +90,7 @@ absl::StatusOr<int> ResumeMain(const ResumeOptions& given, const Args& args) {
   ASSIGN_OR_RETURN(const std::string dir,
                    FindRunDirectory(given.pool.client, args.positional()[0]));
   // The run is loaded twice: to choose its pool, and again once the pool has shown that it is dead.
-  ASSIGN_OR_RETURN(SavedRun run, LoadRun(dir));
+  ASSIGN_OR_RETURN(SavedRun run, RunFiles(dir).Load());
   const bool want_gpus = given.request.shared.resources.gpu_millis || PlannedWithGpus(run.spec);
   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, want_gpus, run.spec));
   ASSIGN_OR_RETURN(run, pool.LoadForResume(dir));

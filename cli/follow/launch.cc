@@ -16,6 +16,7 @@
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 #include "common/rundir/run_view.h"
 #include "common/rundir/saved_run.h"
 #include "coordinator/plan/git.h"
@@ -58,12 +59,10 @@ LaunchResult LeaveRunning(RunHandle& run, const RunView& planned, const LaunchOp
 }
 
 void RelayOnFinishFailure(const std::string& run_dir) {
-  const std::string path = OnFinishPath(run_dir);
-  const std::string output = ReadFile(path).value_or("");
-  const size_t at = output.rfind(kOnFinishFailed);
-  if (at == std::string::npos) return;
-  const absl::string_view line = absl::StripAsciiWhitespace(absl::string_view(output).substr(at));
-  PrintNote(absl::StrCat(Printable(line), "; its output is in ", Printable(path), "\n"));
+  const std::string failure = RunFiles(run_dir).ReadOnFinishFailure();
+  if (failure.empty()) return;
+  PrintNote(absl::StrCat("seedbed: ", Printable(failure), "; its output is in ",
+                         Printable(OnFinishPath(run_dir)), "\n"));
 }
 
 void PrintDryRun(const pb::RunSpec& spec, const SubmitTarget& pool, const LaunchOptions& options) {

@@ -93,7 +93,7 @@ class SeedTable::Gauges {
  public:
   Gauges(const pb::Run& header, const pb::Task& task)
       : logs_{{task.stdout_path(), 0}, {task.stderr_path(), 0}},
-        metrics_({task.dir(), task.stdout_path(), task.stderr_path()},
+        metrics_(TaskFiles::Of(task),
                  {.keys = {header.monitor_keys().begin(), header.monitor_keys().end()},
                   .patterns = {header.metrics_from().begin(), header.metrics_from().end()},
                   .max_log_bytes = int64_t{64} << 10}) {}

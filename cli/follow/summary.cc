@@ -95,16 +95,6 @@ std::string PoolRoom(const Plan& plan, const std::vector<pb::Machine>& machines,
                                          : absl::StrCat(text, ", ", fit, " at a time");
 }
 
-std::string SeedsUsed(const pb::Run& header) {
-  const auto is_decided = [](const pb::Verdict& verdict) {
-    return verdict.result() != "undecided";
-  };
-  return metrics::DescribeSeedsUsed(
-      header.counts().succeeded() + header.counts().failed(),
-      int64_t{header.stopping_rule().max_seeds()} * header.variants_size(),
-      header.state() == pb::STATE_SUCCEEDED || std::ranges::all_of(header.verdicts(), is_decided));
-}
-
 // The rank of the node that decided the outcome of the task's latest attempt.
 int DecisiveRank(const pb::Task& task) {
   const pb::Attempt* attempt = LatestAttempt(task);
@@ -180,7 +170,7 @@ std::string DescribeState(const pb::Run& header, const Style& style) {
     rows.push_back({style.Paint("verdict", Ink::kDim), Printable(verdict.explanation())});
   }
   if (!header.verdicts().empty())
-    rows.push_back({style.Paint("used", Ink::kDim), SeedsUsed(header)});
+    rows.push_back({style.Paint("used", Ink::kDim), metrics::DescribeSeedsUsed(header)});
   rows.push_back({style.Paint("directory", Ink::kDim), Printable(header.dir())});
   return absl::StrCat(RunTitle(header.id(), header.name(), style), " ", phrase, ": ",
                       DescribeCounts(header.counts(), style), "\n", FormatColumns(rows, "  "));

@@ -1,13 +1,14 @@
 #include "common/base/json.h"
 
 #include <rapidjson/error/en.h>
-#include <rapidjson/memorystream.h>
 #include <rapidjson/prettywriter.h>
 #include <rapidjson/reader.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "common/base/status.h"
@@ -21,6 +22,11 @@ constexpr size_t kMaxJsonDepth = 200;
 // RapidJSON's own conversion of numbers is inexact, and can crash, so it hands over their text.
 class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
  public:
+  TreeBuilder() = default;
+  // See ParseJsonWithList.
+  TreeBuilder(absl::string_view list_key, std::function<bool(const Json&)> take)
+      : list_key_(list_key), take_(std::move(take)) {}
+
   bool Null() { return Add(Json()); }
   bool Bool(bool value) { return Add(value); }
   bool RawNumber(const char* text, size_t size, bool /*copy*/) {
@@ -32,7 +38,11 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   }
   bool String(const char* text, size_t size, bool /*copy*/) { return Add(std::string(text, size)); }
   bool StartObject() { return ++depth_ <= kMaxJsonDepth; }
-  bool StartArray() { return StartObject(); }
+  bool StartArray() {
+    if (depth_ == 0) take_ = nullptr;
+    if (depth_ == 1) in_list_ = take_ && stack_.back().as_string() == list_key_;
+    return StartObject();
+  }
   bool EndObject(size_t count) {
     Json::Object members;
     members.reserve(count);
@@ -42,15 +52,27 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     return Close(2 * count, std::move(members));
   }
   bool EndArray(size_t count) {
+    if (depth_ == 2 && std::exchange(in_list_, false)) count = 0;
     const auto end = std::make_move_iterator(stack_.end());
     return Close(count, Json::Array(end - static_cast<ptrdiff_t>(count), end));
   }
 
   bool too_deep() const { return depth_ > kMaxJsonDepth; }
-  Json Take() { return std::move(stack_.back()); }
+  bool stopped_in_list() const { return in_list_ && stopped_; }
+  Json Take() {
+    if (stopped_in_list()) {
+      EndArray(0);
+      EndObject(stack_.size() / 2);
+    }
+    return std::move(stack_.back());
+  }
 
  private:
   bool Add(Json value) {
+    if (in_list_ && depth_ == 2) {
+      stopped_ = !take_(value);
+      return !stopped_;
+    }
     stack_.push_back(std::move(value));
     return true;
   }
@@ -60,9 +82,58 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     return Add(std::move(value));
   }
 
+  const absl::string_view list_key_;
+  std::function<bool(const Json&)> take_;
   std::vector<Json> stack_;
   size_t depth_ = 0;
+  bool in_list_ = false;
+  bool stopped_ = false;
 };
+
+// A RapidJSON input stream of text that comes in pieces.
+class PieceStream {
+ public:
+  using Ch = char;
+
+  explicit PieceStream(absl::FunctionRef<absl::string_view()> read) : read_(read), rest_(read()) {}
+
+  char Peek() const { return rest_.empty() ? '\0' : rest_.front(); }
+  char Take() {
+    const char taken = Peek();
+    if (taken == '\n') ++line_;
+    if (rest_.size() == 1) {
+      rest_ = read_();
+    } else if (!rest_.empty()) {
+      rest_.remove_prefix(1);
+    }
+    return taken;
+  }
+  int64_t line() const { return line_; }
+
+  // The reader needs these to exist.
+  static size_t Tell() { return 0; }
+  static char* PutBegin() { return nullptr; }
+  static void Put(char /*unused*/) {}
+  static size_t PutEnd(char* /*unused*/) { return 0; }
+
+ private:
+  absl::FunctionRef<absl::string_view()> read_;
+  absl::string_view rest_;
+  int64_t line_ = 1;
+};
+
+absl::StatusOr<Json> ParsePieces(absl::FunctionRef<absl::string_view()> read, TreeBuilder builder) {
+  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag |
+                              rapidjson::kParseNanAndInfFlag | rapidjson::kParseIterativeFlag;
+  PieceStream stream(read);
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
+  if (builder.too_deep()) return Invalid("JSON is nested deeper than ", kMaxJsonDepth, " levels");
+  if (result.IsError() && !builder.stopped_in_list()) {
+    return Invalid("not JSON at line ", stream.line(), ": ",
+                   rapidjson::GetParseError_En(result.Code()));
+  }
+  return builder.Take();
+}
 
 std::string NumberText(double number, bool allow_nan) {
   if (std::isfinite(number)) return FormatDouble(number);
@@ -107,18 +178,7 @@ const Json kJsonNull;
 }  // namespace
 
 absl::StatusOr<Json> Json::Parse(absl::string_view text) {
-  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag |
-                              rapidjson::kParseNanAndInfFlag | rapidjson::kParseIterativeFlag;
-  rapidjson::MemoryStream stream(text.data(), text.size());
-  TreeBuilder builder;
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
-  if (builder.too_deep()) return Invalid("JSON is nested deeper than ", kMaxJsonDepth, " levels");
-  if (result.IsError()) {
-    const absl::string_view before = text.substr(0, result.Offset());
-    return Invalid("not JSON at line ", std::count(before.begin(), before.end(), '\n') + 1, ": ",
-                   rapidjson::GetParseError_En(result.Code()));
-  }
-  return builder.Take();
+  return ParsePieces([&] { return std::exchange(text, ""); }, TreeBuilder());
 }
 
 std::string Json::Dump(const JsonStyle& style) const {
@@ -166,6 +226,44 @@ void Json::Append(Json value) {
 }
 
 bool Json::operator==(const Json& other) const { return value_ == other.value_; }
+
+void WriteJsonWithList(const Json& object, absl::string_view key, int count,
+                       absl::FunctionRef<Json(int)> element_at, const JsonStyle& element_style,
+                       absl::FunctionRef<void(absl::string_view)> write) {
+  constexpr size_t kPieceBytes = 64 << 10;
+  rapidjson::StringBuffer buffer;
+  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer(buffer);
+  writer.SetIndent(' ', 2);
+  writer.StartObject();
+  for (const auto& [name, member] : object.as_object()) {
+    if (name == key) continue;
+    WriteJson(name, false, writer);
+    WriteJson(member, false, writer);
+  }
+  WriteJson(key, false, writer);
+  writer.StartArray();
+  for (int at = 0; at < count; ++at) {
+    if (element_style.pretty) {
+      WriteJson(element_at(at), element_style.allow_nan, writer);
+    } else {
+      const std::string line = element_at(at).Dump(element_style);
+      writer.RawValue(line.data(), line.size(), rapidjson::kObjectType);
+    }
+    if (buffer.GetSize() < kPieceBytes) continue;
+    write({buffer.GetString(), buffer.GetSize()});
+    buffer.Clear();
+  }
+  writer.EndArray();
+  writer.EndObject();
+  buffer.Put('\n');
+  write({buffer.GetString(), buffer.GetSize()});
+}
+
+absl::StatusOr<Json> ParseJsonWithList(absl::FunctionRef<std::string()> read, absl::string_view key,
+                                       absl::FunctionRef<bool(const Json&)> take) {
+  std::string piece;
+  return ParsePieces([&]() -> absl::string_view { return piece = read(); }, TreeBuilder(key, take));
+}
 
 std::string FormatDouble(double value) {
   const double size = std::fabs(value);

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
@@ -82,6 +83,17 @@ class Json {
 
   std::variant<std::monostate, bool, int64_t, double, std::string, Array, Object> value_;
 };
+
+// These two handle an object with one list that is too long to be whole in memory.
+
+// Writes `object`, indented, with the list `key` as its last member. Ends with a newline.
+void WriteJsonWithList(const Json& object, absl::string_view key, int count,
+                       absl::FunctionRef<Json(int)> element_at, const JsonStyle& element_style,
+                       absl::FunctionRef<void(absl::string_view)> write);
+// Parses the pieces that `read` gives, up to an empty one. The elements of the list `key` go to
+// `take`, and are missing from the result. So are later members, once `take` has returned false.
+absl::StatusOr<Json> ParseJsonWithList(absl::FunctionRef<std::string()> read, absl::string_view key,
+                                       absl::FunctionRef<bool(const Json&)> take);
 
 // The shortest text that reads back as `value`, as Python's repr gives it: 1.0, 0.0001, 1e-05.
 // `value` must be finite.

@@ -11,7 +11,7 @@
 
 #include "absl/strings/match.h"
 #include "common/base/status.h"
-#include "common/os/atomic_file.h"
+#include "common/os/file_system.h"
 
 namespace seedbed {
 namespace {
@@ -129,9 +129,7 @@ absl::Status WriteAll(int fd, absl::string_view data, absl::string_view name) {
 
 absl::Status WriteFileAtomically(const std::string& path, absl::string_view data,
                                  const WriteOptions& options) {
-  AtomicFile file(path, options);
-  file.Append(data);
-  return file.Commit();
+  return FileSystem::Real().Write(path, data, options);
 }
 
 absl::StatusOr<Fd> LockFile(const std::string& path, mode_t mode) {

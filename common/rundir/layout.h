@@ -1,15 +1,27 @@
 // Where everything lies in a run directory. These names are part of its format.
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "common/os/file_system.h"
 #include "common/run/roster.h"
 #include "common/run/validate.h"
 #include "seedbed/v1/workers.pb.h"
 
 namespace seedbed {
+
+// Where one task writes. Any of these may be empty, or not exist yet.
+struct TaskFiles {
+  static TaskFiles In(absl::string_view variant_dir, absl::string_view task_name);
+  static TaskFiles Of(const pb::Task& task);
+
+  std::string dir;
+  std::string stdout_path;
+  std::string stderr_path;
+  FileSystem* fs = &FileSystem::Real();
+};
 
 // One task of one run: its name and its files.
 struct TaskPlace {
@@ -22,8 +34,7 @@ struct TaskPlace {
   std::string Label() const;
   std::string VariantDir() const;
   std::string Dir() const;
-  std::string StdoutPath() const;
-  std::string StderrPath() const;
+  TaskFiles Files() const { return TaskFiles::In(VariantDir(), Name()); }
   // `{config}`.
   std::string ConfigPath() const;
 
@@ -38,42 +49,40 @@ struct TaskPlace {
 // since NFS garbles a file that two hosts write.
 std::string PathForNode(int node_rank, std::string path);
 
+// Sets the paths of a task that has its name.
+void PlaceTask(absl::string_view variant_dir, pb::Task* task);
+
 // The label of a task in a run record.
 std::string TaskLabel(const pb::Task& task);
 
 // "k3x9w2ab.0.5.1.0": unique, and safe as a file's name.
 std::string KeyName(const pb::AttemptKey& key);
 
+// `train_N`, and the N of such a name.
+std::string SeedName(int index);
+std::optional<int> IndexOfSeed(absl::string_view name);
+
+// Holds what only seedbed reads.
+inline constexpr char kPrivateFolder[] = ".seedbed";
+// Whether a run has a use for `name` at its top, so that no variant's folder may have it.
+bool IsReservedName(absl::string_view name);
+
 std::string RecordPath(absl::string_view run_dir);
-// The output of --on-finish. If that failed, the last line starts with kOnFinishFailed.
+std::string PlanPath(absl::string_view run_dir);
+// The output of --on-finish.
 std::string OnFinishPath(absl::string_view run_dir);
-inline constexpr char kOnFinishFailed[] = "seedbed: --on-finish";
-// `.seedbed`, or a name within it.
-std::string PrivatePath(absl::string_view run_dir, absl::string_view name = "");
-std::string SpecPath(absl::string_view run_dir);
 std::string SnapshotDir(absl::string_view run_dir);
-// Locked while the run is being submitted, and while an embedded host or any of its keepers lives.
-std::string LockPath(absl::string_view run_dir);
-// The access file of the embedded host that last ran it; absent if a cluster did.
+// Job scripts and their output.
+std::string SlurmDir(absl::string_view run_dir);
+// The access file and the log of the embedded server that last ran it.
 std::string EmbeddedAccessPath(absl::string_view run_dir);
+std::string EmbeddedLogPath(absl::string_view run_dir);
 
-// Holds the three kinds of file below.
-std::string AttemptsDir(absl::string_view run_dir);
-// A keeper changes this file's content every `Launch.lease_interval_ms`. Only the change counts,
-// so no two clocks are compared.
-std::string LeasePath(absl::string_view run_dir, const pb::AttemptKey& key);
-// Made by the coordinator when it gives the attempt up. The keeper then kills it, or never starts.
-std::string RevocationPath(absl::string_view run_dir, const pb::AttemptKey& key);
-// The ended attempt's serialized AttemptReport, written atomically by its keeper.
-std::string ExitRecordPath(absl::string_view run_dir, const pb::AttemptKey& key);
-
-// Makes the private folders, and the marker that says whose directory this is.
-absl::Status MarkRunDirectory(const std::string& run_dir, absl::string_view run_id);
-// The run's id; kNotFound for what is no run directory.
-absl::StatusOr<std::string> ReadMarker(const std::string& run_dir);
-// Whether this host sees that run's directory and may write in it. Since NFS shows new files late,
-// a missing marker is waited for, up to `patience_ms`.
-absl::Status CheckRunDirectory(const std::string& run_dir, absl::string_view run_id,
-                               int64_t patience_ms);
+// The composed config, before a seed is filled in.
+std::string VariantConfigPath(absl::string_view variant_dir);
+std::string LogsDir(absl::string_view variant_dir);
+// The monitor's folder, and the statistics that it keeps there.
+std::string MetricsDir(absl::string_view variant_dir);
+std::string SummaryPath(absl::string_view variant_dir);
 
 }  // namespace seedbed

@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "common/os/file_system.h"
+
 namespace seedbed {
 
 // Reads a file as it grows. It may not exist yet, or be cut short and start again. It is opened
@@ -18,7 +20,8 @@ class LogTail {
     int64_t remaining = 0;
   };
 
-  LogTail(std::string path, int64_t offset) : path_(std::move(path)), offset_(offset) {}
+  LogTail(std::string path, int64_t offset, FileSystem& fs = FileSystem::Real())
+      : fs_(&fs), path_(std::move(path)), offset_(offset) {}
 
   // The next bytes, at most `max_bytes`. With more than `max_lag` unread, the file's last instead.
   Chunk Read(int64_t max_bytes, int64_t max_lag);
@@ -28,12 +31,14 @@ class LogTail {
   int64_t offset() const { return offset_; }
 
  private:
+  FileSystem* fs_;
   std::string path_;
   int64_t offset_;
 };
 
 // Where the file's last `lines` lines start, looking back at most `max_bytes`. With 0 lines, its
 // size. 0 if there is no such file.
-int64_t OffsetOfLastLines(const std::string& path, int lines, int64_t max_bytes);
+int64_t OffsetOfLastLines(const std::string& path, int lines, int64_t max_bytes,
+                          FileSystem& fs = FileSystem::Real());
 
 }  // namespace seedbed

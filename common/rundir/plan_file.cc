@@ -6,17 +6,12 @@
 
 #include "common/base/json.h"
 #include "common/base/proto_json.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/os/atomic_file.h"
-#include "common/os/files.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
 
-namespace seedbed::plan {
+namespace seedbed {
 namespace {
-
-constexpr size_t kPlanBufferBytes = 256 << 10;
 
 Json JsonOfMillis(int64_t millis) {
   return millis % 1000 == 0 ? Json(millis / 1000) : Json(static_cast<double>(millis) / 1000);
@@ -57,25 +52,17 @@ Json JsonOfTask(const pb::RunSpec& spec, const RosterEntry& entry) {
 
 }  // namespace
 
-absl::Status WritePlanFile(const pb::RunSpec& spec, const Roster& roster) {
-  AtomicFile file(JoinPath(spec.dir(), "plan.json"), {});
-  std::string text = Json(Json::Object{{"id", spec.id()},
-                                       {"name", spec.name()},
-                                       {"dir", spec.dir()},
-                                       {"working_dir", spec.working_dir()},
-                                       {"invocation", ShellJoin(spec.invocation())},
-                                       {"placement", ToJson(spec.placement())},
-                                       {"failure", ToJson(spec.failure())},
-                                       {"tasks", Json::Array()}})
-                         .Dump({.pretty = true});
-  text.resize(text.rfind(']'));
-  for (int position = 0; position < roster.size(); ++position) {
-    const Json task = JsonOfTask(spec, roster[roster.IdAt(position)]);
-    absl::StrAppend(&text, position == 0 ? "" : ",", "\n    ", task.Dump());
-    if (text.size() >= kPlanBufferBytes) file.Append(std::exchange(text, ""));
-  }
-  file.Append(text + "\n  ]\n}\n");
-  return file.Commit();
+void RenderPlan(const pb::RunSpec& spec, const Roster& roster,
+                absl::FunctionRef<void(absl::string_view)> write) {
+  const Json header = Json::Object{{"id", spec.id()},
+                                   {"name", spec.name()},
+                                   {"dir", spec.dir()},
+                                   {"working_dir", spec.working_dir()},
+                                   {"invocation", ShellJoin(spec.invocation())},
+                                   {"placement", ToJson(spec.placement())},
+                                   {"failure", ToJson(spec.failure())}};
+  const auto task_at = [&](int at) { return JsonOfTask(spec, roster[roster.IdAt(at)]); };
+  WriteJsonWithList(header, "tasks", roster.size(), task_at, {}, write);
 }
 
-}  // namespace seedbed::plan
+}  // namespace seedbed

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "absl/status/status.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/string_view.h"
 #include "common/run/roster.h"
 
-namespace seedbed::plan {
+namespace seedbed {
 
-// Writes plan.json: each task's command, resources and placement, for people to read. It holds one
-// task in memory at a time, and replaces an earlier file in one step.
-absl::Status WritePlanFile(const pb::RunSpec& spec, const Roster& roster);
+// Gives the text of plan.json to `write` in pieces: each task's command, resources and placement,
+// for people to read.
+void RenderPlan(const pb::RunSpec& spec, const Roster& roster,
+                absl::FunctionRef<void(absl::string_view)> write);
 
-}  // namespace seedbed::plan
+}  // namespace seedbed

@@ -142,9 +142,7 @@ pb::Task RunView::Task(int id) const {
     task.set_seed(entry.seed);
     task.set_index(entry.index);
   }
-  task.set_dir(place.Dir());
-  task.set_stdout_path(place.StdoutPath());
-  task.set_stderr_path(place.StderrPath());
+  PlaceTask(place.VariantDir(), &task);
   if (const auto it = tasks_.find(id); it != tasks_.end()) {
     task.set_state(it->second->state());
     *task.mutable_attempts() = it->second->attempts();

@@ -4,33 +4,10 @@
 #include <map>
 #include <utility>
 
-#include "absl/strings/match.h"
-#include "common/base/status.h"
-#include "common/os/files.h"
 #include "common/run/resources.h"
-#include "common/rundir/layout.h"
 
 namespace seedbed {
 namespace {
-
-std::optional<pb::AttemptReport> ParseExitRecord(const std::string& path) {
-  pb::AttemptReport report;
-  if (report.ParseFromString(ReadFile(path).value_or("")) &&
-      report.phase() == pb::AttemptReport::PHASE_ENDED) {
-    return report;
-  }
-  return std::nullopt;
-}
-
-std::vector<pb::AttemptReport> ReadExitRecords(const std::string& run_dir) {
-  std::vector<pb::AttemptReport> reports;
-  const std::string dir = AttemptsDir(run_dir);
-  for (const std::string& name : ListDirectory(dir).value_or(std::vector<std::string>())) {
-    if (!absl::EndsWith(name, ".exit")) continue;
-    if (auto report = ParseExitRecord(JoinPath(dir, name))) reports.push_back(*std::move(report));
-  }
-  return reports;
-}
 
 // The attempt of which those parts have ended, out of `nodes`; absent if they do not decide it.
 std::optional<pb::Attempt> Decide(std::vector<pb::AttemptReport> parts, int nodes) {
@@ -63,11 +40,6 @@ void Enter(pb::Attempt attempt, pb::Task* task) {
   pb::Attempt& latest = *task->mutable_attempts()->rbegin();
   if (attempt.workers().empty()) *attempt.mutable_workers() = latest.workers();
   latest = std::move(attempt);
-}
-
-// Ask before reading the record: a host writes its last one before it lets go of the lock.
-bool HostIsGone(const std::string& run_dir) {
-  return Exists(EmbeddedAccessPath(run_dir)) && !IsLocked(LockPath(run_dir));
 }
 
 }  // namespace
@@ -106,31 +78,6 @@ pb::Run SalvagedRecord(SavedRun run, std::vector<pb::AttemptReport> exit_records
     record.set_reason("the process that was running it died");
   }
   return std::move(record);
-}
-
-void Salvage(SavedRun* run) {
-  if (HasEnded(run->record.state())) return;
-  run->record = SalvagedRecord(*run, ReadExitRecords(run->record.dir()));
-}
-
-absl::StatusOr<SavedRun> LoadCurrentRun(const std::string& run_dir) {
-  const bool gone = HostIsGone(run_dir);
-  ASSIGN_OR_RETURN(SavedRun run, LoadRun(run_dir));
-  if (gone) Salvage(&run);
-  return run;
-}
-
-absl::StatusOr<std::string> CurrentRecordText(const std::string& run_dir) {
-  if (HostIsGone(run_dir) && !HasEnded(LoadHeader(run_dir).value_or(pb::Run()).state())) {
-    const absl::StatusOr<SavedRun> run = LoadCurrentRun(run_dir);
-    if (run.ok()) return RecordText(run->record);
-  }
-  return ReadFile(RecordPath(run_dir));
-}
-
-std::optional<pb::AttemptReport> ReadExitRecord(const std::string& run_dir,
-                                                const pb::AttemptKey& key) {
-  return ParseExitRecord(ExitRecordPath(run_dir, key));
 }
 
 }  // namespace seedbed

@@ -1,11 +1,8 @@
 #include "coordinator/drivers/lease_checker.h"
 
-#include <fcntl.h>
-
 #include "absl/strings/str_cat.h"
-#include "common/os/files.h"
-#include "common/rundir/layout.h"
-#include "common/rundir/salvage.h"
+#include "common/rundir/fence.h"
+#include "common/rundir/run_files.h"
 
 namespace seedbed {
 
@@ -25,17 +22,13 @@ void LeaseChecker::Observe(const core::Effects& effects) {
 
 void LeaseChecker::Check(const core::LeaseCheck& check) {
   core::LeaseChecked answer{.key = check.key};
-  if (check.revoke) {
-    const absl::Status made =
-        OpenFile(RevocationPath(check.run_dir, check.key), O_WRONLY | O_CREAT).status();
-    // Where the directory has been deleted there is nothing left to protect.
-    answer.revoked = made.ok() || absl::IsNotFound(made);
-  }
-  const absl::StatusOr<std::string> lease = ReadFile(LeasePath(check.run_dir, check.key), 4096);
+  const Fence fence(check.run_dir, check.key);
+  answer.revoked = check.revoke && fence.Revoke().ok();
+  const absl::StatusOr<std::string> lease = fence.ReadLease();
   // A file system that fails says nothing about the keeper.
-  if (!lease.ok() && !absl::IsNotFound(lease.status())) return;
-  answer.content = lease.value_or("");
-  answer.exit_record = ReadExitRecord(check.run_dir, check.key);
+  if (!lease.ok()) return;
+  answer.content = *lease;
+  answer.exit_record = RunFiles(check.run_dir).ReadExitRecord(check.key);
   engine_.Post(std::move(answer));
 }
 

@@ -1,12 +1,13 @@
 #include "coordinator/drivers/recorder.h"
 
 #include <chrono>
+#include <deque>
 
 #include "common/base/log.h"
 #include "common/base/proto_json.h"
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
-#include "common/rundir/layout.h"
+#include "common/rundir/run_writer.h"
 #include "common/rundir/saved_run.h"
 #include "metrics/report/summary_file.h"
 
@@ -22,15 +23,15 @@ constexpr int64_t kOnFinishTimeoutMs = 60'000;
 void DropUnfinishedFromSummaries(const RunView& view) {
   const pb::RunSpec& spec = view.spec();
   const bool all_succeeded = view.row().counts().succeeded() == view.plan().roster.seed_count();
-  std::vector<metrics::VariantLayout> variants(spec.variants_size());
+  std::deque<pb::Task> seeds;
+  std::vector<metrics::VariantSeeds> variants(spec.variants_size());
   std::vector<bool> had_last_pass(spec.variants_size());
   for (const int id : view.TouchedTasks()) {
     const RosterEntry& entry = view.plan().roster[id];
     if (all_succeeded && !entry.is_monitor()) continue;
     const pb::Task task = view.Task(id);
     if (!entry.is_monitor()) {
-      variants[entry.variant].seeds.push_back(
-          {.name = task.name(), .seed = task.seed(), .state = EnumWord(task.state())});
+      variants[entry.variant].seeds.push_back(&seeds.emplace_back(task));
     } else if (const pb::Attempt* last = LatestAttempt(task)) {
       had_last_pass[entry.variant] = last->has_exit_code() && last->exit_code() == 0;
     }
@@ -80,10 +81,17 @@ void Recorder::Record(const std::string& id) {
   // First, so that whoever finds run.json final finds these so too.
   if (ended && !finished_before) DropUnfinishedFromSummaries(*view);
   absl::Status status;
-  if (progress.saved_plan != view->shared_plan()) status = SaveSpec(view->spec());
+  const RunWriter writer(view->spec().dir());
+  if (progress.saved_plan != view->shared_plan()) {
+    status = writer.SaveSpec(view->spec());
+    // The submitter has written the plan of the first batch.
+    if (status.ok() && view->spec().batches_size() > 1) {
+      status = writer.SavePlan(view->spec(), view->plan().roster);
+    }
+  }
   if (status.ok()) {
     progress.saved_plan = view->shared_plan();
-    status = SaveRecord(*view);
+    status = writer.SaveRecord(*view);
   }
   if (!status.ok() && !std::exchange(progress.complained, true)) {
     LogWarning("run ", id, ": ", status.message());
@@ -110,7 +118,7 @@ void Recorder::RetryLater(const std::string& id, int generation) {
   executor_.Schedule(id + " again", kRetryMs, [this, id, generation] {
     const std::optional<RunView> view = pool_.View(id);
     if (!view || view->spec().generation() != generation) return;
-    const absl::Status status = SaveRecord(*view);
+    const absl::Status status = RunWriter(view->spec().dir()).SaveRecord(*view);
     if (!status.ok() && !absl::IsNotFound(status)) RetryLater(id, generation);
   });
 }
@@ -125,15 +133,15 @@ void Recorder::RunOnFinish(const RunView& view) {
   SetEnv(&*process.environment, "SEEDBED_RUN_DIR", spec.dir());
   const absl::StatusOr<ProcessResult> result =
       RunProcess(process, kOnFinishTimeoutMs, RecordText(view.Record()));
-  std::string output = result.ok() ? result->out + result->err : "";
+  std::string failure;
   if (!result.ok() || result->exit_code != 0) {
-    const std::string how = result.ok() ? absl::StrCat(" exited with status ", result->exit_code)
-                                        : absl::StrCat(": ", result.status().message());
-    LogWarning("run ", spec.id(), ": --on-finish", how);
-    absl::StrAppend(&output, kOnFinishFailed, how, "\n");
+    failure = result.ok() ? absl::StrCat("--on-finish exited with status ", result->exit_code)
+                          : absl::StrCat("--on-finish: ", result.status().message());
+    LogWarning("run ", spec.id(), ": ", failure);
   }
-  const std::string path = OnFinishPath(spec.dir());
-  (output.empty() ? RemoveTree(path) : WriteFileAtomically(path, output)).IgnoreError();
+  RunWriter(spec.dir())
+      .SaveOnFinish(result.ok() ? result->out + result->err : "", failure)
+      .IgnoreError();
 }
 
 }  // namespace seedbed

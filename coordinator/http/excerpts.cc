@@ -1,8 +1,5 @@
 #include "coordinator/http/excerpts.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
@@ -10,7 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/base/unicode.h"
-#include "common/os/files.h"
+#include "common/rundir/layout.h"
 #include "common/rundir/log_tail.h"
 
 namespace seedbed::http {
@@ -25,12 +22,12 @@ absl::StatusOr<Json> Excerpt(const std::string& path, const Target& target) {
   ASSIGN_OR_RETURN(int64_t offset, target.GetInt("offset", 0, -kFarthestOffset, kFarthestOffset));
   ASSIGN_OR_RETURN(const int64_t limit, target.GetInt("limit", kUsualExcerptBytes,
                                                       kLongestCharacter, kLongestExcerptBytes));
-  struct stat file = {};
-  const bool exists = stat(path.c_str(), &file) == 0;
-  if (exists ? access(path.c_str(), R_OK) != 0 : errno != ENOENT) {
-    return absl::UnavailableError(ErrnoError("read", path).message());
+  const auto file = FileSystem::Real().Open(path);
+  const bool exists = file.ok();
+  if (!exists && !absl::IsNotFound(file.status())) {
+    return absl::UnavailableError(file.status().message());
   }
-  if (offset < 0) offset = std::max<int64_t>(file.st_size + offset, 0);
+  if (exists && offset < 0) offset = std::max<int64_t>((*file)->stamp().bytes + offset, 0);
   LogTail tail(path, exists ? offset : 0);
   LogTail::Chunk chunk = tail.Read(limit, /*max_lag=*/INT64_MAX);
   const int64_t start = tail.offset() - std::ssize(chunk.bytes);
@@ -57,14 +54,14 @@ absl::StatusOr<Json> ConfigExcerpt(const RunSnapshot& run, const Target& target)
   const std::string name = target.Get("variant");
   for (const pb::VariantRecord& variant : run.header.variants()) {
     if (name.empty() || variant.name() == name) {
-      return Excerpt(JoinPath(variant.dir(), "config.yaml"), target);
+      return Excerpt(VariantConfigPath(variant.dir()), target);
     }
   }
   return absl::NotFoundError(absl::StrCat("run ", run.header.id(), " has no variant '", name, "'"));
 }
 
 absl::StatusOr<Json> PlanExcerpt(const RunSnapshot& run, const Target& target) {
-  return Excerpt(JoinPath(run.header.dir(), "plan.json"), target);
+  return Excerpt(PlanPath(run.header.dir()), target);
 }
 
 }  // namespace seedbed::http

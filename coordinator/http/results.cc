@@ -7,11 +7,10 @@
 #include "absl/strings/str_join.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
-#include "common/rundir/salvage.h"
-#include "common/rundir/saved_run.h"
+#include "common/rundir/run_files.h"
 #include "coordinator/http/series.h"
 #include "metrics/report/report.h"
-#include "metrics/report/run_layout.h"
+#include "metrics/report/runs.h"
 
 namespace seedbed::http {
 namespace {
@@ -52,7 +51,7 @@ absl::StatusOr<Json> Results::Report(const RunSnapshot& run, const Target& targe
     ASSIGN_OR_RETURN(options.reduction, metrics::Reduction::Parse(reduce));
   }
   // The report goes by run.json, which may lag behind `run`.
-  const pb::Run saved = LoadHeader(run.header.dir()).value_or(pb::Run());
+  const pb::Run saved = RunFiles(run.header.dir()).LoadHeader().value_or(pb::Run());
   const std::string basis =
       absl::StrCat(saved.SerializeAsString(), "\n", run.header.state(), "\n", options.baseline,
                    "\n", reduce, "\n", absl::StrJoin(options.keys, "\n"));
@@ -60,9 +59,8 @@ absl::StatusOr<Json> Results::Report(const RunSnapshot& run, const Target& targe
   // Running seeds count only until one has succeeded.
   const bool steady = saved.counts().succeeded() > 0 || HasEnded(saved.state());
   if (!steady || basis != memory->report_basis) {
-    ASSIGN_OR_RETURN(const auto layouts,
-                     metrics::LoadRunLayouts(run.header.dir(), CurrentRecordText));
-    ASSIGN_OR_RETURN(const metrics::Report report, metrics::BuildReport(layouts, options));
+    ASSIGN_OR_RETURN(const auto runs, metrics::LoadRuns(run.header.dir()));
+    ASSIGN_OR_RETURN(const metrics::Report report, metrics::BuildReport(runs, options));
     memory->report = metrics::ReportJson(report);
     memory->report_basis = basis;
   }

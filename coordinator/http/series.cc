@@ -87,7 +87,7 @@ Json SeriesReader::Read(const RunSnapshot& run, std::vector<std::string> keys) {
     const Seed& seed = seeds_[task.id()];
     seeds.push_back(SeedJson(task, seed.digest, keys));
     metrics::SeedSummary& shown = by_variant[task.variant()].emplace_back();
-    shown.layout = &seed.layout;
+    shown.task = &seed.task;
     for (const std::string& key : keys) {
       if (const metrics::SeriesSummary* series = seed.digest.Find(key)) shown.series[key] = *series;
     }
@@ -127,16 +127,12 @@ void SeriesReader::Refresh(const pb::Run& header, const pb::Task& task, size_t p
   Seed& seed = seeds_[task.id()];
   if (!seed.files) {
     if (seed.attempts == task.attempts_size()) return;
-    seed.layout = {.name = task.name(), .seed = task.seed()};
-    seed.files.emplace(metrics::SeedFiles{task.dir(), task.stdout_path(), task.stderr_path()},
+    seed.task = task;
+    seed.files.emplace(TaskFiles::Of(task),
                        metrics::ReadOptions{.patterns = {header.metrics_from().begin(),
                                                          header.metrics_from().end()}});
   }
-  const bool ended = HasEnded(task.state());
-  const metrics::Writer writer = task.state() == pb::STATE_SUCCEEDED ? metrics::Writer::kSucceeded
-                                 : ended                             ? metrics::Writer::kGone
-                                                                     : metrics::Writer::kRunning;
-  if (seed.files->Poll(writer)) {
+  if (seed.files->Poll(metrics::WriterOf(task))) {
     seed.digest.series.clear();
     for (const auto& [key, series] : seed.files->series()) {
       seed.digest.series[key] = metrics::SummarizeSeries(*series, {.curve_points = points});
@@ -144,7 +140,7 @@ void SeriesReader::Refresh(const pb::Run& header, const pb::Task& task, size_t p
   }
   seed.files->TakeWarnings();  // The report gives the same ones.
   seed.attempts = task.attempts_size();
-  if (ended) seed.files.reset();
+  if (HasEnded(task.state())) seed.files.reset();
 }
 
 std::vector<std::string> SeriesReader::KeysByInterest(const pb::Run& header) const {

@@ -23,7 +23,7 @@ class SeriesReader {
 
  private:
   struct Seed {
-    metrics::SeedLayout layout;
+    pb::Task task;
     metrics::SeedSummary digest;
     // Absent once it has been read to its end.
     std::optional<metrics::SeedMetrics> files;

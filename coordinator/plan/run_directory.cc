@@ -9,7 +9,8 @@
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
-#include "common/rundir/plan_file.h"
+#include "common/rundir/run_files.h"
+#include "common/rundir/run_writer.h"
 #include "coordinator/plan/interrupt.h"
 
 namespace seedbed::plan {
@@ -47,7 +48,7 @@ absl::StatusOr<std::string> FindFreeDirectory(const std::string& wanted, bool ma
   if (!IsInUse(path)) return path;
   return Invalid(
       "the run directory ", path, " is not empty; choose another",
-      Exists(SpecPath(path)) ? ", or go on with: seedbed resume " + ShellQuote(path) : "");
+      RunFiles(path).WasSubmitted() ? ", or go on with: seedbed resume " + ShellQuote(path) : "");
 }
 
 absl::Status LayOutTasks(const pb::RunSpec& spec) {
@@ -56,9 +57,9 @@ absl::Status LayOutTasks(const pb::RunSpec& spec) {
     RETURN_IF_ERROR(CheckNotInterrupted());
     const TaskPlace task(spec, roster[id]);
     RETURN_IF_ERROR(MakeDirectories(task.Dir()));
-    if (task.index == 0) RETURN_IF_ERROR(MakeDirectories(DirName(task.StdoutPath())));
+    if (task.index == 0) RETURN_IF_ERROR(MakeDirectories(LogsDir(task.VariantDir())));
   }
-  return WritePlanFile(spec, roster);
+  return RunWriter(spec.dir()).SavePlan(spec, roster);
 }
 
 absl::Status NewRunDirectory::Create(const Draft& draft) {
@@ -79,7 +80,7 @@ absl::Status NewRunDirectory::Fill(const Draft& draft) {
   const pb::RunSpec& spec = draft.spec;
   RETURN_IF_ERROR(MakeAndRemember(spec.dir()));
   // The claim succeeds for only one of the launches that found the directory free.
-  if (mkdir(PrivatePath(spec.dir()).c_str(), 0777) != 0) {
+  if (mkdir(JoinPath(spec.dir(), kPrivateFolder).c_str(), 0777) != 0) {
     if (errno != EEXIST && errno != ENOENT) return ErrnoError("write in", spec.dir());
     return absl::AbortedError("another run has just taken the directory " + spec.dir());
   }
@@ -89,7 +90,7 @@ absl::Status NewRunDirectory::Fill(const Draft& draft) {
   for (int i = 0; i < spec.variants_size(); ++i) {
     if (draft.configs[i].empty()) continue;
     RETURN_IF_ERROR(WriteFileAtomically(
-        JoinPath(spec.dir(), spec.variants(i).folder(), "config.yaml"), draft.configs[i]));
+        VariantConfigPath(JoinPath(spec.dir(), spec.variants(i).folder())), draft.configs[i]));
   }
   if (!draft.snapshot) return absl::OkStatus();
   // A trainer cannot make `data/x` through a link that leads nowhere. Where this fails, the path
@@ -109,10 +110,10 @@ absl::Status NewRunDirectory::MakeAndRemember(const std::string& path) {
 void NewRunDirectory::Undo() {
   if (!claimed_.empty()) {
     for (const std::string& name : ListDirectory(claimed_).value_or(std::vector<std::string>())) {
-      if (name != BaseName(PrivatePath(""))) RemoveTree(JoinPath(claimed_, name)).IgnoreError();
+      if (name != kPrivateFolder) RemoveTree(JoinPath(claimed_, name)).IgnoreError();
     }
     // The claim is removed last, so that no other launch enters while the rest is being removed.
-    RemoveTree(PrivatePath(claimed_)).IgnoreError();
+    RemoveTree(JoinPath(claimed_, kPrivateFolder)).IgnoreError();
   }
   for (; !made_.empty(); made_.pop_back()) rmdir(made_.back().c_str());
   claimed_.clear();

@@ -19,6 +19,7 @@
 #include "common/base/units.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
+#include "common/rundir/layout.h"
 #include "coordinator/plan/git.h"
 #include "coordinator/plan/interrupt.h"
 #include "coordinator/plan/limits.h"
@@ -78,7 +79,7 @@ class Surveyor {
       return Entry{.name = name, .kind = Entry::Kind::kFile, .bytes = info.st_size};
     }
     if (S_ISDIR(info.st_mode) && access(path.c_str(), R_OK | X_OK) == 0 &&
-        !Exists(JoinPath(path, ".seedbed"))) {
+        !Exists(JoinPath(path, kPrivateFolder))) {
       Entry folder = {.name = name};
       RETURN_IF_ERROR(Fill(path, &folder));
       return folder;

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
 #include "coordinator/plan/limits.h"
 #include "coordinator/plan/paths.h"
@@ -121,8 +122,7 @@ std::string FillVaried(absl::string_view text, const VariedValues& values) {
 absl::StatusOr<std::vector<std::string>> NameFolders(const std::vector<VariantRequest>& variants) {
   if (variants.size() == 1 && variants[0].name.empty()) return std::vector<std::string>(1);
   std::set<std::string> names;
-  std::set<std::string> taken = {"config.yaml", "configs",   "logs",
-                                 "metrics",     "plan.json", "run.json"};
+  std::set<std::string> taken;
   std::map<std::string, int> last_suffix;
   std::vector<std::string> folders;
   for (const VariantRequest& variant : variants) {
@@ -133,7 +133,8 @@ absl::StatusOr<std::vector<std::string>> NameFolders(const std::vector<VariantRe
     // Readers take a folder named train_N for a seed.
     if (absl::StartsWith(stem, "train_") && absl::ascii_isdigit(stem[6])) stem[5] = '-';
     std::string folder = stem;
-    while (!taken.insert(absl::AsciiStrToLower(folder)).second) {
+    while (IsReservedName(absl::AsciiStrToLower(folder)) ||
+           !taken.insert(absl::AsciiStrToLower(folder)).second) {
       folder = absl::StrCat(stem, "-", ++last_suffix[stem] + 1);
     }
     folders.push_back(std::move(folder));

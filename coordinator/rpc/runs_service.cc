@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "common/rpc/channel.h"
 #include "common/run/validate.h"
-#include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 #include "coordinator/rpc/services.h"
 #include "seedbed/v1/runs.grpc.pb.h"
 
@@ -83,7 +83,7 @@ class RunsService : public pb::Runs::Service {
   absl::Status Accept(const pb::SubmitRequest& request) {
     const pb::RunSpec& spec = request.spec();
     RETURN_IF_ERROR(ValidateSpec(spec));
-    RETURN_IF_ERROR(CheckRunDirectory(spec.dir(), spec.id(), kMarkerPatienceMs));
+    RETURN_IF_ERROR(RunFiles(spec.dir()).AwaitVisible(spec.id(), kMarkerPatienceMs));
     const auto plan = std::make_shared<const Plan>(spec);
     RETURN_IF_ERROR(backend_.engine.Call(
         core::Submitted{.plan = plan,

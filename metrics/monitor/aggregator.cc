@@ -10,9 +10,9 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
+#include "common/rundir/run_files.h"
 #include "metrics/read/keys.h"
 #include "metrics/report/report.h"
-#include "metrics/report/run_layout.h"
 #include "metrics/report/summary_file.h"
 
 namespace seedbed::monitor {
@@ -25,7 +25,7 @@ constexpr int kMostSeedWarnings = 50;
 constexpr int64_t kLogBytesPerPass = 8 << 20;
 
 bool HasResults(const std::string& dir) {
-  return Exists(metrics::SummaryPath(dir)) || Exists(JoinPath(dir, "metrics/metrics.json"));
+  return Exists(SummaryPath(dir)) || Exists(JoinPath(MetricsDir(dir), "metrics.json"));
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ bool HasResults(const std::string& dir) {
 Aggregator::Aggregator(const MonitorOptions& options, Journal& journal, WandbFeed* wandb)
     : options_(options),
       journal_(journal),
-      metrics_dir_(JoinPath(options.input, "metrics")),
+      metrics_dir_(MetricsDir(options.input)),
       read_options_{.keys = options.keys,
                     .patterns = options.patterns,
                     .step_key = options.format.index_key,
@@ -42,7 +42,7 @@ Aggregator::Aggregator(const MonitorOptions& options, Journal& journal, WandbFee
       keeps_earlier_results_(options.attended && HasResults(options.input)) {}
 
 absl::StatusOr<bool> Aggregator::Pass(bool last) {
-  ASSIGN_OR_RETURN(std::vector<int> indexes, metrics::ListSeedIndexes(options_.input));
+  ASSIGN_OR_RETURN(std::vector<int> indexes, ListSeeds(options_.input));
   const bool same_seeds = indexes == indexes_ && !files_are_stale_;
   indexes_ = std::move(indexes);
   if (indexes_.empty()) {
@@ -77,7 +77,7 @@ bool Aggregator::PollSeeds(bool last) {
 bool Aggregator::PollSeed(int index, bool last) {
   auto known = seeds_.find(index);
   if (known == seeds_.end()) {
-    const metrics::SeedFiles files = metrics::FilesOfSeed(options_.input, metrics::SeedName(index));
+    const TaskFiles files = TaskFiles::In(options_.input, SeedName(index));
     known = seeds_.try_emplace(index, files, read_options_).first;
   }
   metrics::SeedMetrics& seed = known->second;
@@ -140,7 +140,7 @@ absl::Status Aggregator::WriteRows(bool same_seeds, bool last) {
     if (seed != seeds_.end() && std::ranges::any_of(keys, has)) {
       ready.push_back(&seed->second);
     } else {
-      waited_for.push_back(metrics::SeedName(indexes_[i]));
+      waited_for.push_back(SeedName(indexes_[i]));
     }
   }
   if (!waited_for.empty()) {
@@ -161,11 +161,11 @@ absl::Status Aggregator::WriteRows(bool same_seeds, bool last) {
   }
   if (const auto& mismatch = rows_.first_mismatch();
       mismatch && chosen && mismatch->seed < indexes_.size()) {
-    const std::string first = metrics::SeedName(indexes_.front());
-    journal_.Warn(absl::StrCat(
-        "seeds evaluate at different steps: ", first, "'s step ", mismatch->step_of_first_seed,
-        " is averaged with ", metrics::SeedName(indexes_[mismatch->seed]), "'s step ",
-        mismatch->step, "; metrics/logs.json.txt gives the steps of ", first));
+    const std::string first = SeedName(indexes_.front());
+    journal_.Warn(absl::StrCat("seeds evaluate at different steps: ", first, "'s step ",
+                               mismatch->step_of_first_seed, " is averaged with ",
+                               SeedName(indexes_[mismatch->seed]), "'s step ", mismatch->step,
+                               "; metrics/logs.json.txt gives the steps of ", first));
   }
   return absl::OkStatus();
 }
@@ -179,7 +179,7 @@ absl::Status Aggregator::WriteSummary() const {
       const metrics::Series* series = seed.Find(key);
       if (series == nullptr || !std::isfinite(series->Latest())) continue;
       metric.values.push_back(series->Latest());
-      metric.seeds.push_back(metrics::SeedName(index));
+      metric.seeds.push_back(SeedName(index));
     }
     variant.metrics.push_back(std::move(metric));
   }

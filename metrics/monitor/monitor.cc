@@ -11,10 +11,10 @@
 #include "common/base/status.h"
 #include "common/os/files.h"
 #include "common/os/signals.h"
+#include "common/rundir/run_files.h"
 #include "metrics/monitor/aggregator.h"
 #include "metrics/monitor/journal.h"
 #include "metrics/read/seed_metrics.h"
-#include "metrics/report/run_layout.h"
 
 namespace seedbed::monitor {
 namespace {
@@ -48,7 +48,7 @@ absl::Status CheckOptions(MonitorOptions& options) {
   }
   if (!IsDirectory(options.input)) return Invalid("--input ", options.input, " is not a directory");
   if (!options.once) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<int> indexes, metrics::ListSeedIndexes(options.input));
+  ASSIGN_OR_RETURN(const std::vector<int> indexes, ListSeeds(options.input));
   if (!indexes.empty()) return absl::OkStatus();
   return Invalid(options.input,
                  " has no folders named train_0, train_1, ...; if the run has variants, "
@@ -88,7 +88,7 @@ void FollowUntilStopped(const MonitorOptions& options, const SignalQueue& stop,
 
 absl::StatusOr<bool> RunMonitor(MonitorOptions options) {
   RETURN_IF_ERROR(CheckOptions(options));
-  const std::string metrics_dir = JoinPath(options.input, "metrics");
+  const std::string metrics_dir = MetricsDir(options.input);
   RETURN_IF_ERROR(MakeDirectories(metrics_dir));
   Journal journal(JoinPath(metrics_dir, "metrics.log"), options.attended);
   const std::unique_ptr<WandbFeed> wandb =

@@ -27,7 +27,7 @@ bool SurvivesThinning(int64_t rows) {
 absl::Status RowFiles::Update(const Input& input) {
   const bool afresh = !builder_ || !input.same_seeds || builder_->keys() != input.keys ||
                       !builder_->IsCurrent(input.seeds) ||
-                      metrics::FileStamp::Of(JoinPath(dir_, kRowsName)).bytes != stamp_.bytes;
+                      FileSystem::Real().StampOf(JoinPath(dir_, kRowsName)).bytes != stamp_.bytes;
   if (afresh) {
     builder_.emplace(input.keys, format_, input.seeds);
     written_up_to_ = 0;
@@ -51,7 +51,7 @@ absl::Status RowFiles::WriteRows(const Input& input, bool afresh) {
     status = ErrnoError("write", path);
   }
   if (!status.ok() && afresh) unlink(target.c_str());
-  stamp_ = metrics::FileStamp::Of(path);
+  stamp_ = FileSystem::Real().StampOf(path);
   return status;
 }
 

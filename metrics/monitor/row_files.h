@@ -9,9 +9,9 @@
 
 #include "absl/status/status.h"
 #include "common/base/json.h"
+#include "common/os/file_system.h"
 #include "metrics/monitor/row_builder.h"
 #include "metrics/monitor/wandb_feed.h"
-#include "metrics/read/file_tail.h"
 
 namespace seedbed::monitor {
 
@@ -60,7 +60,7 @@ class RowFiles {
 
   std::optional<RowBuilder> builder_;
   int64_t written_up_to_ = 0;  // The count of rows when one was last written.
-  metrics::FileStamp stamp_;   // Of logs.json.txt as this object left it.
+  FileStamp stamp_;            // Of logs.json.txt as this object left it.
   std::optional<int64_t> newest_index_;
   std::optional<Mismatch> first_mismatch_;
 };

@@ -17,6 +17,7 @@
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed {
 
@@ -121,7 +122,7 @@ void WandbFeed::Kill() {
   waitpid(std::exchange(child_, 0), nullptr, 0);
 }
 
-std::string WandbFeed::LogPath() const { return JoinPath(input_dir_, "metrics", "wandb.log"); }
+std::string WandbFeed::LogPath() const { return JoinPath(MetricsDir(input_dir_), "wandb.log"); }
 
 }  // namespace monitor
 }  // namespace seedbed

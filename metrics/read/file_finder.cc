@@ -1,13 +1,10 @@
 #include "metrics/read/file_finder.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
 #include <initializer_list>
-#include <memory>
 #include <optional>
 #include <tuple>
 
@@ -124,7 +121,7 @@ bool FileFinder::Refresh(bool force) {
   // A path given in full may lead through a link or a hidden folder.
   for (const std::string& pattern : patterns_) {
     std::string path(absl::StripPrefix(pattern, "./"));
-    if (std::ranges::count(files, path) == 0 && Exists(JoinPath(dir_, path)))
+    if (std::ranges::count(files, path) == 0 && fs_.Stat(JoinPath(dir_, path)).ok())
       files.push_back(std::move(path));
   }
   Group(std::move(files));
@@ -137,27 +134,22 @@ bool FileFinder::MayHaveChanged() const {
   return std::ranges::any_of(folders_, [&](const Folder& folder) {
     const std::chrono::nanoseconds modified(folder.stamp.modified_ns);
     return (modified > listed - kFileTimeResolution && modified < listed + kFileTimeResolution) ||
-           FileStamp::Of(JoinPath(dir_, folder.relative_path)) != folder.stamp;
+           fs_.StampOf(JoinPath(dir_, folder.relative_path)) != folder.stamp;
   });
 }
 
 void FileFinder::List(size_t folder_index, std::vector<std::string>& files, int& entries_left) {
   const Folder folder = folders_[folder_index];
   const std::string path = JoinPath(dir_, folder.relative_path);
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(path.c_str()), closedir);
-  struct stat status = {};
-  if (listing == nullptr || fstat(dirfd(listing.get()), &status) != 0) return;
-  folders_[folder_index].stamp = FileStamp::Of(status);
+  const FileStamp stamp = fs_.StampOf(path);
   // A folder may use half of the entries left, so that one folder of images cannot hide the others.
-  for (const int floor = entries_left / 2; entries_left > floor; --entries_left) {
-    const dirent* const entry =
-        readdir(listing.get());  // NOLINT(concurrency-mt-unsafe): own stream
-    if (entry == nullptr) return;
-    const absl::string_view name = entry->d_name;
+  const auto entries = fs_.List(path, entries_left - (entries_left / 2));
+  if (!entries.ok()) return;
+  folders_[folder_index].stamp = stamp;
+  entries_left -= static_cast<int>(entries->size());
+  for (const auto& [name, is_folder] : *entries) {
     if (name.front() == '.') continue;
     std::string relative = JoinPath(folder.relative_path, name);
-    const bool is_folder = entry->d_type == DT_DIR ||
-                           (entry->d_type == DT_UNKNOWN && IsDirectory(JoinPath(path, name)));
     if (!is_folder) {
       files.push_back(std::move(relative));
     } else if (patterns_.empty() && IsNumbered(name, "checkpoint-")) {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "metrics/read/file_tail.h"
+#include "common/os/file_system.h"
 
 namespace seedbed::metrics {
 
@@ -34,8 +34,8 @@ struct FileGroup {
 class FileFinder {
  public:
   // With `patterns`, only what they match.
-  FileFinder(std::string dir, std::vector<std::string> patterns)
-      : dir_(std::move(dir)), patterns_(std::move(patterns)) {}
+  FileFinder(FileSystem& fs, std::string dir, std::vector<std::string> patterns)
+      : fs_(fs), dir_(std::move(dir)), patterns_(std::move(patterns)) {}
 
   // Looks again if a folder may have changed, or if forced. Returns whether it did.
   bool Refresh(bool force);
@@ -55,6 +55,7 @@ class FileFinder {
   void List(size_t folder_index, std::vector<std::string>& files, int& entries_left);
   void Group(std::vector<std::string> files);
 
+  FileSystem& fs_;
   std::string dir_;
   std::vector<std::string> patterns_;
   std::vector<Folder> folders_;

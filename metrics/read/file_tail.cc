@@ -1,16 +1,10 @@
 #include "metrics/read/file_tail.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <functional>
-#include <string_view>
+#include <memory>
 
 #include "common/base/status.h"
-#include "common/os/fd.h"
-#include "common/os/files.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -21,69 +15,52 @@ constexpr int64_t kCheapToRereadBytes = 1 << 20;
 
 }  // namespace
 
-FileStamp FileStamp::Of(const std::string& path) {
-  struct stat status = {};
-  return stat(path.c_str(), &status) == 0 ? Of(status) : FileStamp();
-}
-
-FileStamp FileStamp::Of(const struct stat& status) {
-  // Unsigned, since a file's time may be anything.
-  const uint64_t modified_ns = (static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000) +
-                               static_cast<uint64_t>(status.st_mtim.tv_nsec);
-  return {.inode = status.st_ino,
-          .bytes = S_ISREG(status.st_mode) ? status.st_size : 0,
-          .modified_ns = static_cast<int64_t>(modified_ns)};
-}
-
 absl::StatusOr<FileTail::Progress> FileTail::Feed(Parser& parser, Writer writer,
                                                   int64_t max_bytes) {
   const Progress if_empty = offset_ > 0 ? Progress::kRewritten : Progress::kNone;
   if (writer == Writer::kRunning) {
-    const FileStamp cached = FileStamp::Of(path_);
+    const FileStamp cached = fs_->StampOf(path_);
     if (cached == stamp_) return Progress::kNone;
     if (cached.bytes == 0) return if_empty;
   }
-  // Opening makes NFS fetch the file's true size. O_NONBLOCK is for a FIFO of this name.
-  const absl::StatusOr<Fd> fd = OpenFile(path_, O_RDONLY | O_NONBLOCK);
-  if (absl::IsNotFound(fd.status())) return if_empty;
-  RETURN_IF_ERROR(fd.status());
-  struct stat status = {};
-  if (fstat(fd->get(), &status) != 0) return ErrnoError("read", path_);
-  const FileStamp now = FileStamp::Of(status);
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> opened = fs_->Open(path_);
+  if (absl::IsNotFound(opened.status())) return if_empty;
+  RETURN_IF_ERROR(opened.status());
+  const ReadableFile& file = **opened;
+  const FileStamp now = file.stamp();
   if (now.bytes == 0) return if_empty;
 
   // A large file whose time alone has changed was more likely touched, or flushed, than edited.
   const bool edited =
       now != stamp_ && now.bytes == stamp_.bytes && now.bytes <= kCheapToRereadBytes;
   if (offset_ > 0 && (now.inode != stamp_.inode || now.bytes < offset_ || edited ||
-                      Fingerprint(fd->get()) != fingerprint_)) {
+                      Fingerprint(file) != fingerprint_)) {
     return Progress::kRewritten;
   }
   const int64_t start = offset_;
   const bool skips = now.bytes - offset_ > max_bytes;
   // Reads less than it may: a log that floods is likely to go on, and its curve has a gap anyway.
   if (skips) offset_ = now.bytes - (max_bytes / 16);
-  const absl::Status fed = FeedUpTo(fd->get(), now.bytes, skips, parser, writer);
-  fingerprint_ = Fingerprint(fd->get());
+  const absl::Status fed = FeedRest(file, skips, parser, writer);
+  fingerprint_ = Fingerprint(file);
   stamp_ = fed.ok() ? now : FileStamp{.inode = now.inode};
   RETURN_IF_ERROR(fed);
   if (skips) return Progress::kReadNewestOnly;
   return offset_ > start ? Progress::kRead : Progress::kNone;
 }
 
-absl::Status FileTail::FeedUpTo(int fd, int64_t end, bool from_mid_line, Parser& parser,
+absl::Status FileTail::FeedRest(const ReadableFile& file, bool from_mid_line, Parser& parser,
                                 Writer writer) {
   std::string unused;  // The bytes from offset_ on.
   while (true) {
     const auto held = static_cast<int64_t>(unused.size());
     // Doubling keeps one long record from being searched again for every chunk.
-    const int64_t wanted = std::min(std::max(kChunkBytes, held), end - offset_ - held);
+    const int64_t wanted =
+        std::min(std::max(kChunkBytes, held), file.stamp().bytes - offset_ - held);
     if (wanted <= 0) break;
-    unused.resize(held + wanted);
-    const ssize_t count = pread(fd, unused.data() + held, wanted, offset_ + held);
-    if (count < 0) return ErrnoError("read", path_);
-    if (count == 0) return absl::OkStatus();  // It shrank, as the next poll will see.
-    unused.resize(held + count);
+    RETURN_IF_ERROR(file.Read(offset_ + held, wanted, &unused));
+    if (std::ssize(unused) == held)
+      return absl::OkStatus();  // It shrank, as the next poll will see.
     size_t used = 0;
     if (from_mid_line) {
       used = std::min(unused.find_first_of("\r\n"), unused.size());
@@ -100,14 +77,11 @@ absl::Status FileTail::FeedUpTo(int fd, int64_t end, bool from_mid_line, Parser&
   return absl::OkStatus();
 }
 
-size_t FileTail::Fingerprint(int fd) const {
-  std::array<char, 2 * kFingerprintBytes> bytes = {};
+size_t FileTail::Fingerprint(const ReadableFile& file) const {
   const int64_t count = std::min(offset_, kFingerprintBytes);
-  if (pread(fd, bytes.data(), count, 0) != count ||
-      pread(fd, bytes.data() + count, count, offset_ - count) != count) {
-    return 0;
-  }
-  return std::hash<std::string_view>()(std::string_view(bytes.data(), 2 * count));
+  std::string ends;
+  if (!file.Read(0, count, &ends).ok() || !file.Read(offset_ - count, count, &ends).ok()) return 0;
+  return std::hash<std::string>()(ends);
 }
 
 }  // namespace seedbed::metrics

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -9,22 +7,11 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "common/os/file_system.h"
 #include "metrics/read/formats/record.h"
 #include "metrics/read/seed_metrics.h"
 
 namespace seedbed::metrics {
-
-// Enough of stat() to tell that a file or folder has changed. All zero if there is none.
-struct FileStamp {
-  static FileStamp Of(const std::string& path);
-  static FileStamp Of(const struct stat& status);
-
-  friend bool operator==(const FileStamp&, const FileStamp&) = default;
-
-  uint64_t inode = 0;
-  int64_t bytes = 0;  // 0 for anything but a regular file.
-  int64_t modified_ns = 0;
-};
 
 // Feeds a growing file to a parser, each byte once.
 class FileTail {
@@ -36,7 +23,7 @@ class FileTail {
     kRewritten,       // What was fed is no longer there. Start again with a new FileTail.
   };
 
-  explicit FileTail(std::string path) : path_(std::move(path)) {}
+  FileTail(FileSystem& fs, std::string path) : fs_(&fs), path_(std::move(path)) {}
 
   // A file that does not exist counts as empty.
   absl::StatusOr<Progress> Feed(Parser& parser, Writer writer,
@@ -46,10 +33,12 @@ class FileTail {
   int64_t offset() const { return offset_; }
 
  private:
-  absl::Status FeedUpTo(int fd, int64_t end, bool from_mid_line, Parser& parser, Writer writer);
+  absl::Status FeedRest(const ReadableFile& file, bool from_mid_line, Parser& parser,
+                        Writer writer);
   // A hash of the first and last bytes before offset_.
-  size_t Fingerprint(int fd) const;
+  size_t Fingerprint(const ReadableFile& file) const;
 
+  FileSystem* fs_;
   std::string path_;
   FileStamp stamp_;
   int64_t offset_ = 0;

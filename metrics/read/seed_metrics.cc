@@ -35,8 +35,10 @@ bool IsCopy(Format format, const Series& a, const Series& b) {
 
 class SeedMetrics::State {
  public:
-  State(SeedFiles files, ReadOptions options)
-      : options_(std::move(options)), finder_(std::move(files.dir), options_.patterns) {
+  State(TaskFiles files, ReadOptions options)
+      : options_(std::move(options)),
+        fs_(*files.fs),
+        finder_(fs_, std::move(files.dir), options_.patterns) {
     AddOutputStream("stdout", std::move(files.stdout_path));
     AddOutputStream("stderr", std::move(files.stderr_path));
     MatchSourcesToFiles();
@@ -84,7 +86,7 @@ class SeedMetrics::State {
         return source->group().name == group.name;
       });
       if (known == old.end()) {
-        sources_.push_back(std::make_unique<Source>(std::move(group), options_, warnings_));
+        sources_.push_back(std::make_unique<Source>(fs_, std::move(group), options_, warnings_));
         continue;
       }
       (*known)->SetPaths(std::move(group.paths));
@@ -176,6 +178,7 @@ class SeedMetrics::State {
   }
 
   const ReadOptions options_;
+  FileSystem& fs_;
   FileFinder finder_;
   FileWarnings warnings_;
   std::vector<FileGroup> output_streams_;
@@ -200,7 +203,13 @@ absl::Status CheckPatterns(const std::vector<std::string>& patterns) {
   return absl::OkStatus();
 }
 
-SeedMetrics::SeedMetrics(SeedFiles files, ReadOptions options)
+Writer WriterOf(const pb::Task& task) {
+  if (!task.has_seed()) return Writer::kGone;
+  if (task.state() == pb::STATE_SUCCEEDED) return Writer::kSucceeded;
+  return HasEnded(task.state()) ? Writer::kGone : Writer::kRunning;
+}
+
+SeedMetrics::SeedMetrics(TaskFiles files, ReadOptions options)
     : state_(std::make_unique<State>(std::move(files), std::move(options))) {}
 SeedMetrics::SeedMetrics(SeedMetrics&&) noexcept = default;
 SeedMetrics& SeedMetrics::operator=(SeedMetrics&&) noexcept = default;

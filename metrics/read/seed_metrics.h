@@ -7,16 +7,10 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "common/rundir/layout.h"
 #include "metrics/read/series.h"
 
 namespace seedbed::metrics {
-
-// Where one seed writes. Any of these may be empty, or not exist yet.
-struct SeedFiles {
-  std::string dir;
-  std::string stdout_path;
-  std::string stderr_path;
-};
 
 struct ReadOptions {
   // The keys to keep; empty keeps all. Naming them saves time and memory.
@@ -47,12 +41,16 @@ enum class Writer : uint8_t {
   kSucceeded,
 };
 
+// For a task of a run record. One that a report found without a record has no seed, and nobody saw
+// how it ended.
+Writer WriterOf(const pb::Task& task);
+
 // Follows one seed's metrics, in whatever format its trainer writes them, as
 // files appear, grow and are rewritten. It holds no file open between polls.
 // Not thread-safe.
 class SeedMetrics {
  public:
-  explicit SeedMetrics(SeedFiles files, ReadOptions options = {});
+  explicit SeedMetrics(TaskFiles files, ReadOptions options = {});
   SeedMetrics(SeedMetrics&&) noexcept;
   SeedMetrics& operator=(SeedMetrics&&) noexcept;
   ~SeedMetrics();

@@ -1,8 +1,5 @@
 #include "metrics/read/source.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <limits>
@@ -41,11 +38,10 @@ std::unique_ptr<Parser> NewParser(Format format, RecordSink& sink) {
 }
 
 // Ray Tune's result.json and Detectron's metrics.json are JSON Lines.
-bool StartsAsJsonLines(const std::string& path) {
-  const absl::StatusOr<Fd> fd = OpenFile(path, O_RDONLY | O_NONBLOCK);
-  if (!fd.ok()) return false;
-  std::string head(kSniffedBytes, '\0');
-  head.resize(std::max<ssize_t>(0, pread(fd->get(), head.data(), head.size(), 0)));
+bool StartsAsJsonLines(FileSystem& fs, const std::string& path) {
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> file = fs.Open(path);
+  std::string head;
+  if (!file.ok() || !(*file)->Read(0, kSniffedBytes, &head).ok()) return false;
   const size_t end = head.find('\n');
   if (head.find('{', end) == std::string::npos) return false;
   const absl::StatusOr<Json> first = Json::Parse(DecodeText(head.substr(0, end)));
@@ -66,8 +62,9 @@ bool IsInCheckpoint(const std::string& path) {
 
 }  // namespace
 
-Source::Source(FileGroup group, const ReadOptions& options, FileWarnings& warnings)
-    : group_(std::move(group)),
+Source::Source(FileSystem& fs, FileGroup group, const ReadOptions& options, FileWarnings& warnings)
+    : fs_(fs),
+      group_(std::move(group)),
       format_(group_.format),
       options_(options),
       warnings_(warnings),
@@ -131,7 +128,7 @@ bool Source::FollowStreams(Writer writer) {
   for (size_t i = 0; i < group_.paths.size(); ++i) {
     reading_ = group_.paths[i];
     const bool is_new = i == streams_.size();
-    if (is_new) streams_.push_back({FileTail(reading_), NewParser(format_, *history_)});
+    if (is_new) streams_.push_back({FileTail(fs_, reading_), NewParser(format_, *history_)});
     Stream& stream = streams_[i];
     // Only the newest file is from the attempt that succeeded; an older one may end torn.
     const bool superseded = writer == Writer::kSucceeded && i + 1 < group_.paths.size();
@@ -157,10 +154,10 @@ bool Source::FollowStreams(Writer writer) {
 void Source::ReloadDocuments(Writer writer) {
   std::vector<FileStamp> stamps;
   stamps.reserve(group_.paths.size());
-  for (const std::string& path : group_.paths) stamps.push_back(FileStamp::Of(path));
+  for (const std::string& path : group_.paths) stamps.push_back(fs_.StampOf(path));
   if (stamps == document_stamps_ && writer == Writer::kRunning) return;
   document_stamps_ = std::move(stamps);
-  if (format_ == Format::kJson && StartsAsJsonLines(group_.paths.front())) {
+  if (format_ == Format::kJson && StartsAsJsonLines(fs_, group_.paths.front())) {
     format_ = Format::kJsonLines;
     StartAgain();
     return;
@@ -177,8 +174,8 @@ std::unique_ptr<History> Source::LoadDocuments(const std::vector<std::string>& p
   std::unique_ptr<History> history = NewHistory();
   for (const std::string& path : paths) {
     reading_ = path;
-    if (FileStamp::Of(path).bytes == 0) return nullptr;
-    const absl::StatusOr<std::string> text = ReadFile(path, kMaxDocumentBytes);
+    if (fs_.StampOf(path).bytes == 0) return nullptr;
+    const absl::StatusOr<std::string> text = fs_.Read(path, kMaxDocumentBytes);
     const absl::Status status = text.ok() ? ParseJsonDocument(*text, *history) : text.status();
     if (status.ok()) continue;
     if (warn) warnings_.Add(path, 0, absl::StrCat("skipped the file: ", status.message()));

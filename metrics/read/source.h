@@ -17,7 +17,7 @@ namespace seedbed::metrics {
 class Source {
  public:
   // `options` and `warnings` must outlive it.
-  Source(FileGroup group, const ReadOptions& options, FileWarnings& warnings);
+  Source(FileSystem& fs, FileGroup group, const ReadOptions& options, FileWarnings& warnings);
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
@@ -51,6 +51,7 @@ class Source {
   std::unique_ptr<History> LoadDocuments(const std::vector<std::string>& paths, bool warn);
   std::unique_ptr<History> LoadTrainerState(Writer writer);
 
+  FileSystem& fs_;
   FileGroup group_;
   Format format_;  // A .json file may turn out to be JSON Lines.
   const ReadOptions& options_;

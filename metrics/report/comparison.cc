@@ -101,22 +101,25 @@ std::vector<Comparison> CompareVariants(const std::vector<VariantSummary>& varia
   return comparisons;
 }
 
-void ApplySequentialVerdict(const SequentialVerdict& verdict, Comparison& comparison) {
-  comparison.sequential_result = verdict.result;
+void ApplySequentialVerdict(const pb::Verdict& verdict, Comparison& comparison) {
+  comparison.sequential_result = verdict.result();
   // The baseline may have gone on to more seeds than the verdict rests on.
-  comparison.diff = verdict.diff.value_or(comparison.diff);
-  comparison.ci95 = verdict.interval;
+  if (verdict.has_diff()) comparison.diff = verdict.diff();
+  comparison.ci95.reset();
+  if (verdict.has_diff_low() && verdict.has_diff_high()) {
+    comparison.ci95 = {.low = verdict.diff_low(), .high = verdict.diff_high()};
+  }
   comparison.welch.reset();
   comparison.p_adjusted.reset();
   comparison.paired.reset();
   comparison.permutation.reset();
   comparison.seeds_needed.reset();
-  comparison.significant = verdict.result == "better" || verdict.result == "worse";
+  comparison.significant = verdict.result() == "better" || verdict.result() == "worse";
   comparison.verdict =
-      verdict.explanation.empty()
+      verdict.explanation().empty()
           ? absl::StrCat(comparison.variant, " against ", comparison.baseline, " on ",
-                         comparison.key, ": ", verdict.result, ", by a sequential test.")
-          : verdict.explanation;
+                         comparison.key, ": ", verdict.result(), ", by a sequential test.")
+          : verdict.explanation();
 }
 
 }  // namespace seedbed::metrics

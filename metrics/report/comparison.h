@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "metrics/report/report.h"
-#include "metrics/report/run_layout.h"
+#include "metrics/report/runs.h"
 
 namespace seedbed::metrics {
 
@@ -15,6 +15,6 @@ std::vector<Comparison> CompareVariants(const std::vector<VariantSummary>& varia
                                         bool minimize);
 
 // Replaces the tests, which would be wrong after repeated looks, by `verdict`.
-void ApplySequentialVerdict(const SequentialVerdict& verdict, Comparison& comparison);
+void ApplySequentialVerdict(const pb::Verdict& verdict, Comparison& comparison);
 
 }  // namespace seedbed::metrics

@@ -31,7 +31,7 @@ Caution FindIdenticalCurves(const Seeds& seeds, const std::string& key) {
   std::map<size_t, std::vector<std::string>> by_hash;
   for (const SeedSummary& seed : seeds) {
     const SeriesSummary* series = seed.Find(key);
-    if (series != nullptr && series->varied) by_hash[series->hash].push_back(seed.layout->Label());
+    if (series != nullptr && series->varied) by_hash[series->hash].push_back(SeedLabel(*seed.task));
   }
   std::vector<std::string> repeated;
   for (const auto& [hash, labels] : by_hash) {
@@ -50,7 +50,7 @@ Caution FindNoDifference(const Seeds& seeds, const std::vector<std::string>& key
       const SeriesSummary* first = seeds.front().Find(key);
       if (own == nullptr || own->hash != first->hash) return std::nullopt;
     }
-    labels.push_back(seed.layout->Label());
+    labels.push_back(SeedLabel(*seed.task));
   }
   return IdenticalCurves(labels, keys.front());
 }
@@ -61,10 +61,10 @@ Caution FindNotFinite(const Seeds& seeds, const std::string& key) {
     const SeriesSummary* series = seed.Find(key);
     if (series == nullptr) continue;
     if (!std::isfinite(series->value)) {
-      found.push_back(absl::StrCat(seed.layout->Label(), ", which is left out for it"));
+      found.push_back(absl::StrCat(SeedLabel(*seed.task), ", which is left out for it"));
     } else if (series->first_step_not_finite) {
       found.push_back(
-          absl::StrCat(seed.layout->Label(), " at step ", *series->first_step_not_finite));
+          absl::StrCat(SeedLabel(*seed.task), " at step ", *series->first_step_not_finite));
     }
   }
   if (found.empty()) return std::nullopt;
@@ -74,7 +74,7 @@ Caution FindNotFinite(const Seeds& seeds, const std::string& key) {
 Caution FindMissing(const Seeds& seeds, const std::string& key) {
   std::vector<std::string> labels;
   for (const SeedSummary& seed : seeds) {
-    if (seed.Find(key) == nullptr) labels.push_back(seed.layout->Label());
+    if (seed.Find(key) == nullptr) labels.push_back(SeedLabel(*seed.task));
   }
   if (labels.empty()) return std::nullopt;
   return absl::StrCat("left out for having no '", key, "': ", ListSome(labels));
@@ -93,8 +93,8 @@ Caution FindUnequalEnds(const Seeds& seeds, const std::string& key) {
     return std::nullopt;
   }
   return absl::StrCat("seeds ended at different steps for '", key,
-                      "': ", first.second->layout->Label(), " at ", first.first, ", ",
-                      last.second->layout->Label(), " at ", last.first);
+                      "': ", SeedLabel(*first.second->task), " at ", first.first, ", ",
+                      SeedLabel(*last.second->task), " at ", last.first);
 }
 
 Caution FindFlattery(const Seeds& seeds, const std::string& key, Reduction reduction) {
@@ -121,7 +121,10 @@ Caution FindFlattery(const Seeds& seeds, const std::string& key, Reduction reduc
 Caution FindResumed(const Seeds& seeds) {
   std::vector<std::string> labels;
   for (const SeedSummary& seed : seeds) {
-    if (seed.layout->resumed || seed.rewound) labels.push_back(seed.layout->Label());
+    const auto& attempts = seed.task->attempts();
+    const bool resumed =
+        attempts.size() > 1 || (!attempts.empty() && !attempts[0].checkpoint().empty());
+    if (resumed || seed.rewound) labels.push_back(SeedLabel(*seed.task));
   }
   if (labels.empty()) return std::nullopt;
   return absl::StrCat("resumed or restarted, so perhaps unlike an unbroken run: ", ListSome(labels),

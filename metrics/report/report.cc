@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/base/proto_json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
@@ -17,6 +18,7 @@
 #include "metrics/report/comparison.h"
 #include "metrics/report/data_checks.h"
 #include "metrics/report/seed_summary.h"
+#include "metrics/report/seeds_used.h"
 #include "metrics/report/timing.h"
 
 namespace seedbed::metrics {
@@ -25,57 +27,68 @@ namespace {
 constexpr size_t kMaxFileWarnings = 20;
 
 // What tells each run from the others: its name, else its folder's, else its path.
-std::vector<std::string> RunLabels(const std::vector<RunLayout>& runs) {
+std::vector<std::string> RunLabels(const std::vector<pb::Run>& runs) {
   std::vector<std::string> labels;
   for (int choice = 0; choice < 4; ++choice) {
     labels.clear();
-    for (const RunLayout& run : runs) {
-      const std::string numbered = absl::StrCat(run.dir, " (", labels.size() + 1, ")");
+    for (const pb::Run& run : runs) {
+      const std::string numbered = absl::StrCat(run.dir(), " (", labels.size() + 1, ")");
       labels.push_back(
-          std::array{run.name, BaseName(AbsolutePath(run.dir)), run.dir, numbered}[choice]);
+          std::array{run.name(), BaseName(AbsolutePath(run.dir())), run.dir(), numbered}[choice]);
     }
     if (std::set(labels.begin(), labels.end()).size() == labels.size()) break;
   }
   return labels;
 }
 
-void AppendNew(const std::vector<std::string>& more, std::vector<std::string>& list) {
+template <typename Strings>
+void AppendNew(const Strings& more, std::vector<std::string>& list) {
   for (const std::string& item : more) {
     if (std::ranges::count(list, item) == 0) list.push_back(item);
   }
 }
 
 // For a comparison that the run's stopping rule has not made, on the key that it went by.
-SequentialVerdict Untested(const Comparison& comparison) {
-  return {.result = "untested",
-          .explanation = absl::StrCat(comparison.variant, " against ", comparison.baseline, " on ",
-                                      comparison.key,
-                                      ": not tested, as only the run's own sequential test allows "
-                                      "for how its number of seeds was chosen.")};
+pb::Verdict Untested(const Comparison& comparison) {
+  pb::Verdict verdict;
+  verdict.set_result("untested");
+  verdict.set_explanation(absl::StrCat(comparison.variant, " against ", comparison.baseline, " on ",
+                                       comparison.key,
+                                       ": not tested, as only the run's own sequential test allows "
+                                       "for how its number of seeds was chosen."));
+  return verdict;
+}
+
+// Empty without a stopping rule, or where its aim was a narrow interval.
+const std::string& BaselineOf(const pb::Run& run) {
+  return run.verdicts().empty() ? run.stopping_rule().baseline() : run.verdicts(0).baseline();
+}
+
+Reduction ReductionOf(const pb::Run& run) {
+  return Reduction::Parse(run.stopping_rule().reduce()).value_or(Reduction());
 }
 
 // A run with a stopping rule is reported as it was judged, unless `options` say otherwise.
-ReportOptions WithRuleOf(const std::vector<RunLayout>& runs, ReportOptions options) {
+ReportOptions WithRuleOf(const std::vector<pb::Run>& runs, ReportOptions options) {
   if (runs.size() != 1) return options;
-  if (!options.reduction) options.reduction = runs[0].rule.reduction;
+  if (!options.reduction) options.reduction = ReductionOf(runs[0]);
   // The report may be on one variant's folder.
-  if (options.baseline.empty() && runs[0].variants.size() > 1)
-    options.baseline = runs[0].rule.baseline;
+  if (options.baseline.empty() && SeedsByVariant(runs[0]).size() > 1) {
+    options.baseline = BaselineOf(runs[0]);
+  }
   return options;
 }
 
 class ReportBuilder {
  public:
-  ReportBuilder(const std::vector<RunLayout>& runs, const ReportOptions& options)
+  ReportBuilder(const std::vector<pb::Run>& runs, const ReportOptions& options)
       : runs_(runs), options_(WithRuleOf(runs, options)) {
     AppendNew(options.keys, asked_);
-    const auto names_keys = [](const RunLayout& run) { return !run.monitor_keys.empty(); };
+    const auto names_keys = [](const pb::Run& run) { return !run.monitor_keys().empty(); };
     const bool use_theirs = options.keys.empty() && std::ranges::all_of(runs, names_keys);
-    for (const RunLayout& run : runs) {
-      if (use_theirs) AppendNew(run.monitor_keys, asked_);
-      for (const VariantLayout& variant : run.variants) {
-        any_succeeded_ |= std::ranges::count(variant.seeds, "succeeded", &SeedLayout::state) > 0;
-      }
+    for (const pb::Run& run : runs) {
+      if (use_theirs) AppendNew(run.monitor_keys(), asked_);
+      any_succeeded_ |= std::ranges::any_of(run.tasks(), HasSucceeded);
     }
   }
 
@@ -84,7 +97,7 @@ class ReportBuilder {
     report_.title = absl::StrJoin(labels, ", ");
     report_.reduction = options_.reduction.value_or(Reduction());
     for (size_t i = 0; i < runs_.size(); ++i) {
-      for (const VariantLayout& variant : runs_[i].variants) {
+      for (const VariantSeeds& variant : SeedsByVariant(runs_[i])) {
         ReadVariant(runs_[i], variant,
                     runs_.size() > 1 ? JoinPath(labels[i], variant.name) : variant.name);
       }
@@ -104,40 +117,39 @@ class ReportBuilder {
     report_.warnings.push_back(variant.empty() ? text : absl::StrCat(variant, ": ", text));
   }
 
-  bool Counts(const SeedLayout& seed) const {
-    return !seed.IsUnfinished() || options_.include_unfinished ||
-           (seed.state == "running" && !any_succeeded_);
+  bool Counts(const pb::Task& seed) const {
+    return !IsUnfinished(seed) || options_.include_unfinished ||
+           (seed.state() == pb::STATE_RUNNING && !any_succeeded_);
   }
 
-  void ReadVariant(const RunLayout& run, const VariantLayout& variant, const std::string& name) {
+  void ReadVariant(const pb::Run& run, const VariantSeeds& variant, const std::string& name) {
     report_.variants.push_back(
         {.name = name, .n_expected = static_cast<int>(variant.seeds.size())});
     std::vector<SeedSummary>& digests = digests_.emplace_back();
     std::vector<std::string> left_out;
     std::vector<std::string> unfinished;
-    for (const SeedLayout& seed : variant.seeds) {
-      const std::string label = absl::StrCat(seed.Label(), " ", seed.state);
-      if (!Counts(seed)) {
-        report_.left_out.push_back(
-            {.variant = name, .name = seed.name, .seed = seed.seed, .state = seed.state});
-        left_out.push_back(label);
+    for (const pb::Task* seed : variant.seeds) {
+      if (!Counts(*seed)) {
+        report_.left_out.push_back({name, seed->name(), seed->seed(), seed->state()});
+        left_out.push_back(DescribeUnfinished(*seed));
         continue;
       }
-      if (seed.IsUnfinished()) unfinished.push_back(label);
-      digests.push_back(ReadSeed(run, seed));
+      if (IsUnfinished(*seed)) unfinished.push_back(DescribeUnfinished(*seed));
+      digests.push_back(ReadSeed(run, *seed));
     }
     if (!left_out.empty()) Warn(name, kLeftOutWarning + ListSome(left_out));
     if (!unfinished.empty()) Warn(name, kUnfinishedWarning + ListSome(unfinished));
   }
 
-  SeedSummary ReadSeed(const RunLayout& run, const SeedLayout& seed) {
-    ReadOptions read = {
-        .keys = asked_,
-        .patterns = options_.patterns.empty() ? run.metrics_from : options_.patterns};
-    SeedMetrics metrics(seed.files, read);
-    const Writer writer = seed.state == "succeeded" ? Writer::kSucceeded : Writer::kGone;
+  SeedSummary ReadSeed(const pb::Run& run, const pb::Task& seed) {
+    ReadOptions read = {.keys = asked_, .patterns = options_.patterns};
+    if (read.patterns.empty()) AppendNew(run.metrics_from(), read.patterns);
+    TaskFiles files = TaskFiles::Of(seed);
+    files.fs = options_.fs;
+    SeedMetrics metrics(files, read);
+    const Writer writer = HasSucceeded(seed) ? Writer::kSucceeded : Writer::kGone;
     metrics.Poll(writer);
-    SeedSummary digest = {.layout = &seed, .rewound = metrics.rewinds() > 0};
+    SeedSummary digest = {.task = &seed, .rewound = metrics.rewinds() > 0};
     for (const auto& [key, series] : metrics.series())
       digest.series[key] = SummarizeSeries(*series, options_);
     for (std::string& key : metrics.KeysSeen()) seen_.insert(std::move(key));
@@ -146,7 +158,7 @@ class ReportBuilder {
     }
     if (options_.timing && (!read.keys.empty() || read.patterns != options_.patterns)) {
       // The run's choice of keys and files was not made with timing in mind.
-      SeedMetrics everything(seed.files, {.patterns = options_.patterns});
+      SeedMetrics everything(files, {.patterns = options_.patterns});
       everything.Poll(writer);
       for (const auto& [key, series] : everything.series()) {
         if (IsTimingKey(key)) digest.series.try_emplace(key, SummarizeSeries(*series, options_));
@@ -203,11 +215,12 @@ class ReportBuilder {
     }
     // Among several runs, the baseline may be named as its run was.
     size_t first_variant = 0;
-    for (const RunLayout& run : runs_) {
-      if (run.variants.size() == 1 && AbsolutePath(run.dir) == AbsolutePath(wanted)) {
+    for (const pb::Run& run : runs_) {
+      const size_t variants = SeedsByVariant(run).size();
+      if (variants == 1 && AbsolutePath(run.dir()) == AbsolutePath(wanted)) {
         return &report_.variants[first_variant];
       }
-      first_variant += run.variants.size();
+      first_variant += variants;
     }
     if (names.size() == 1)
       return Invalid("--baseline '", wanted, "': there are no variants to compare");
@@ -217,9 +230,10 @@ class ReportBuilder {
 
   bool Minimizes(const std::string& key) const {
     if (options_.minimize) return *options_.minimize;
-    for (const RunLayout& run : runs_) {
-      if (run.rule.minimize && std::ranges::count(run.monitor_keys, key) > 0)
-        return *run.rule.minimize;
+    for (const pb::Run& run : runs_) {
+      if (run.has_stopping_rule() && std::ranges::count(run.monitor_keys(), key) > 0) {
+        return run.stopping_rule().minimize();
+      }
     }
     return LowerIsBetter(key);
   }
@@ -231,45 +245,44 @@ class ReportBuilder {
       std::ranges::move(CompareVariants(report_.variants, *baseline, key, Minimizes(key)),
                         std::back_inserter(report_.comparisons));
     }
-    for (const RunLayout& run : runs_) UseVerdictsOf(run);
+    for (const pb::Run& run : runs_) UseVerdictsOf(run);
     return absl::OkStatus();
   }
 
-  void UseVerdictsOf(const RunLayout& run) {
-    if (run.monitor_keys.empty() || (run.verdicts.empty() && run.rule.baseline.empty())) return;
-    const std::string& key = run.monitor_keys[0];
-    const bool as_judged = runs_.size() == 1 &&
-                           report_.reduction.Name() == run.rule.reduction.Name() &&
-                           run.rule.minimize.value_or(Minimizes(key)) == Minimizes(key);
-    std::vector<SequentialVerdict> unshown = run.verdicts;
+  void UseVerdictsOf(const pb::Run& run) {
+    if (run.monitor_keys().empty() || (run.verdicts().empty() && BaselineOf(run).empty())) return;
+    const std::string& key = run.monitor_keys(0);
+    const bool as_judged =
+        runs_.size() == 1 && report_.reduction.Name() == ReductionOf(run).Name() &&
+        (!run.has_stopping_rule() || run.stopping_rule().minimize() == Minimizes(key));
+    std::vector<pb::Verdict> unshown(run.verdicts().begin(), run.verdicts().end());
     bool has_plain_tests = false;
     for (Comparison& comparison : report_.comparisons) {
-      const auto verdict =
-          std::ranges::find(unshown, comparison.variant, &SequentialVerdict::variant);
-      if (comparison.key != key || run.rule.baseline.empty()) {
+      const auto verdict = std::ranges::find(unshown, comparison.variant, &pb::Verdict::variant);
+      if (comparison.key != key || BaselineOf(run).empty()) {
         has_plain_tests = true;
       } else if (as_judged && verdict != unshown.end() &&
-                 verdict->baseline == comparison.baseline) {
+                 verdict->baseline() == comparison.baseline) {
         ApplySequentialVerdict(*verdict, comparison);
         unshown.erase(verdict);
       } else {
         ApplySequentialVerdict(Untested(comparison), comparison);
       }
     }
-    const std::string whose = runs_.size() == 1 ? "" : run.name + ": ";
-    for (const SequentialVerdict& verdict : unshown) {
-      report_.stopping.push_back(whose + verdict.explanation);
+    const std::string whose = runs_.size() == 1 ? "" : run.name() + ": ";
+    for (const pb::Verdict& verdict : unshown) {
+      report_.stopping.push_back(whose + verdict.explanation());
     }
-    if (!run.rule.seeds_used.empty()) {
-      report_.stopping.push_back(absl::StrCat(whose, "The run used ", run.rule.seeds_used, "."));
+    if (!run.verdicts().empty() && run.stopping_rule().max_seeds() > 0) {
+      report_.stopping.push_back(absl::StrCat(whose, "The run used ", DescribeSeedsUsed(run), "."));
     }
     if (has_plain_tests) {
-      Warn("", absl::StrCat(run.name, " chose its number of seeds by looking at ", key,
+      Warn("", absl::StrCat(run.name(), " chose its number of seeds by looking at ", key,
                             ", which can make the p values here too small"));
     }
   }
 
-  const std::vector<RunLayout>& runs_;
+  const std::vector<pb::Run>& runs_;
   const ReportOptions options_;
   std::vector<std::string> asked_;
   bool any_succeeded_ = false;
@@ -288,9 +301,12 @@ const MetricSummary* VariantSummary::Find(absl::string_view key) const {
   return found == metrics.end() ? nullptr : &*found;
 }
 
-absl::StatusOr<Report> BuildReport(const std::vector<RunLayout>& runs,
-                                   const ReportOptions& options) {
+absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const ReportOptions& options) {
   return ReportBuilder(runs, options).Build();
+}
+
+std::string DescribeUnfinished(const pb::Task& seed) {
+  return absl::StrCat(SeedLabel(seed), " ", EnumWord(seed.state()));
 }
 
 std::string DescribeMissingKey(const std::string& key, std::vector<std::string> seen) {

@@ -10,7 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "common/base/json.h"
 #include "metrics/read/series.h"
-#include "metrics/report/run_layout.h"
+#include "metrics/report/runs.h"
 #include "metrics/stats/curves.h"
 #include "metrics/stats/statistics.h"
 
@@ -77,8 +77,8 @@ struct Comparison {
 struct LeftOutSeed {
   std::string variant;
   std::string name;
-  std::optional<int64_t> seed;
-  std::string state;
+  int64_t seed = 0;
+  pb::State state = pb::STATE_PENDING;
 };
 
 // Each is followed by a list of seeds.
@@ -108,17 +108,20 @@ struct ReportOptions {
   std::string baseline;             // By default the first variant.
   bool include_unfinished = false;  // Count seeds whatever their state.
   bool timing = false;
+  FileSystem* fs = &FileSystem::Real();
   size_t curve_points = 0;  // From 4, keeps each seed's curve, thinned to this many points.
 };
 
 // Reads the seeds' metrics, one seed in memory at a time. Seeds known not to
 // have succeeded are left out, but running ones count until one has succeeded.
 // Fails only for an unknown baseline: a report without metrics has no keys.
-absl::StatusOr<Report> BuildReport(const std::vector<RunLayout>& runs,
-                                   const ReportOptions& options);
+absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const ReportOptions& options);
 
 // The document of `report --format json` and of metrics/summary.json.
 Json ReportJson(const Report& report);
+
+// "train_1 (seed 43) failed".
+std::string DescribeUnfinished(const pb::Task& seed);
 
 // "no seed has logged 'KEY'", with a list of the keys `seen` and the nearest of them.
 std::string DescribeMissingKey(const std::string& key, std::vector<std::string> seen);

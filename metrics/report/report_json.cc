@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/base/json.h"
+#include "common/base/proto_json.h"
 #include "metrics/report/report.h"
 #include "metrics/stats/statistics.h"
 
@@ -128,8 +129,8 @@ Json ReportJson(const Report& report) {
   for (const LeftOutSeed& seed : report.left_out) {
     left_out.emplace_back(Json::Object{{"variant", seed.variant},
                                        {"name", seed.name},
-                                       {"seed", OrNull(seed.seed)},
-                                       {"state", seed.state}});
+                                       {"seed", seed.seed},
+                                       {"state", EnumWord(seed.state)}});
   }
   Json json = Json::Object{{"schema_version", 1}, {"reduce", report.reduction.Name()}};
   json.Set("variants", std::move(variants));

@@ -48,14 +48,14 @@ MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::str
     if (series == nullptr) continue;
     if (curve_points > 0) {
       metric.step_key = series->step_key;
-      metric.curve_seeds.push_back(seed.layout->Label());
+      metric.curve_seeds.push_back(SeedLabel(*seed.task));
       metric.curves.push_back(series->curve);
       samples.push_back(series->samples);
     }
     if (!std::isfinite(series->value)) continue;
     metric.values.push_back(series->value);
-    metric.seeds.push_back(seed.layout->name);
-    if (seed.layout->seed) metric.seed_numbers.push_back(*seed.layout->seed);
+    metric.seeds.push_back(seed.task->name());
+    if (seed.task->has_seed()) metric.seed_numbers.push_back(seed.task->seed());
   }
   if (!metric.values.empty()) metric.statistics = Describe(metric.values);
   metric.band = MeanBand(samples, curve_points);

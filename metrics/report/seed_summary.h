@@ -9,7 +9,7 @@
 
 #include "metrics/read/series.h"
 #include "metrics/report/report.h"
-#include "metrics/report/run_layout.h"
+#include "metrics/report/runs.h"
 
 // The little that a report keeps of a seed once it has read it.
 namespace seedbed::metrics {
@@ -31,7 +31,7 @@ struct SeriesSummary {
 struct SeedSummary {
   const SeriesSummary* Find(const std::string& key) const;
 
-  const SeedLayout* layout = nullptr;
+  const pb::Task* task = nullptr;
   std::map<std::string, SeriesSummary> series;
   bool rewound = false;
 };

@@ -10,6 +10,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -37,15 +38,11 @@ MetricSummary MetricWithout(const std::set<std::string>& seeds, const std::strin
 
 }  // namespace
 
-std::string SummaryPath(const std::string& variant_dir) {
-  return JoinPath(variant_dir, "metrics/summary.json");
-}
-
 absl::Status WriteSummary(const std::string& variant_dir, VariantSummary variant) {
   return SaveSummary(variant_dir, std::move(variant), Report());
 }
 
-absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const VariantLayout& variant,
+absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const VariantSeeds& variant,
                                        bool had_last_pass) {
   const absl::StatusOr<std::string> text = ReadFile(SummaryPath(variant_dir));
   if (absl::IsNotFound(text.status())) return absl::OkStatus();
@@ -53,17 +50,17 @@ absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const Var
   const Json summary = Json::Parse(*text).value_or(Json());
   if (summary["variants"].as_array().empty()) return absl::OkStatus();
 
-  const bool any_succeeded = std::ranges::count(variant.seeds, "succeeded", &SeedLayout::state) > 0;
+  const bool any_succeeded =
+      std::ranges::any_of(variant.seeds, [](const pb::Task* seed) { return HasSucceeded(*seed); });
   Report report;
   std::set<std::string> left_out;
   std::vector<std::string> labels;
-  for (const SeedLayout& seed : variant.seeds) {
-    if (!seed.IsUnfinished()) continue;
-    labels.push_back(absl::StrCat(seed.Label(), " ", seed.state));
+  for (const pb::Task* seed : variant.seeds) {
+    if (!IsUnfinished(*seed)) continue;
+    labels.push_back(DescribeUnfinished(*seed));
     if (!any_succeeded) continue;
-    left_out.insert(seed.name);
-    report.left_out.push_back(
-        {.variant = variant.name, .name = seed.name, .seed = seed.seed, .state = seed.state});
+    left_out.insert(seed->name());
+    report.left_out.push_back({variant.name, seed->name(), seed->seed(), seed->state()});
   }
   if (!labels.empty()) {
     report.warnings.push_back(

@@ -5,11 +5,9 @@
 
 #include "absl/status/status.h"
 #include "metrics/report/report.h"
-#include "metrics/report/run_layout.h"
+#include "metrics/report/runs.h"
 
 namespace seedbed::metrics {
-
-std::string SummaryPath(const std::string& variant_dir);
 
 // The metrics' statistics are worked out here.
 absl::Status WriteSummary(const std::string& variant_dir, VariantSummary variant);
@@ -17,7 +15,7 @@ absl::Status WriteSummary(const std::string& variant_dir, VariantSummary variant
 // A monitor cannot tell which seeds failed. This takes them out of its summary, as a report would;
 // but if none of `variant`'s succeeded, their values stay, with a warning. `variant` may omit seeds
 // that never started. Without a summary of seedbed's it does nothing.
-absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const VariantLayout& variant,
+absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const VariantSeeds& variant,
                                        bool had_last_pass = true);
 
 }  // namespace seedbed::metrics

@@ -46,6 +46,14 @@ std::map<std::string, Spent> ProfileOf(const SeedSummary& seed) {
   return spent;
 }
 
+std::optional<double> WallSecondsOf(const pb::Task& task) {
+  std::optional<double> seconds;
+  for (const pb::Attempt& attempt : task.attempts()) {
+    seconds = seconds.value_or(0) + attempt.wall_time_s();
+  }
+  return seconds;
+}
+
 void AddIfFinite(double value, std::vector<double>& values) {
   if (std::isfinite(value)) values.push_back(value);
 }
@@ -64,7 +72,7 @@ void SummarizeTiming(const std::vector<SeedSummary>& seeds, VariantSummary& vari
     if (spent.empty()) continue;
     const SeriesSummary* own_wall = seed.Find("wall_sec");
     const std::optional<double> wall =
-        own_wall != nullptr ? own_wall->last : seed.layout->wall_time_s;
+        own_wall != nullptr ? own_wall->last : WallSecondsOf(*seed.task);
     if (wall) AddIfFinite(*wall, variant.wall_seconds);
     for (const auto& [name, part] : spent) {
       if (!std::isfinite(part.seconds)) continue;

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 #include "tests/worker/rig.h"
 
 namespace seedbed {
@@ -105,10 +106,10 @@ TEST_F(EmbeddedTest, AKilledHostsSeedsGetTheirGraceAndKeepTheRunLocked) {
   kill(server, SIGKILL);
   run->Signal(SIGKILL);
   AwaitPid("saving");
-  EXPECT_TRUE(IsLocked(LockPath(box_.Path("a"))));
+  EXPECT_TRUE(RunFiles(box_.Path("a")).IsClaimed());
   box_.Write("go", "");
   EXPECT_TRUE(Eventually([&] { return box_.Processes().empty(); }));
-  EXPECT_TRUE(Eventually([&] { return !IsLocked(LockPath(box_.Path("a"))); }));
+  EXPECT_TRUE(Eventually([&] { return !RunFiles(box_.Path("a")).IsClaimed(); }));
 }
 
 }  // namespace

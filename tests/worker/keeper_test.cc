@@ -10,7 +10,8 @@
 #include "common/base/units.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
-#include "common/rundir/salvage.h"
+#include "common/rundir/run_files.h"
+#include "common/rundir/run_writer.h"
 #include "tests/worker/rig.h"
 
 namespace seedbed {
@@ -58,7 +59,8 @@ TEST_F(KeeperTest, StartsClean) {
   EXPECT_EQ(rig_.Run(task).attempt().outcome(), pb::OUTCOME_SUCCEEDED);
   EXPECT_EQ(rig_.Stdout(task),
             "0\n1\n2\n/dev/null\nleads\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
-  EXPECT_TRUE(Eventually([&] { return ReadExitRecord(task.run_dir(), task.key()).has_value(); }));
+  EXPECT_TRUE(
+      Eventually([&] { return RunFiles(task.run_dir()).ReadExitRecord(task.key()).has_value(); }));
   EXPECT_EQ(box_.Run({"grep", "-rl", "hunter2", "."}).out, "");
 }
 
@@ -160,7 +162,7 @@ TEST_F(KeeperTest, WaitsForARunDirectoryThatShowsLate) {
   task.set_run_dir(box_.Path("late"));
   rig_.Start(task);
   rig_.Await([](const auto& m) { return !m.report().attempt().reason().empty(); });
-  ASSERT_OK(MarkRunDirectory(task.run_dir(), task.key().run_id()));
+  ASSERT_OK(RunWriter(task.run_dir()).Mark(task.key().run_id()));
   EXPECT_EQ(OutcomeOf(task), pb::OUTCOME_SUCCEEDED);
 }
 

@@ -14,6 +14,7 @@
 #include "common/os/files.h"
 #include "common/rpc/access.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_writer.h"
 #include "seedbed/v1/workers.grpc.pb.h"
 #include "worker/core/worker_core.h"
 
@@ -92,7 +93,7 @@ Rig::Rig(Sandbox* sandbox, const std::string& name)
   template_.mutable_stop()->set_signal(SIGINT);
   template_.mutable_stop()->set_grace_ms(600'000);
   for (const std::string& entry : sandbox->environment()) template_.add_environment(entry);
-  EXPECT_OK(MarkRunDirectory(template_.run_dir(), template_.key().run_id()));
+  EXPECT_OK(RunWriter(template_.run_dir()).Mark(template_.key().run_id()));
 }
 
 Rig::~Rig() = default;
@@ -203,7 +204,7 @@ pb::AttemptReport Rig::Run(const pb::Launch& launch) {
 }
 
 std::string Rig::Stdout(const pb::Launch& launch) const {
-  return ReadFile(TaskPlace(launch).StdoutPath()).value_or("");
+  return ReadFile(TaskPlace(launch).Files().stdout_path).value_or("");
 }
 
 void Rig::AwaitReady(const pb::Launch& launch) const {

@@ -13,16 +13,17 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/rundir/layout.h"
-#include "common/rundir/salvage.h"
+#include "common/rundir/run_files.h"
 #include "worker/keeper/claims.h"
 #include "worker/keeper/procfs.h"
 #include "worker/trainer/invocation.h"
 
 namespace seedbed {
 
-Keepers::Keepers(ForkServer fork_server, std::string family)
+Keepers::Keepers(ForkServer fork_server, Lifetime lifetime, std::string instance)
     : fork_server_(std::move(fork_server)),
-      family_(std::move(family)),
+      lifetime_(lifetime),
+      instance_(std::move(instance)),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   epoll_event event = {.events = EPOLLIN | EPOLLET, .data = {.fd = wake_.get()}};
@@ -50,7 +51,7 @@ absl::Status Keepers::Start(const pb::AttemptKey& key) {
     return absl::OkStatus();
   }
   Fd listener;
-  if (!family_.empty()) {
+  if (lifetime_ == Lifetime::kStanding) {
     ASSIGN_OR_RETURN(listener, ListenAtName(NameOf(key)));
   }
   ASSIGN_OR_RETURN(Fd socket, fork_server_.ForkKeeper(listener));
@@ -67,7 +68,7 @@ bool Keepers::Adopt(const pb::AttemptKey& key) {
 
 void Keepers::Release(const pb::AttemptKey& key) {
   auto released = channels_.extract(key);
-  if (!released || family_.empty()) return;
+  if (!released || lifetime_ == Lifetime::kEmbedded) return;
   pb::KeeperOrder order;
   order.set_acknowledge(true);
   released.mapped().Send(order);
@@ -102,7 +103,8 @@ Keepers::News Keepers::Read(const std::vector<int>& sockets) {
     }
     if (!open && !concluded) news.vanished.push_back(watched->second);
     if (!open || concluded) Unwatch(socket);
-    if (concluded && family_.empty() && !channel.backlogged()) spare_.push_back(channel.Detach());
+    if (concluded && lifetime_ == Lifetime::kEmbedded && !channel.backlogged())
+      spare_.push_back(channel.Detach());
   }
   return news;
 }
@@ -114,7 +116,7 @@ void Keepers::Join() {
 }
 
 std::string Keepers::NameOf(const pb::AttemptKey& key) const {
-  return absl::StrCat("keeper/", family_, "/", KeyName(key));
+  return absl::StrCat("keeper/", instance_, "/", KeyName(key));
 }
 
 void Keepers::Attach(const pb::AttemptKey& key, Fd socket) {
@@ -136,7 +138,7 @@ void Keepers::Unwatch(int socket) {
 }
 
 pb::AttemptReport ReportOfVanished(const pb::Launch& record, const std::string& worker) {
-  if (std::optional<pb::AttemptReport> left = ReadExitRecord(record.run_dir(), record.key())) {
+  if (auto left = RunFiles(record.run_dir()).ReadExitRecord(record.key())) {
     return *std::move(left);
   }
   // The fork server has killed them already, unless it was killed too.

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "common/os/fd.h"
+#include "common/run/lifetime.h"
 #include "seedbed/v1/keeper.pb.h"
 #include "worker/core/worker_core.h"
 #include "worker/keeper/channel.h"
@@ -18,8 +19,8 @@ namespace seedbed {
 // Nothing but Wait and Join blocks. Calls must not overlap, except for Wait and Wake.
 class Keepers {
  public:
-  // With a `family`, keepers outlive this process, and one of the same family can adopt them.
-  Keepers(ForkServer fork_server, std::string family);
+  // Standing keepers outlive this process, and a worker of the same `instance` can adopt them.
+  Keepers(ForkServer fork_server, Lifetime lifetime, std::string instance);
 
   // Orders wait until the keeper has been started.
   void Send(const pb::AttemptKey& key, const pb::KeeperOrder& order);
@@ -52,13 +53,14 @@ class Keepers {
   void Watch(const KeeperChannel& channel, int operation) const;
 
   ForkServer fork_server_;
-  const std::string family_;
+  const Lifetime lifetime_;
+  const std::string instance_;
   const Fd epoll_;
   const Fd wake_;
   std::map<pb::AttemptKey, KeeperChannel, KeyOrder> channels_;
   // Those that are yet to give their final report.
   std::map<int, pb::AttemptKey> watched_;
-  // Without a family: keepers that have ended their attempt, and will take another.
+  // Embedded keepers that have ended their attempt, and will take another.
   std::vector<Fd> spare_;
 };
 

@@ -1,8 +1,5 @@
 #include "worker/daemon/link.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <memory>
@@ -13,22 +10,12 @@
 #include "common/rpc/channel.h"
 #include "seedbed/v1/workers.grpc.pb.h"
 
-// The linker's names for where the program's code starts and ends.
-extern "C" char __executable_start, etext;
-
 namespace seedbed {
 namespace {
 
 constexpr std::chrono::milliseconds kFirstPause(20);
 constexpr std::chrono::milliseconds kLongestPause(1000);
 constexpr std::chrono::milliseconds kFarewellTime(1000);
-
-// Starting gRPC and TLS touches most of the program's code, once. A worker then idles for days, so
-// it unmaps those pages: the kernel may have them back, and maps again what is needed.
-void ReleaseStartUpCode() {
-  const size_t size = &etext - &__executable_start;
-  madvise(&__executable_start, size - size % getpagesize(), MADV_DONTNEED);
-}
 
 }  // namespace
 
@@ -106,11 +93,7 @@ absl::Status Link::Converse(const Access& access, Stream* stream) {
   for (pb::CoordinatorMessage message; stream->call->Read(&message);) {
     if (message.has_welcome()) {
       last_complaint_.clear();
-      // An embedded host's own worker joining it is no news.
-      if (!access.certificate.empty()) {
-        LogInfo("joined the coordinator at ", access.address);
-        ReleaseStartUpCode();
-      }
+      if (channel_ == nullptr) LogInfo("joined the coordinator at ", access.address);
       const std::lock_guard lock(mutex_);
       welcomed_ = true;
     }

@@ -55,7 +55,7 @@ class LiveWorker : public Worker {
         instance_(state_ ? state_->instance() : RandomId(16)),
         holder_(HolderName(options_.description)),
         core_(instance_, options_.machine),
-        keepers_(std::move(fork_server), state_ ? instance_ : ""),
+        keepers_(std::move(fork_server), options_.lifetime(), instance_),
         gpu_watch_(
             options_.machine, instance_,
             {.on_change = Locked<pb::Machine>([this](auto& m) { Apply(core_.OnMachine(m)); }),
@@ -93,7 +93,7 @@ class LiveWorker : public Worker {
     lock.unlock();
     CloseThreads();
     lock.lock();
-    if (core_.all_acknowledged() || (!state_ && core_.live() == 0)) keepers_.Join();
+    if (core_.all_acknowledged() || (IsEmbedded() && core_.live() == 0)) keepers_.Join();
     // Each Slurm job's worker has a new name.
     if (state_ && core_.all_acknowledged() && InAllocation()) state_->Remove();
     return result_.value_or(absl::OkStatus());
@@ -184,7 +184,7 @@ class LiveWorker : public Worker {
       on_gpus_.insert(record.key());
       gpu_watch_.Poke(GpuDemand());
     }
-    if (!state_) {
+    if (IsEmbedded()) {
       OnRecorded(record, absl::OkStatus());
       return;
     }
@@ -233,7 +233,7 @@ class LiveWorker : public Worker {
     if (record != nullptr && IsFinal(report)) {
       const pb::Attempt& attempt = report.attempt();
       const bool ended = report.phase() == pb::AttemptReport::PHASE_ENDED;
-      if (state_) {
+      if (!IsEmbedded()) {
         Note(*record, absl::StrCat(ended ? EnumWord(attempt.outcome()) : "refused",
                                    attempt.reason().empty() ? "" : ": ", attempt.reason()));
       }
@@ -255,7 +255,7 @@ class LiveWorker : public Worker {
   GpuWatch::Demand GpuDemand() const {
     if (!on_gpus_.empty()) return GpuWatch::Demand::kRunning;
     // An embedded worker lives only while its run has work.
-    return state_ ? GpuWatch::Demand::kIdle : GpuWatch::Demand::kWaiting;
+    return IsEmbedded() ? GpuWatch::Demand::kWaiting : GpuWatch::Demand::kIdle;
   }
 
   // Acts on whatever time has brought. Returns when to look again.
@@ -281,7 +281,7 @@ class LiveWorker : public Worker {
     }
     if (core_.leaving() && core_.live() == 0) {
       // An embedded worker's coordinator is in this process, and does not come back.
-      const bool hopeless = !state_ && !core_.connected();
+      const bool hopeless = IsEmbedded() && !core_.connected();
       exit_at_ms_ = std::min(exit_at_ms_, now + kFarewellMs);
       if (core_.all_acknowledged() || hopeless || reached(exit_at_ms_)) Quit(absl::OkStatus());
     }
@@ -305,6 +305,7 @@ class LiveWorker : public Worker {
     keepers_.Wake();
   }
 
+  bool IsEmbedded() const { return options_.lifetime() == Lifetime::kEmbedded; }
   bool InAllocation() const { return !options_.machine.allocation().empty(); }
 
   // On another thread, since the log may be a stalled pipe or a file on NFS. Lines that pile up
@@ -347,7 +348,7 @@ class LiveWorker : public Worker {
 absl::StatusOr<std::unique_ptr<Worker>> Worker::Create(ForkServer fork_server,
                                                        WorkerOptions options) {
   std::optional<StateDir> state;
-  if (!options.state_dir.empty()) {
+  if (options.lifetime() == Lifetime::kStanding) {
     ASSIGN_OR_RETURN(state, StateDir::Open(options.state_dir));
   }
   return std::make_unique<LiveWorker>(std::move(fork_server), std::move(options), std::move(state));

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/rpc/access.h"
+#include "common/run/lifetime.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/record.pb.h"
 #include "seedbed/v1/workers.pb.h"
@@ -20,14 +21,18 @@ class Channel;
 namespace seedbed {
 
 struct WorkerOptions {
+  Lifetime lifetime() const {
+    return state_dir.empty() ? Lifetime::kEmbedded : Lifetime::kStanding;
+  }
+
   // Called before each dial. After an error the worker waits, and asks again.
   std::function<absl::StatusOr<Access>()> access;
   // If set, it is used in place of dialling that address.
   std::shared_ptr<grpc::Channel> channel;
   // From DetectMachine.
   pb::Machine machine;
-  // Where a cluster worker records its attempts for its successor; no other host may use it.
-  // Empty for an embedded worker, whose tasks are stopped when its process dies.
+  // Where a standing worker records its attempts for its successor; no other host may use it.
+  // Empty for an embedded worker.
   std::string state_dir;
   // Completes "USER's ..." for another pool that waits for our GPUs: "run k3x9w2ab".
   std::string description;

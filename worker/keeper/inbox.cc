@@ -34,8 +34,14 @@ std::optional<pb::Assignment> Inbox::AwaitAssignment() {
   return std::exchange(assignment_, std::nullopt);
 }
 
+void Inbox::KeepLease(Fence fence, int64_t interval_ms) {
+  fence_ = std::move(fence);
+  lease_interval_ms_ = interval_ms;
+  renew_at_ms_ = SteadyMs() + interval_ms;
+}
+
 void Inbox::CheckLease() {
-  if (!lease_.IsRevoked()) return;
+  if (!fence_ || !fence_->IsRevoked()) return;
   RequestStop({pb::Stop::MODE_KILL, pb::OUTCOME_LOST, "the coordinator had given it up"});
 }
 
@@ -43,14 +49,15 @@ void Inbox::Wait(int64_t deadline_ms) {
   const auto wanted = static_cast<int16_t>(channel_.backlogged() ? POLLIN | POLLOUT : POLLIN);
   pollfd watched[] = {
       {signals_.fd(), POLLIN, 0}, {channel_.fd(), wanted, 0}, {listener_.get(), POLLIN, 0}};
-  poll(watched, 3, MsUntil(std::min(deadline_ms, lease_.due_at_ms())));
+  poll(watched, 3, MsUntil(std::min(deadline_ms, renew_at_ms_)));
   if (watched[0].revents != 0) {
     while (const int signal = signals_.Take()) OnSignal(signal);
   }
   if (watched[1].revents != 0) OnChannelReady();
   if (watched[2].revents != 0) OnSuccessor();
-  if (SteadyMs() >= lease_.due_at_ms()) {
-    lease_.Renew();
+  if (fence_ && SteadyMs() >= renew_at_ms_) {
+    fence_->Renew().IgnoreError();  // The next renewal may work.
+    renew_at_ms_ = SteadyMs() + lease_interval_ms_;
     CheckLease();
   }
 }
@@ -64,7 +71,7 @@ void Inbox::RequestStop(StopRequest request) {
 }
 
 void Inbox::Report(const pb::AttemptReport& report) {
-  if (adoptable()) latest_ = report;
+  if (lifetime() == Lifetime::kStanding) latest_ = report;
   if (channel_.fd() >= 0) channel_.Send(report);
 }
 
@@ -78,7 +85,8 @@ void Inbox::OnChannelReady() {
   for (pb::KeeperOrder order; channel_.Next(&order);) OnOrder(std::exchange(order, {}));
   if (open) return;
   channel_ = KeeperChannel();
-  if (!adoptable()) RequestStop({.reason = "the seedbed process that ran it has gone"});
+  if (lifetime() == Lifetime::kEmbedded)
+    RequestStop({.reason = "the seedbed process that ran it has gone"});
 }
 
 void Inbox::OnOrder(pb::KeeperOrder order) {
@@ -95,7 +103,8 @@ void Inbox::OnAssignment(pb::Assignment assignment) {
   // Whatever came before was about an earlier attempt.
   while (signals_.Take() != 0) {
   }
-  lease_ = Lease();
+  fence_.reset();
+  renew_at_ms_ = kNever;
   stop_.reset();
   sample_.reset();
   terminated_ = false;

@@ -6,12 +6,14 @@
 #include <string>
 #include <utility>
 
+#include "common/base/clock.h"
 #include "common/os/fd.h"
 #include "common/os/signals.h"
+#include "common/run/lifetime.h"
 #include "common/run/roster.h"
+#include "common/rundir/fence.h"
 #include "seedbed/v1/keeper.pb.h"
 #include "worker/keeper/channel.h"
-#include "worker/keeper/lease.h"
 
 namespace seedbed {
 
@@ -32,8 +34,8 @@ class Inbox {
 
   // Nothing if the worker went away first. The rest of this class is about the latest one.
   std::optional<pb::Assignment> AwaitAssignment();
-  // From now on Wait renews it, and asks for a kill once it is revoked.
-  void Keep(Lease lease) { lease_ = std::move(lease); }
+  // From now on Wait renews the lease at this interval, and asks for a kill once it is revoked.
+  void KeepLease(Fence fence, int64_t interval_ms);
   void CheckLease();
 
   // Returns when something has happened, a child's end included, or at that SteadyMs.
@@ -45,7 +47,7 @@ class Inbox {
   // Whether SIGTERM has reached this process, as it reaches all of a Slurm job's.
   bool terminated() const { return terminated_; }
   bool acknowledged() const { return acknowledged_; }
-  bool adoptable() const { return static_cast<bool>(listener_); }
+  Lifetime lifetime() const { return listener_ ? Lifetime::kStanding : Lifetime::kEmbedded; }
   std::optional<pb::GpuSample> TakeGpuSample() { return std::exchange(sample_, std::nullopt); }
 
   // Tells the worker, and any successor when it connects.
@@ -63,7 +65,9 @@ class Inbox {
   KeeperChannel channel_;
   const Fd listener_;
   const SignalQueue signals_;
-  Lease lease_;
+  std::optional<Fence> fence_;
+  int64_t lease_interval_ms_ = 0;
+  int64_t renew_at_ms_ = kNever;
   std::optional<pb::Assignment> assignment_;
   bool in_allocation_ = false;
   std::optional<StopRequest> stop_;

@@ -18,7 +18,7 @@
 #include "common/base/units.h"
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
-#include "common/rundir/layout.h"
+#include "common/rundir/workspace.h"
 #include "worker/core/worker_core.h"
 #include "worker/hardware/gpu_lock.h"
 #include "worker/hardware/gpus.h"
@@ -54,15 +54,13 @@ class Keeper {
       : inbox_(*inbox),
         assignment_(assignment),
         launch_(assignment.launch()),
-        task_(launch_),
+        workspace_(assignment),
         report_(AcceptedReport(launch_, assignment.worker())),
         attempt_(*report_.mutable_attempt()) {}
 
   void Run() {
     if (launch_.lease_interval_ms() > 0) {
-      inbox_.Keep(Lease(LeasePath(launch_.run_dir(), launch_.key()),
-                        RevocationPath(launch_.run_dir(), launch_.key()),
-                        launch_.lease_interval_ms()));
+      inbox_.KeepLease(Fence(launch_.run_dir(), launch_.key()), launch_.lease_interval_ms());
     }
     const absl::Status status = Try();
     gpu_locks_.clear();
@@ -82,8 +80,8 @@ class Keeper {
     }
     ASSIGN_OR_RETURN(const PortClaim port, ClaimPort());
     attempt_.set_port(launch_.key().node_rank() > 0 ? launch_.master_port() : port.port);
-    ASSIGN_OR_RETURN(Invocation invocation,
-                     PrepareInvocation(assignment_, attempt_.port(), inbox_.adoptable()));
+    ASSIGN_OR_RETURN(Invocation invocation, PrepareInvocation(assignment_, workspace_,
+                                                              attempt_.port(), inbox_.lifetime()));
     if (!launch_.setup().empty() && !launch_.command().builtin()) {
       RETURN_IF_ERROR(AwaitSetup(invocation.environment));
       RETURN_IF_ERROR(CheckStillWanted());
@@ -109,9 +107,9 @@ class Keeper {
   }
 
   absl::Status AwaitRunDirectory() {
-    const int64_t deadline = SteadyMs() + (inbox_.adoptable() ? kRunDirectoryPatienceMs : 0);
+    const int64_t deadline = SteadyMs() + (IsStanding() ? kRunDirectoryPatienceMs : 0);
     while (true) {
-      absl::Status seen = CheckRunDirectory(launch_.run_dir(), task_.run_id, kRecheckMs);
+      absl::Status seen = workspace_.AwaitVisible(kRecheckMs);
       sees_run_directory_ = seen.ok();
       if (seen.ok() || SteadyMs() >= deadline) return seen;
       Explain("waiting to see the run directory");
@@ -132,11 +130,11 @@ class Keeper {
   }
 
   absl::Status AwaitSetup(const Environment& environment) {
-    SetupTurn turn(assignment_);
+    SetupTurn turn(workspace_, launch_.number());
     while (true) {
       const absl::StatusOr<SetupTurn::State> state = turn.Take();
       if (!state.ok()) {
-        SetTail(ReadFile(turn.log_path(), 1 << 20).value_or(""));
+        SetTail(ReadFile(workspace_.SetupLogPath(), 1 << 20).value_or(""));
         return state.status();
       }
       if (*state == SetupTurn::State::kDone) return absl::OkStatus();
@@ -149,7 +147,7 @@ class Keeper {
   }
 
   absl::Status RunSetup(const SetupTurn& turn, const Environment& environment) {
-    ASSIGN_OR_RETURN(const OutputFile log, OutputFile::Open(turn.log_path()));
+    ASSIGN_OR_RETURN(const OutputFile log, OutputFile::Open(workspace_.SetupLogPath()));
     ASSIGN_OR_RETURN(ProcessTree tree, ProcessTree::Start({.program = "/bin/sh",
                                                            .args = {"sh", "-c", launch_.setup()},
                                                            .environment = environment,
@@ -161,15 +159,17 @@ class Keeper {
     absl::Status result;
     if (const int status = tree.status().value_or(0); status != 0) {
       SetTail(log.ReadEnd());
-      result = Invalid("--setup ", DescribeEnd(status, ""), "; its output is in ", turn.log_path());
+      result = Invalid("--setup ", DescribeEnd(status, ""), "; its output is in ",
+                       workspace_.SetupLogPath());
     }
     turn.Record(result);
     return result;
   }
 
   absl::Status RunTask(Invocation invocation) {
-    ASSIGN_OR_RETURN(const OutputFile out, OutputFile::Open(invocation.stdout_path));
-    ASSIGN_OR_RETURN(const OutputFile err, OutputFile::Open(invocation.stderr_path));
+    const TaskFiles& files = workspace_.files();
+    ASSIGN_OR_RETURN(const OutputFile out, OutputFile::Open(files.stdout_path));
+    ASSIGN_OR_RETURN(const OutputFile err, OutputFile::Open(files.stderr_path));
     ASSIGN_OR_RETURN(std::string program, FindTaskProgram(launch_, invocation));
     const std::optional<Checkpoint> before = NewestCheckpoint();
     const int64_t started_at_ms = NowMs();
@@ -188,10 +188,10 @@ class Keeper {
     attempt_.set_checkpoint(invocation.checkpoint);
 
     // The first node's logs count for a later one too, which often prints nothing itself.
-    Watchdog watchdog(
-        launch_.kind() == pb::KIND_TRAIN ? launch_.stop() : pb::StopPolicy(),
-        {invocation.stdout_path, invocation.stderr_path, task_.StdoutPath(), task_.StderrPath()},
-        task_.Dir());
+    const TaskFiles first = workspace_.task().Files();
+    Watchdog watchdog(launch_.kind() == pb::KIND_TRAIN ? launch_.stop() : pb::StopPolicy(),
+                      {files.stdout_path, files.stderr_path, first.stdout_path, first.stderr_path},
+                      files.dir);
     UsageMeter usage(&attempt_);
     const std::optional<StopRequest> obeyed = Supervise(&tree, [&] {
       if (std::optional<std::string> reason = watchdog.Check()) {
@@ -306,7 +306,7 @@ class Keeper {
     bool safe = WriteExitRecord();
     inbox_.Flush();
     // On a full disk ours is the only copy that a worker's successor could get.
-    while (!safe && inbox_.adoptable() && !inbox_.acknowledged()) {
+    while (!safe && IsStanding() && !inbox_.acknowledged()) {
       inbox_.Wait(SteadyMs() + kExitRecordRetryMs);
       safe = WriteExitRecord();
     }
@@ -315,15 +315,16 @@ class Keeper {
   // False if it is worth trying again.
   bool WriteExitRecord() const {
     if (!sees_run_directory_) return true;
-    const absl::Status written = WriteFileAtomically(
-        ExitRecordPath(launch_.run_dir(), launch_.key()), report_.SerializeAsString());
+    const absl::Status written = workspace_.WriteExitRecord(report_);
     return written.ok() || absl::IsNotFound(written);
   }
+
+  bool IsStanding() const { return inbox_.lifetime() == Lifetime::kStanding; }
 
   // Only the end of a Slurm job makes progress matter.
   std::optional<Checkpoint> NewestCheckpoint() const {
     if (!assignment_.in_allocation()) return std::nullopt;
-    return FindCheckpoint(task_.Dir(), launch_.command().checkpoint_pattern());
+    return FindCheckpoint(workspace_.files().dir, launch_.command().checkpoint_pattern());
   }
 
   // Tells why the attempt is not getting on.
@@ -345,7 +346,7 @@ class Keeper {
   Inbox& inbox_;
   const pb::Assignment& assignment_;
   const pb::Launch& launch_;
-  const TaskPlace task_;
+  const Workspace workspace_;
   pb::AttemptReport report_;
   pb::Attempt& attempt_;
   std::vector<Fd> gpu_locks_;
@@ -360,7 +361,7 @@ void RunKeeper(Fd socket, Fd listener) {
   Inbox inbox(std::move(socket), std::move(listener));
   while (const std::optional<pb::Assignment> assignment = inbox.AwaitAssignment()) {
     Keeper(&inbox, *assignment).Run();
-    if (inbox.adoptable()) return;
+    if (inbox.lifetime() == Lifetime::kStanding) return;
   }
 }
 

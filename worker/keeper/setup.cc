@@ -7,8 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
-#include "common/os/files.h"
-#include "common/rundir/layout.h"
 #include "worker/keeper/claims.h"
 
 namespace seedbed {
@@ -19,18 +17,10 @@ constexpr char kSetupDone[] = "done";
 
 }  // namespace
 
-SetupTurn::SetupTurn(const pb::Assignment& assignment) : attempt_(assignment.launch().number()) {
-  const pb::Launch& launch = assignment.launch();
-  const std::string name = absl::StrCat("setup.", assignment.worker());
-  result_path_ = JoinPath(AttemptsDir(launch.run_dir()),  //
-                          absl::StrCat(name, ".", launch.key().generation()));
-  claim_name_ = absl::StrCat("setup/", std::hash<std::string>()(result_path_));
-  log_path_ = JoinPath(launch.run_dir(), "logs", name + ".txt");
-}
-
 absl::StatusOr<SetupTurn::State> SetupTurn::Take() {
-  absl::StatusOr<Fd> claim = ClaimName(claim_name_);
-  const std::string result = ReadFile(result_path_).value_or("");
+  absl::StatusOr<Fd> claim =
+      ClaimName(absl::StrCat("setup/", std::hash<std::string>()(workspace_.setup_result_path())));
+  const std::string result = workspace_.ReadSetupResult();
   if (result == kSetupDone) return State::kDone;
   if (absl::IsAlreadyExists(claim.status())) return State::kBusy;
   const std::pair<std::string, std::string> failure =
@@ -44,8 +34,8 @@ absl::StatusOr<SetupTurn::State> SetupTurn::Take() {
 
 void SetupTurn::Record(const absl::Status& result) const {
   // Unrecorded, it only runs again.
-  WriteFileAtomically(result_path_,
-                      result.ok() ? kSetupDone : absl::StrCat(attempt_, " ", result.message()))
+  workspace_
+      .WriteSetupResult(result.ok() ? kSetupDone : absl::StrCat(attempt_, " ", result.message()))
       .IgnoreError();
 }
 

@@ -5,14 +5,14 @@
 
 #include "absl/status/statusor.h"
 #include "common/os/fd.h"
-#include "common/run/roster.h"
-#include "seedbed/v1/keeper.pb.h"
+#include "common/rundir/workspace.h"
 
 namespace seedbed {
 
 class SetupTurn {
  public:
-  explicit SetupTurn(const pb::Assignment& assignment);
+  // `workspace` must outlive this. `attempt` is the attempt's number.
+  SetupTurn(const Workspace& workspace, int attempt) : workspace_(workspace), attempt_(attempt) {}
 
   enum class State {
     kDone,
@@ -25,14 +25,9 @@ class SetupTurn {
   absl::StatusOr<State> Take();
   void Record(const absl::Status& result) const;
 
-  // Where its output goes.
-  const std::string& log_path() const { return log_path_; }
-
  private:
+  const Workspace& workspace_;
   const int attempt_;
-  std::string claim_name_;
-  std::string result_path_;
-  std::string log_path_;
   Fd claim_;
 };
 

@@ -31,9 +31,9 @@ bool BelongsToHost(const std::string& entry) {
                      [&](const char* prefix) { return absl::StartsWith(entry, prefix); });
 }
 
-Environment InheritedEnvironment(const pb::Launch& launch, bool on_cluster) {
+Environment InheritedEnvironment(const pb::Launch& launch, Lifetime lifetime) {
   Environment environment(launch.environment().begin(), launch.environment().end());
-  if (!on_cluster) return environment;
+  if (lifetime == Lifetime::kEmbedded) return environment;
   std::erase_if(environment, BelongsToHost);
   for (std::string& entry : CurrentEnvironment()) {
     if (BelongsToHost(entry)) environment.push_back(std::move(entry));
@@ -41,11 +41,11 @@ Environment InheritedEnvironment(const pb::Launch& launch, bool on_cluster) {
   return environment;
 }
 
-Environment TaskEnvironment(const pb::Assignment& assignment, int port, bool on_cluster,
+Environment TaskEnvironment(const pb::Assignment& assignment, int port, Lifetime lifetime,
                             PlaceholderLookup lookup) {
   const pb::Launch& launch = assignment.launch();
   const TaskPlace task(launch);
-  Environment environment = InheritedEnvironment(launch, on_cluster);
+  Environment environment = InheritedEnvironment(launch, lifetime);
   const auto set = [&](absl::string_view name, const absl::AlphaNum& value) {
     SetEnv(&environment, name, value.Piece());
   };
@@ -92,16 +92,14 @@ bool UsesCheckpoint(const pb::Command& command) {
          std::any_of(command.env().begin(), command.env().end(), mentions);
 }
 
-absl::Status WriteConfig(const std::string& path, const std::string& text,
-                         PlaceholderLookup lookup) {
+std::string FillConfig(const std::string& text, PlaceholderLookup lookup) {
   const auto quoted = [&](absl::string_view name) -> std::optional<std::string> {
     const std::optional<std::string> value = lookup(name);
     if (!value) return std::nullopt;
     const std::string json = Json(*value).Dump();
     return json.substr(1, json.size() - 2);
   };
-  RETURN_IF_ERROR(MakeDirectories(DirName(path)));
-  return WriteFileAtomically(path, FillPlaceholders(text, quoted));
+  return FillPlaceholders(text, quoted);
 }
 
 // By its name, which reads better in `top`, unless an upgrade has replaced that file.
@@ -118,17 +116,15 @@ std::string OwnProgram() {
 
 }  // namespace
 
-absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment, int port,
-                                             bool on_cluster) {
+absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
+                                             const Workspace& workspace, int port,
+                                             Lifetime lifetime) {
   const pb::Launch& launch = assignment.launch();
   const pb::Command& command = launch.command();
   if (command.args().empty()) return Invalid("the task has no command");
-  const TaskPlace task(launch);
-  RETURN_IF_ERROR(MakeDirectories(task.Dir()));
-
-  const int rank = launch.key().node_rank();
-  Invocation invocation = {.stdout_path = PathForNode(rank, task.StdoutPath()),
-                           .stderr_path = PathForNode(rank, task.StderrPath())};
+  const TaskPlace& task = workspace.task();
+  RETURN_IF_ERROR(workspace.Prepare());
+  Invocation invocation;
   if (UsesCheckpoint(command)) {
     invocation.checkpoint =
         FindCheckpoint(task.Dir(), command.checkpoint_pattern()).value_or(Checkpoint()).path;
@@ -136,12 +132,11 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment, i
   const Placeholders values = {.task = task,
                                .attempt = launch.number(),
                                .port = port,
-                               .node_rank = rank,
+                               .node_rank = launch.key().node_rank(),
                                .master_addr = MasterAddress(launch),
                                .checkpoint = invocation.checkpoint};
-  const std::string config_path = PathForNode(rank, task.ConfigPath());
   const auto lookup = [&](absl::string_view name) {
-    return name == "config" ? config_path : values(name);
+    return name == "config" ? workspace.ConfigPath() : values(name);
   };
 
   for (const std::string& arg : command.args()) {
@@ -155,9 +150,9 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment, i
   AddAccelerateFlags(launch, port, &invocation.args);
   RETURN_IF_ERROR(PrepareLerobot(launch, task.Dir(), &invocation.args));
   if (!command.config().empty()) {
-    RETURN_IF_ERROR(WriteConfig(config_path, command.config(), lookup));
+    RETURN_IF_ERROR(workspace.WriteConfig(FillConfig(command.config(), lookup)));
   }
-  invocation.environment = TaskEnvironment(assignment, port, on_cluster, lookup);
+  invocation.environment = TaskEnvironment(assignment, port, lifetime, lookup);
   return invocation;
 }
 

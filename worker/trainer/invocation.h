@@ -6,7 +6,9 @@
 
 #include "absl/status/statusor.h"
 #include "common/os/environment.h"
+#include "common/run/lifetime.h"
 #include "common/run/roster.h"
+#include "common/rundir/workspace.h"
 #include "seedbed/v1/keeper.pb.h"
 
 namespace seedbed {
@@ -14,16 +16,15 @@ namespace seedbed {
 struct Invocation {
   std::vector<std::string> args;
   Environment environment;
-  std::string stdout_path;
-  std::string stderr_path;
   // The checkpoint that `args` resume from, if any.
   std::string checkpoint;
 };
 
-// Also makes the task's directory, and writes `{config}`. With `on_cluster`, this host's variables
-// stand in for those of the submitter's host.
-absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment, int port,
-                                             bool on_cluster);
+// Also makes the task's directory, and writes `{config}`. On a standing worker, this host's
+// variables stand in for those of the submitter's host.
+absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
+                                             const Workspace& workspace, int port,
+                                             Lifetime lifetime);
 
 // The file to run, which --setup may only just have installed.
 absl::StatusOr<std::string> FindTaskProgram(const pb::Launch& launch, const Invocation& invocation);

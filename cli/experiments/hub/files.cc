@@ -9,6 +9,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
+#include "common/rundir/layout.h"
 #include "coordinator/plan/paths.h"
 
 namespace seedbed::hub {
@@ -17,7 +18,7 @@ namespace {
 // The Hub refuses the last two.
 bool IsPrivate(absl::string_view path) {
   for (const absl::string_view part : absl::StrSplit(path, '/')) {
-    if (part == ".seedbed" || part == ".git" || part == ".cache") return true;
+    if (part == kPrivateFolder || part == ".git" || part == ".cache") return true;
   }
   return false;
 }

@@ -15,6 +15,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/files.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed::profile {
 namespace {
@@ -118,7 +119,7 @@ std::string RowConfig(const Occasion& occasion, const Policy& policy, const std:
 }
 
 absl::StatusOr<Row> RowOfTask(const std::string& output_dir, const pb::Task& task) {
-  ASSIGN_OR_RETURN(const Json config, ReadJsonObject(JoinPath(DirName(task.dir()), "config.yaml")));
+  ASSIGN_OR_RETURN(const Json config, ReadJsonObject(VariantConfigPath(DirName(task.dir()))));
   const std::string dir =
       JoinPath(output_dir, config["policy"].as_string(), config["run_id"].as_string());
   const pb::Attempt& attempt = *task.attempts().rbegin();

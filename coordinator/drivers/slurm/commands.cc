@@ -86,7 +86,7 @@ absl::StatusOr<Commands> Commands::For(const pb::RunSpec& spec, Environment envi
                                        const std::string& program) {
   Commands commands;
   ASSIGN_OR_RETURN(commands.shape_, JobShape::Of(spec));
-  commands.dir_ = PrivatePath(spec.dir(), "slurm");
+  commands.dir_ = SlurmDir(spec.dir());
   commands.working_dir_ = spec.has_snapshot() ? spec.snapshot().source() : spec.working_dir();
   commands.environment_ = ForSlurm(std::move(environment), commands.shape_.args);
   commands.script_ = JobScript(spec, commands.shape_, program, commands.AccessPath());

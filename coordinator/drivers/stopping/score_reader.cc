@@ -47,7 +47,7 @@ bool ScoreReader::ReadSeed(const RunView& run, int id, bool last_try) {
   }
 
   metrics::SeedMetrics seed(
-      {.dir = place.Dir(), .stdout_path = place.StdoutPath(), .stderr_path = place.StderrPath()},
+      place.Files(),
       {.keys = {rule.key()}, .patterns = {spec.metrics_from().begin(), spec.metrics_from().end()}});
   seed.Poll(metrics::Writer::kSucceeded);
   const metrics::Series* series = seed.Find(rule.key());

@@ -9,13 +9,10 @@
 #include "common/base/json.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
-#include "common/rundir/salvage.h"
-#include "metrics/read/file_tail.h"
 #include "metrics/report/render/document.h"
 #include "metrics/report/render/render.h"
 #include "metrics/report/report.h"
-#include "metrics/report/run_layout.h"
-#include "metrics/report/summary_file.h"
+#include "metrics/report/runs.h"
 
 namespace seedbed::report {
 namespace {
@@ -25,8 +22,7 @@ constexpr int64_t kLargeRecordBytes = 8 << 20;
 
 // Whether the monitor of the variant in `dir` found metrics; absent if none ran.
 std::optional<bool> MonitorFoundMetrics(const std::string& dir) {
-  const absl::StatusOr<Json> summary =
-      Json::Parse(ReadFile(metrics::SummaryPath(dir)).value_or(""));
+  const absl::StatusOr<Json> summary = Json::Parse(ReadFile(SummaryPath(dir)).value_or(""));
   if (!summary.ok()) return std::nullopt;
   return !(*summary)["variants"].at(0)["metrics"].as_object().empty();
 }
@@ -34,8 +30,8 @@ std::optional<bool> MonitorFoundMetrics(const std::string& dir) {
 // Searching every seed of a huge run again would delay its end for nothing.
 bool IsWorthReading(const std::string& run_dir) {
   if (const std::optional<bool> found = MonitorFoundMetrics(run_dir)) return *found;
-  if (metrics::FileStamp::Of(RecordPath(run_dir)).bytes < kLargeRecordBytes) return true;
-  if (Exists(JoinPath(run_dir, metrics::SeedName(0)))) return false;
+  if (FileSystem::Real().StampOf(RecordPath(run_dir)).bytes < kLargeRecordBytes) return true;
+  if (Exists(JoinPath(run_dir, SeedName(0)))) return false;
   return std::ranges::any_of(ListDirectory(run_dir).value_or(std::vector<std::string>()),
                              [&](const std::string& name) {
                                return MonitorFoundMetrics(JoinPath(run_dir, name)).value_or(false);
@@ -46,7 +42,7 @@ bool IsWorthReading(const std::string& run_dir) {
 
 std::string BriefReport(const std::string& run_dir) {
   if (!IsWorthReading(run_dir)) return "";
-  const auto runs = metrics::LoadRunLayouts(run_dir, CurrentRecordText);
+  const auto runs = metrics::LoadRuns(run_dir);
   if (!runs.ok()) return "";
   const absl::StatusOr<metrics::Report> report = metrics::BuildReport(*runs, {});
   if (!report.ok()) return "";

@@ -21,7 +21,7 @@ class SeedMetricsTest : public testing::Test {
   SeedMetricsTest() { Follow({}); }
 
   void Follow(ReadOptions options) {
-    seed_.emplace(SeedFiles{box_.Path("seed"), box_.Path("stdout"), box_.Path("stderr")},
+    seed_.emplace(TaskFiles{box_.Path("seed"), box_.Path("stdout"), box_.Path("stderr")},
                   std::move(options));
   }
   void Write(const std::string& name, const std::string& text) { box_.Write("seed/" + name, text); }

@@ -1,0 +1,51 @@
+#include "common/rundir/workspace.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/rundir/private_layout.h"
+#include "common/rundir/run_files.h"
+
+namespace seedbed {
+
+Workspace::Workspace(const pb::Assignment& assignment, FileSystem& fs)
+    : fs_(fs),
+      assignment_(assignment),
+      launch_(assignment.launch()),
+      task_(launch_),
+      files_(task_.Files()),
+      setup_result_path_(absl::StrCat(AttemptsDir(launch_.run_dir()), "/setup.",
+                                      assignment.worker(), ".", launch_.key().generation())) {
+  files_.stdout_path = PathForNode(launch_.key().node_rank(), files_.stdout_path);
+  files_.stderr_path = PathForNode(launch_.key().node_rank(), files_.stderr_path);
+  files_.fs = &fs;
+}
+
+std::string Workspace::ConfigPath() const {
+  return PathForNode(launch_.key().node_rank(), task_.ConfigPath());
+}
+
+absl::Status Workspace::AwaitVisible(int64_t patience_ms) const {
+  return RunFiles(launch_.run_dir(), fs_).AwaitVisible(task_.run_id, patience_ms);
+}
+
+absl::Status Workspace::Prepare() const { return fs_.MakeDirectories(files_.dir); }
+
+absl::Status Workspace::WriteConfig(absl::string_view text) const {
+  RETURN_IF_ERROR(fs_.MakeDirectories(DirName(ConfigPath())));
+  return fs_.Write(ConfigPath(), text);
+}
+
+absl::Status Workspace::WriteExitRecord(const pb::AttemptReport& report) const {
+  return fs_.Write(AttemptPath(launch_.run_dir(), launch_.key(), kExitRecordSuffix),
+                   report.SerializeAsString());
+}
+
+absl::Status Workspace::WriteSetupResult(absl::string_view result) const {
+  return fs_.Write(setup_result_path_, result);
+}
+
+std::string Workspace::SetupLogPath() const {
+  return absl::StrCat(LogsDir(launch_.run_dir()), "/setup.", assignment_.worker(), ".txt");
+}
+
+}  // namespace seedbed

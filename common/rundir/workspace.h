@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "common/os/file_system.h"
+#include "common/rundir/layout.h"
+#include "seedbed/v1/keeper.pb.h"
+
+namespace seedbed {
+
+// What one attempt's keeper may do in the run directory.
+class Workspace {
+ public:
+  // `assignment` must outlive this.
+  explicit Workspace(const pb::Assignment& assignment, FileSystem& fs = FileSystem::Real());
+
+  const TaskPlace& task() const { return task_; }
+  // These are of this node, where the attempt spans several.
+  const TaskFiles& files() const { return files_; }
+  std::string ConfigPath() const;
+
+  // As RunFiles::AwaitVisible.
+  absl::Status AwaitVisible(int64_t patience_ms) const;
+  // Makes the task's folder.
+  absl::Status Prepare() const;
+  absl::Status WriteConfig(absl::string_view text) const;
+  absl::Status WriteExitRecord(const pb::AttemptReport& report) const;
+
+  // --setup has one result and one log for each worker. A resume starts without a result.
+  const std::string& setup_result_path() const { return setup_result_path_; }
+  std::string ReadSetupResult() const { return fs_.Read(setup_result_path_).value_or(""); }
+  absl::Status WriteSetupResult(absl::string_view result) const;
+  std::string SetupLogPath() const;
+
+ private:
+  FileSystem& fs_;
+  const pb::Assignment& assignment_;
+  const pb::Launch& launch_;
+  const TaskPlace task_;
+  TaskFiles files_;
+  const std::string setup_result_path_;
+};
+
+}  // namespace seedbed
