@@ -37,6 +37,7 @@ seedbed_test(coordinator/drivers DEPS drivers)
 
 seedbed_test(worker DEPS worker)
 
+seedbed_test(cli/flags DEPS cli)
 seedbed_test(cli/follow DEPS cli)
 seedbed_test(cli/experiments)
 

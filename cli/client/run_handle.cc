@@ -67,7 +67,8 @@ absl::Status RunHandle::Watch(const Watcher& watcher) {
       // The host leaves now. Waiting for that lets a script resume the run, or count processes.
       Detach();
       const int64_t deadline_ms = SteadyMs() + 2000;
-      while (embedded() && RunFiles(dir_).IsClaimed() && SteadyMs() < deadline_ms && Nap(1)) continue;
+      while (embedded() && RunFiles(dir_).IsClaimed() && SteadyMs() < deadline_ms && Nap(1))
+        continue;
       return status;
     }
     if (embedded() || RunFiles(dir_).SaysEnded()) break;

@@ -63,9 +63,8 @@ absl::StatusOr<std::string> ReadReportFormat(const ReportCommandOptions& options
 }
 
 // If `baseline` is one of several `names`, such as `last`, it is replaced by that run's directory.
-absl::StatusOr<std::vector<pb::Run>> LoadReportedRuns(const ClientOptions& client,
-                                                                 Words names,
-                                                                 std::string* baseline) {
+absl::StatusOr<std::vector<pb::Run>> LoadReportedRuns(const ClientOptions& client, Words names,
+                                                      std::string* baseline) {
   if (names.empty()) names.emplace_back("last");
   std::vector<pb::Run> runs;
   for (const std::string& name : names) {

@@ -12,8 +12,8 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/run/slots.h"
-#include "common/rundir/layout.h"
 #include "common/run/slurm/job_shape.h"
+#include "common/rundir/layout.h"
 #include "metrics/report/seeds_used.h"
 
 namespace seedbed::follow {

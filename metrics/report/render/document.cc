@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "common/base/proto_json.h"
 #include "common/base/text.h"
 #include "metrics/read/keys.h"
 #include "metrics/stats/statistics.h"
@@ -163,8 +164,7 @@ Table LeftOutTable(const Report& report) {
                       report.left_out.size(), ")");
       break;
     }
-    table.rows.push_back({seed.variant, seed.name, seed.state,
-                          seed.seed ? absl::StrCat(*seed.seed) : std::string(kUndefined)});
+    table.rows.push_back({seed.variant, seed.name, EnumWord(seed.state), absl::StrCat(seed.seed)});
   }
   return table;
 }
