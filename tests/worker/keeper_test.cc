@@ -9,7 +9,9 @@
 #include "absl/strings/str_split.h"
 #include "common/base/units.h"
 #include "common/os/files.h"
+#include "common/rundir/fence.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/private_layout.h"
 #include "common/rundir/run_files.h"
 #include "common/rundir/run_writer.h"
 #include "tests/worker/rig.h"
@@ -186,12 +188,12 @@ TEST_F(KeeperTest, RenewsItsLeaseAndObeysItsRevocation) {
   pb::Launch task = rig_.Task(kIdle);
   task.set_lease_interval_ms(20);
   Begin(task);
-  const auto lease = [&] { return ReadFile(LeasePath(task.run_dir(), task.key())).value_or(""); };
+  const auto lease = [&] { return Fence(task.run_dir(), task.key()).ReadLease().value_or(""); };
   const std::string before = lease();
   EXPECT_TRUE(Eventually([&] { return lease() != before; }));
   const pb::Launch next = Rig::Retry(task);
   for (const pb::Launch& launch : {task, next}) {
-    ASSERT_OK(WriteFileAtomically(RevocationPath(launch.run_dir(), launch.key()), ""));
+    ASSERT_OK(Fence(launch.run_dir(), launch.key()).Revoke());
   }
   EXPECT_EQ(rig_.AwaitEnd(task).attempt().signal(), SIGKILL);
   EXPECT_EQ(rig_.Run(next).attempt().outcome(), pb::OUTCOME_LOST);
@@ -245,7 +247,8 @@ TEST_F(KeeperTest, ASuccessorAdoptsWhatRunsAndReportsWhatEnded) {
 
 TEST_F(KeeperTest, AResultThatCannotBeWrittenWaitsForTheNextWorker) {
   const pb::Launch task = rig_.Task("echo ready; until [ -e go ]; do sleep 0.02; done; exit 7");
-  ASSERT_OK(MakeDirectories(JoinPath(ExitRecordPath(task.run_dir(), task.key()), "in-the-way")));
+  ASSERT_OK(MakeDirectories(
+      JoinPath(AttemptPath(task.run_dir(), task.key(), kExitRecordSuffix), "in-the-way")));
   const pid_t pid = Begin(task);
   const pid_t keeper = ParentOf(pid);
   box_.Write("go", "");

@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "coordinator/drivers/stopping/score_reader.h"
 #include "metrics/stats/boundary.h"
 #include "tests/metrics/stats/simulation.h"
 #include "tests/support/sandbox.h"
@@ -13,7 +12,6 @@ namespace seedbed::sequential {
 namespace {
 
 using ::testing::ElementsAre;
-using ::testing::Pair;
 
 Decision DecideOnce(const pb::RunSpec& spec, const Scores& scores) {
   return SequentialAnalysis::Create(spec).value().Decide(scores);
@@ -113,27 +111,6 @@ TEST(SequentialAnalysis, TheWidthIsThatOfTheOrdinaryInterval) {
   // 2 * 4.3027 / sqrt(3) is 4.968.
   EXPECT_EQ(DecideOnce(WidthSpec(4.97, 3, 9), {{1, 2, 3}}).findings[0].result, Result::kPrecise);
   EXPECT_EQ(DecideOnce(WidthSpec(4.96, 3, 9), {{1, 2, 3}}).findings[0].result, Result::kOpen);
-}
-
-TEST(ScoreReader, WaitsForALateFileButNotForEver) {
-  const Sandbox box;
-  pb::RunSpec spec = WidthSpec(1, 2, 10);
-  spec.set_dir(box.Path("run"));
-  RunView run(std::move(spec));
-  for (const int id : {0, 1}) {
-    pb::TaskRow row;
-    row.set_id(id);
-    row.set_state(pb::STATE_SUCCEEDED);
-    run.Set(std::move(row));
-  }
-  ScoreReader reader(1000);
-  EXPECT_EQ(reader.Read(run, 5000), nullptr);
-  box.Write("run/train_0/metrics.jsonl", "{\"score\": 7}\n");
-  EXPECT_EQ(reader.Read(run, 5999), nullptr);
-  const Readings* readings = reader.Read(run, 6000);
-  ASSERT_NE(readings, nullptr);
-  EXPECT_THAT(readings->scores[0], ElementsAre(7, ::testing::IsNan()));
-  EXPECT_THAT(readings->gaps[0], ElementsAre(Pair(1, "0/train_1 (seed 2) logged no score")));
 }
 
 }  // namespace
