@@ -24,6 +24,13 @@ FileStamp StampFrom(const struct stat& status) {
 
 class RealFile : public ReadableFile {
  public:
+  static absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path, int flags) {
+    ASSIGN_OR_RETURN(Fd fd, OpenFile(path, flags));
+    struct stat status = {};
+    if (fstat(fd.get(), &status) != 0) return ErrnoError("read", path);
+    return std::make_unique<RealFile>(path, std::move(fd), StampFrom(status));
+  }
+
   RealFile(std::string path, Fd fd, const FileStamp& stamp)
       : path_(std::move(path)), fd_(std::move(fd)), stamp_(stamp) {}
 
@@ -57,11 +64,11 @@ class RealFileSystem : public FileSystem {
   }
 
   absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path) override {
-    // O_NONBLOCK is for a FIFO of this name.
-    ASSIGN_OR_RETURN(Fd fd, OpenFile(path, O_RDONLY | O_NONBLOCK));
-    struct stat status = {};
-    if (fstat(fd.get(), &status) != 0) return ErrnoError("read", path);
-    return std::make_unique<RealFile>(path, std::move(fd), StampFrom(status));
+    return RealFile::Open(path, O_RDONLY);
+  }
+
+  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenOutput(const std::string& path) override {
+    return RealFile::Open(path, O_RDONLY | O_NONBLOCK);
   }
 
   absl::StatusOr<std::vector<Entry>> List(const std::string& path, size_t most) override {

@@ -49,6 +49,10 @@ class FileSystem {
   virtual absl::StatusOr<FileStamp> Stat(const std::string& path) = 0;
   // Opening a folder makes an NFS client forget which names it found missing there.
   virtual absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path) = 0;
+  // As Open, for a trainer's file, which may be a pipe. That reads as empty.
+  virtual absl::StatusOr<std::unique_ptr<ReadableFile>> OpenOutput(const std::string& path) {
+    return Open(path);
+  }
   // At most `most` of the folder's entries, in no order.
   virtual absl::StatusOr<std::vector<Entry>> List(const std::string& path, size_t most) = 0;
   // Whether somebody holds LockFile's lock.

@@ -5,7 +5,7 @@
 
 namespace seedbed {
 LogTail::Chunk LogTail::Read(int64_t max_bytes, int64_t max_lag) {
-  const absl::StatusOr<std::unique_ptr<ReadableFile>> log = fs_->Open(path_);
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> log = fs_->OpenOutput(path_);
   Chunk chunk;
   if (!log.ok()) return chunk;
   const int64_t size = (*log)->stamp().bytes;
@@ -21,7 +21,7 @@ LogTail::Chunk LogTail::Read(int64_t max_bytes, int64_t max_lag) {
 
 int64_t OffsetOfLastLines(const std::string& path, int lines, int64_t max_bytes, FileSystem& fs) {
   constexpr int64_t kBlock = int64_t{16} << 10;
-  const absl::StatusOr<std::unique_ptr<ReadableFile>> log = fs.Open(path);
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> log = fs.OpenOutput(path);
   const int64_t size = log.ok() ? (*log)->stamp().bytes : 0;
   if (lines == 0) return size;
   const int64_t earliest = std::max<int64_t>(size - max_bytes, 0);

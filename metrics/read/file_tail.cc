@@ -23,7 +23,7 @@ absl::StatusOr<FileTail::Progress> FileTail::Feed(Parser& parser, Writer writer,
     if (cached == stamp_) return Progress::kNone;
     if (cached.bytes == 0) return if_empty;
   }
-  const absl::StatusOr<std::unique_ptr<ReadableFile>> opened = fs_->Open(path_);
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> opened = fs_->OpenOutput(path_);
   if (absl::IsNotFound(opened.status())) return if_empty;
   RETURN_IF_ERROR(opened.status());
   const ReadableFile& file = **opened;

@@ -39,7 +39,7 @@ std::unique_ptr<Parser> NewParser(Format format, RecordSink& sink) {
 
 // Ray Tune's result.json and Detectron's metrics.json are JSON Lines.
 bool StartsAsJsonLines(FileSystem& fs, const std::string& path) {
-  const absl::StatusOr<std::unique_ptr<ReadableFile>> file = fs.Open(path);
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> file = fs.OpenOutput(path);
   std::string head;
   if (!file.ok() || !(*file)->Read(0, kSniffedBytes, &head).ok()) return false;
   const size_t end = head.find('\n');
