@@ -17,7 +17,6 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "metrics/read/seed_metrics.h"
-#include "metrics/report/render/document.h"
 #include "metrics/report/render/render.h"
 #include "metrics/report/runs.h"
 

@@ -16,7 +16,7 @@
 #include "cli/terminal/signals.h"
 #include "common/base/clock.h"
 #include "common/rundir/saved_run.h"
-#include "metrics/report/render/brief.h"
+#include "metrics/report/render/render.h"
 
 namespace seedbed::follow {
 namespace {

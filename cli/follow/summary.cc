@@ -14,7 +14,7 @@
 #include "common/run/slots.h"
 #include "common/run/slurm/job_shape.h"
 #include "common/rundir/layout.h"
-#include "metrics/report/seeds_used.h"
+#include "metrics/report/runs.h"
 
 namespace seedbed::follow {
 namespace {

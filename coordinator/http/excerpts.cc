@@ -1,7 +1,4 @@
-#include "coordinator/http/excerpts.h"
-
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
 #include <string>
 
@@ -9,6 +6,7 @@
 #include "common/base/unicode.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/log_tail.h"
+#include "coordinator/http/routes.h"
 
 namespace seedbed::http {
 namespace {

@@ -1,5 +1,3 @@
-#include "coordinator/http/records.h"
-
 #include <algorithm>
 #include <set>
 #include <vector>
@@ -9,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "common/base/proto_json.h"
 #include "common/base/status.h"
+#include "coordinator/http/routes.h"
 
 namespace seedbed::http {
 namespace {
@@ -56,9 +55,7 @@ absl::StatusOr<Json> ListWorkers(const Source& source, const Target& target) {
   for (const pb::Worker& worker : pool.workers()) {
     if (states.empty() || states.contains(worker.state())) workers.push_back(ToJson(worker));
   }
-  Json page;
-  page.Set("workers", std::move(workers));
-  return page;
+  return Json(Json::Object{{"workers", std::move(workers)}});
 }
 
 absl::StatusOr<Json> RunRecord(const RunSnapshot& run, const Target& target) {

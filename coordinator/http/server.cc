@@ -28,6 +28,14 @@ namespace wire = boost::beast::http;
 using boost::system::error_code;
 using tcp = asio::ip::tcp;
 
+// One more connection closes the one that has been quiet for longest.
+constexpr size_t kMaxConnections = 512;
+constexpr uint32_t kMaxHeaderBytes = 32 << 10;
+constexpr uint32_t kMaxBodyBytes = 4 << 10;
+// For a client to send a whole request, or take a whole response.
+constexpr int64_t kClientTimeoutMs = 60'000;
+// For the handler to reply, after which the client gets 504.
+constexpr int64_t kReplyTimeoutMs = 10'000;
 constexpr int64_t kStreamPollMs = 250;
 constexpr int64_t kAcceptRetryMs = 100;
 
@@ -37,7 +45,7 @@ constexpr char kCommonHeaders[] =
     "Content-Security-Policy: default-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'\r\n";
 
-// A socket, with or without TLS. One type for both halves what Beast instantiates.
+// A socket, with or without TLS. With one type for both, Beast is instantiated only once.
 class Transport {
  public:
   using executor_type = tcp::socket::executor_type;
@@ -82,7 +90,6 @@ class Connection;
 
 // What the connections of one server share.
 struct Lobby {
-  const ServerOptions options;
   const Handler handler;
   const std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
   // The quietest first.
@@ -129,13 +136,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void CloseUnlessPrompt() {
-    After(lobby_.options.client_timeout_ms, [this] { Close(); });
+    After(kClientTimeoutMs, [this] { Close(); });
   }
 
   void ReadRequest() {
     parser_.emplace();
-    parser_->header_limit(lobby_.options.max_header_bytes);
-    parser_->body_limit(lobby_.options.max_body_bytes);
+    parser_->header_limit(kMaxHeaderBytes);
+    parser_->body_limit(kMaxBodyBytes);
     CloseUnlessPrompt();
     wire::async_read(transport_, buffer_, *parser_,
                      [self = shared_from_this()](error_code error, size_t) {
@@ -149,11 +156,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return Close();
     }
     keep_alive_ = head_only_ = false;
-    const ServerOptions& limits = lobby_.options;
     if (error == wire::error::header_limit || error == wire::error::buffer_overflow) {
-      Send(ErrorResponse(431, absl::StrCat("headers exceed ", limits.max_header_bytes, " bytes")));
+      Send(ErrorResponse(431, absl::StrCat("headers exceed ", kMaxHeaderBytes, " bytes")));
     } else if (error == wire::error::body_limit) {
-      Send(ErrorResponse(413, absl::StrCat("the body exceeds ", limits.max_body_bytes, " bytes")));
+      Send(ErrorResponse(413, absl::StrCat("the body exceeds ", kMaxBodyBytes, " bytes")));
     } else {
       Send(ErrorResponse(400, "this is not HTTP/1.1: " + error.message()));
     }
@@ -167,7 +173,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
                              .target = std::string(message.target()),
                              .authorization = std::string(message[wire::field::authorization]),
                              .body = message.body()};
-    After(lobby_.options.reply_timeout_ms, [this] {
+    After(kReplyTimeoutMs, [this] {
       Send(ErrorResponse(504,
                          "the run's files were not read in time; its file system may be "
                          "slow or hung, so try again"));
@@ -242,8 +248,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   uint64_t turn_ = 0;
   bool closed_ = false;
 
-  boost::beast::flat_buffer buffer_{size_t{lobby_.options.max_header_bytes} +
-                                    lobby_.options.max_body_bytes};
+  boost::beast::flat_buffer buffer_{kMaxHeaderBytes + kMaxBodyBytes};
   std::optional<wire::request_parser<wire::string_body>> parser_;
   bool keep_alive_ = false;
   bool head_only_ = false;
@@ -254,10 +259,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 class BeastServer : public Server {
  public:
-  BeastServer(ServerOptions options, Handler handler)
-      : lobby_{std::move(options), std::move(handler)} {
-    lobby_.mailbox->io = &io_;
-  }
+  explicit BeastServer(Handler handler) : lobby_{std::move(handler)} { lobby_.mailbox->io = &io_; }
 
   ~BeastServer() override {
     {
@@ -269,8 +271,7 @@ class BeastServer : public Server {
   }
 
   // Throws, as Asio does.
-  void Listen() {
-    const ServerOptions& options = lobby_.options;
+  void Listen(const ServerOptions& options) {
     if (!options.certificate.empty()) {
       tls_.emplace(asio::ssl::context::tls_server);
       SSL_CTX_set_min_proto_version(tls_->native_handle(), TLS1_2_VERSION);
@@ -297,7 +298,7 @@ class BeastServer : public Server {
         retry_.expires_after(std::chrono::milliseconds(kAcceptRetryMs));
         return retry_.async_wait([this](error_code) { Accept(); });
       }
-      if (lobby_.open.size() >= lobby_.options.max_connections) lobby_.open.front()->Close();
+      if (lobby_.open.size() >= kMaxConnections) lobby_.open.front()->Close();
       socket.set_option(tcp::no_delay(true), error);  // NOLINT(*-return-value)
       std::make_shared<Connection>(std::move(socket), tls_ ? &*tls_ : nullptr, lobby_)->Start();
       Accept();
@@ -316,14 +317,15 @@ class BeastServer : public Server {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options, Handler handler) {
-  const std::string address = options.endpoint.ToString();
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options,
+                                                      Handler handler) {
   try {
-    auto server = std::make_unique<BeastServer>(std::move(options), std::move(handler));
-    server->Listen();
+    auto server = std::make_unique<BeastServer>(std::move(handler));
+    server->Listen(options);
     return server;
   } catch (const boost::system::system_error& error) {
-    return Invalid("cannot serve HTTP on ", address, ": ", error.code().message());
+    return Invalid("cannot serve HTTP on ", options.endpoint.ToString(), ": ",
+                   error.code().message());
   }
 }
 

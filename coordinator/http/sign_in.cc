@@ -5,7 +5,6 @@
 #include <openssl/hmac.h>
 
 #include <cstdlib>
-#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"

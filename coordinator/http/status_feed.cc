@@ -1,11 +1,10 @@
-#include "coordinator/http/status_feed.h"
-
 #include <algorithm>
 #include <memory>
 #include <string>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/proto_json.h"
+#include "coordinator/http/routes.h"
 
 namespace seedbed::http {
 namespace {

@@ -18,13 +18,11 @@ std::string Heading(const std::string& name, const char* type, const std::string
                       "\n");
 }
 
-template <typename Value>
-std::string Sample(const std::string& name, const Value& value) {
+std::string Sample(const std::string& name, const absl::AlphaNum& value) {
   return absl::StrCat("seedbed_", name, " ", value, "\n");
 }
 
-template <typename Value>
-std::string Gauge(const std::string& name, const std::string& help, const Value& value) {
+std::string Gauge(const std::string& name, const std::string& help, const absl::AlphaNum& value) {
   return Heading(name, "gauge", help) + Sample(name, value);
 }
 

@@ -2,19 +2,26 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <ctime>
 #include <map>
 #include <memory>
+#include <set>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/os/signals.h"
 #include "common/rundir/run_files.h"
-#include "metrics/monitor/aggregator.h"
 #include "metrics/monitor/journal.h"
+#include "metrics/monitor/row_files.h"
+#include "metrics/read/keys.h"
 #include "metrics/read/seed_metrics.h"
+#include "metrics/report/report.h"
+#include "metrics/report/summary_file.h"
 
 namespace seedbed::monitor {
 namespace {
@@ -28,6 +35,15 @@ constexpr int kRestAfterNews = 50;
 constexpr int kRestAfterNothing = 5'000;
 // How long a run may go without a key before that looks like a mistake.
 constexpr std::chrono::minutes kPatienceForKeys(15);
+constexpr absl::string_view kDiffusionPolicyScore = "test/mean_score";
+constexpr size_t kMostUnaskedRowKeys = 12;
+constexpr int kMostSeedWarnings = 50;
+// Log bytes read in a pass: few, so that the last is prompt even if the trainer never pauses.
+constexpr int64_t kLogBytesPerPass = 8 << 20;
+
+bool HasResults(const std::string& dir) {
+  return Exists(SummaryPath(dir)) || Exists(JoinPath(MetricsDir(dir), "metrics.json"));
+}
 
 Nanoseconds CpuTime() {
   timespec time = {};
@@ -55,59 +71,248 @@ absl::Status CheckOptions(MonitorOptions& options) {
                  "pass one variant's folder");
 }
 
-void WarnIfFailed(const absl::Status& status, Journal& journal) {
-  if (!status.ok()) journal.Warn(std::string(status.message()));
-}
+// Reads the files of a variant's seeds and updates its metrics/ folder, a pass at a time.
+class Monitor {
+ public:
+  explicit Monitor(MonitorOptions options) : options_(std::move(options)) {}
 
-void FollowUntilStopped(const MonitorOptions& options, const SignalQueue& stop,
-                        Aggregator& aggregator, WandbFeed* wandb, Journal& journal) {
-  const auto start = std::chrono::steady_clock::now();
-  bool warned_of_keys = false;
-  for (Nanoseconds rest(0); stop.Take(rest / std::chrono::milliseconds(1)) == 0;) {
-    const Nanoseconds cpu_before = CpuTime();
-    const absl::StatusOr<bool> news = aggregator.Pass(false);
-    WarnIfFailed(news.status(), journal);
-    if (wandb != nullptr) WarnIfFailed(wandb->Pump(), journal);
-
-    const bool overdue = std::chrono::steady_clock::now() - start > kPatienceForKeys;
-    if (!warned_of_keys && (overdue || options.attended)) {
-      for (const std::string& shortfall : aggregator.Shortfalls()) {
-        const std::string message = "so far, " + shortfall;
-        overdue ? journal.Warn(message) : journal.Note(message);
-      }
-      warned_of_keys = overdue;
+  absl::StatusOr<bool> Run() {
+    RETURN_IF_ERROR(MakeDirectories(metrics_dir_));
+    if (options_.once) {
+      journal_.Record("Monitor started for one pass");
+    } else {
+      const SignalQueue stop({SIGINT, SIGTERM});
+      journal_.Record("Monitor started");
+      FollowUntilStopped(stop);
     }
-    const int factor = news.value_or(false) ? kRestAfterNews : kRestAfterNothing;
-    rest = options.interval_ms
-               ? std::chrono::milliseconds(*options.interval_ms)
-               : std::clamp(factor * (CpuTime() - cpu_before), kShortestRest, kLongestRest);
+    RETURN_IF_ERROR(Pass(true).status());
+    const std::vector<std::string> shortfalls = Shortfalls();
+    for (const std::string& shortfall : shortfalls) journal_.Warn(shortfall);
+    if (shortfalls.empty() && !HasMetrics()) journal_.Note("no metrics were found");
+    if (wandb_ != nullptr) WarnIfFailed(wandb_->Finish());
+    return !options_.once || (shortfalls.empty() && HasMetrics());
   }
-}
+
+ private:
+  void WarnIfFailed(const absl::Status& status) {
+    if (!status.ok()) journal_.Warn(std::string(status.message()));
+  }
+
+  void FollowUntilStopped(const SignalQueue& stop) {
+    const auto start = std::chrono::steady_clock::now();
+    bool warned_of_keys = false;
+    for (Nanoseconds rest(0); stop.Take(rest / std::chrono::milliseconds(1)) == 0;) {
+      const Nanoseconds cpu_before = CpuTime();
+      const absl::StatusOr<bool> news = Pass(false);
+      WarnIfFailed(news.status());
+      if (wandb_ != nullptr) WarnIfFailed(wandb_->Pump());
+
+      const bool overdue = std::chrono::steady_clock::now() - start > kPatienceForKeys;
+      if (!warned_of_keys && (overdue || options_.attended)) {
+        for (const std::string& shortfall : Shortfalls()) {
+          const std::string message = "so far, " + shortfall;
+          overdue ? journal_.Warn(message) : journal_.Note(message);
+        }
+        warned_of_keys = overdue;
+      }
+      const int factor = news.value_or(false) ? kRestAfterNews : kRestAfterNothing;
+      rest = options_.interval_ms
+                 ? std::chrono::milliseconds(*options_.interval_ms)
+                 : std::clamp(factor * (CpuTime() - cpu_before), kShortestRest, kLongestRest);
+    }
+  }
+
+  // Returns whether anything was new. After an error, the next pass writes all again.
+  absl::StatusOr<bool> Pass(bool last) {
+    ASSIGN_OR_RETURN(std::vector<int> indexes, ListSeeds(options_.input));
+    const bool same_seeds = indexes == indexes_ && !files_are_stale_;
+    indexes_ = std::move(indexes);
+    if (indexes_.empty()) {
+      journal_.Note(
+          absl::StrCat("waiting for folders named train_0, train_1, ... in ", options_.input));
+    }
+    std::erase_if(seeds_, [&](const auto& seed) {
+      return !std::ranges::binary_search(indexes_, seed.first);
+    });
+    bool changed = false;
+    for (const int index : indexes_) changed |= PollSeed(index, last);
+    if (!changed && same_seeds && !last) return false;
+
+    files_are_stale_ = true;
+    FindKeys();
+    if (keeps_earlier_results_ && MayBeMistyped()) {
+      files_are_stale_ = false;
+      return true;
+    }
+    keeps_earlier_results_ = false;
+    RETURN_IF_ERROR(MakeDirectories(metrics_dir_));
+    RETURN_IF_ERROR(WriteSummary());
+    RETURN_IF_ERROR(WriteRows(same_seeds, last));
+    files_are_stale_ = false;
+    return true;
+  }
+
+  // Returns whether anything changed.
+  bool PollSeed(int index, bool last) {
+    auto known = seeds_.find(index);
+    if (known == seeds_.end()) {
+      const TaskFiles files = TaskFiles::In(options_.input, SeedName(index));
+      known = seeds_.try_emplace(index, files, read_options_).first;
+    }
+    metrics::SeedMetrics& seed = known->second;
+    const bool changed = seed.Poll(last ? metrics::Writer::kGone : metrics::Writer::kRunning);
+    // A trainer without metrics may still write odd files, which need no warning.
+    const bool asked = !options_.keys.empty() || !options_.patterns.empty() || options_.attended;
+    if (asked || !seed.series().empty()) {
+      for (const std::string& warning : seed.TakeWarnings()) {
+        if (seed_warnings_++ < kMostSeedWarnings) journal_.Warn(warning);
+      }
+    }
+    if (seed.IsBlank() && (!asked || seed.KeysSeen().empty())) seeds_.erase(known);
+    return changed;
+  }
+
+  void FindKeys() {
+    std::set<std::string> found;
+    for (const auto& [index, seed] : seeds_) {
+      for (const auto& [key, series] : seed.series()) found.insert(key);
+    }
+    if (options_.keys.empty()) {
+      keys_found_.assign(found.begin(), found.end());
+      metrics::SortByInterest(keys_found_);
+    } else {
+      keys_found_ = options_.keys;
+      std::erase_if(keys_found_, [&](const std::string& key) { return !found.contains(key); });
+    }
+  }
+
+  bool HasMetrics() const { return !keys_found_.empty(); }
+
+  // Whether what was asked for is missing from seeds that may well have logged something else.
+  bool MayBeMistyped() const {
+    const auto has_keys = [](const auto& seed) { return !seed.second.KeysSeen().empty(); };
+    return !HasMetrics() && (!options_.patterns.empty() || std::ranges::any_of(seeds_, has_keys));
+  }
+
+  bool HasDiffusionPolicyScore() const {
+    return std::ranges::count(keys_found_, kDiffusionPolicyScore) > 0;
+  }
+
+  // A row has up to nine numbers for each key, so few are taken when the user names none.
+  std::vector<std::string> RowKeys() const {
+    if (!options_.keys.empty()) return options_.keys;
+    if (HasDiffusionPolicyScore()) return {std::string(kDiffusionPolicyScore)};
+    std::vector<std::string> keys;
+    std::set<std::string> names;
+    for (const std::string& key : keys_found_) {
+      if (keys.size() == kMostUnaskedRowKeys || metrics::IsBookkeeping(key)) break;
+      if (names.insert(options_.format.NameOf(key)).second) keys.push_back(key);
+    }
+    return keys;
+  }
+
+  absl::Status WriteRows(bool same_seeds, bool last) {
+    const std::vector<std::string> keys = RowKeys();
+    std::vector<const metrics::SeedMetrics*> ready;
+    std::vector<std::string> waited_for;
+    for (size_t i = 0; i < indexes_.size() && !keys.empty(); ++i) {
+      const auto seed = seeds_.find(indexes_[i]);
+      const auto has = [&](const std::string& key) { return seed->second.Find(key) != nullptr; };
+      if (seed != seeds_.end() && std::ranges::any_of(keys, has)) {
+        ready.push_back(&seed->second);
+      } else {
+        waited_for.push_back(SeedName(indexes_[i]));
+      }
+    }
+    if (!waited_for.empty()) {
+      journal_.Note(absl::StrCat("metrics.json is waiting for '", keys.front(), "' from ",
+                                 ListSome(waited_for)));
+      ready.clear();
+    }
+
+    const bool chosen = !options_.keys.empty() || HasDiffusionPolicyScore();
+    const std::optional<int64_t> index_before = rows_.newest_index();
+    RETURN_IF_ERROR(rows_.Update({.keys = keys,
+                                  .seeds = ready,
+                                  .same_seeds = same_seeds && index_before && !ready.empty(),
+                                  .thin = !chosen,
+                                  .last_call = last}));
+    if (const std::optional<int64_t> index = rows_.newest_index(); index && index != index_before) {
+      journal_.Record(absl::StrCat("Metrics logged at step ", *index));
+    }
+    if (const auto& mismatch = rows_.first_mismatch();
+        mismatch && chosen && mismatch->seed < indexes_.size()) {
+      const std::string first = SeedName(indexes_.front());
+      journal_.Warn(absl::StrCat("seeds evaluate at different steps: ", first, "'s step ",
+                                 mismatch->step_of_first_seed, " is averaged with ",
+                                 SeedName(indexes_[mismatch->seed]), "'s step ", mismatch->step,
+                                 "; metrics/logs.json.txt gives the steps of ", first));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteSummary() const {
+    metrics::VariantSummary variant = {.name = options_.variant,
+                                       .n_expected = static_cast<int>(indexes_.size())};
+    for (const std::string& key : keys_found_) {
+      metrics::MetricSummary metric = {.key = key};
+      for (const auto& [index, seed] : seeds_) {
+        const metrics::Series* series = seed.Find(key);
+        if (series == nullptr || !std::isfinite(series->Latest())) continue;
+        metric.values.push_back(series->Latest());
+        metric.seeds.push_back(SeedName(index));
+      }
+      variant.metrics.push_back(std::move(metric));
+    }
+    return metrics::WriteSummary(options_.input, std::move(variant));
+  }
+
+  // What was asked for and has not been found, one sentence each.
+  std::vector<std::string> Shortfalls() const {
+    std::vector<std::string> shortfalls;
+    if (options_.keys.empty() && !options_.patterns.empty() && !HasMetrics()) {
+      shortfalls.push_back(absl::StrCat("no metrics were found in ", ListSome(options_.patterns),
+                                        "; --metrics-from is relative to each seed's directory"));
+    }
+    if (keys_found_.size() >= options_.keys.size()) return shortfalls;
+    std::set<std::string> seen;
+    for (const auto& [index, seed] : seeds_) {
+      for (std::string& key : seed.KeysSeen()) seen.insert(std::move(key));
+    }
+    for (const std::string& key : options_.keys) {
+      if (std::ranges::count(keys_found_, key) > 0) continue;
+      shortfalls.push_back(metrics::DescribeMissingKey(key, {seen.begin(), seen.end()}));
+    }
+    return shortfalls;
+  }
+
+  const MonitorOptions options_;
+  const std::string metrics_dir_ = MetricsDir(options_.input);
+  const metrics::ReadOptions read_options_ = {.keys = options_.keys,
+                                              .patterns = options_.patterns,
+                                              .step_key = options_.format.index_key,
+                                              .max_log_bytes = kLogBytesPerPass};
+  Journal journal_{JoinPath(metrics_dir_, "metrics.log"), options_.attended};
+  const std::unique_ptr<WandbFeed> wandb_ =
+      options_.wandb ? std::make_unique<WandbFeed>(options_.input, *options_.wandb) : nullptr;
+
+  std::vector<int> indexes_;
+  // By index. Blank seeds are left out, so that very many of them take no memory.
+  std::map<int, metrics::SeedMetrics> seeds_;
+  std::vector<std::string> keys_found_;
+  int seed_warnings_ = 0;
+
+  RowFiles rows_{metrics_dir_, options_.format, wandb_.get()};
+  bool files_are_stale_ = true;
+  // True until a metric is found, so that a mistyped key or path does not wipe metrics/.
+  bool keeps_earlier_results_ = options_.attended && HasResults(options_.input);
+};
 
 }  // namespace
 
 absl::StatusOr<bool> RunMonitor(MonitorOptions options) {
   RETURN_IF_ERROR(CheckOptions(options));
-  const std::string metrics_dir = MetricsDir(options.input);
-  RETURN_IF_ERROR(MakeDirectories(metrics_dir));
-  Journal journal(JoinPath(metrics_dir, "metrics.log"), options.attended);
-  const std::unique_ptr<WandbFeed> wandb =
-      options.wandb ? std::make_unique<WandbFeed>(options.input, *options.wandb) : nullptr;
-  Aggregator aggregator(options, journal, wandb.get());
-
-  if (options.once) {
-    journal.Record("Monitor started for one pass");
-  } else {
-    const SignalQueue stop({SIGINT, SIGTERM});
-    journal.Record("Monitor started");
-    FollowUntilStopped(options, stop, aggregator, wandb.get(), journal);
-  }
-  RETURN_IF_ERROR(aggregator.Pass(true).status());
-  const std::vector<std::string> shortfalls = aggregator.Shortfalls();
-  for (const std::string& shortfall : shortfalls) journal.Warn(shortfall);
-  if (shortfalls.empty() && !aggregator.HasMetrics()) journal.Note("no metrics were found");
-  if (wandb != nullptr) WarnIfFailed(wandb->Finish(), journal);
-  return !options.once || (shortfalls.empty() && aggregator.HasMetrics());
+  return Monitor(std::move(options)).Run();
 }
 
 }  // namespace seedbed::monitor

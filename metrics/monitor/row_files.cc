@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -27,13 +26,14 @@ bool SurvivesThinning(int64_t rows) {
 absl::Status RowFiles::Update(const Input& input) {
   const bool afresh = !builder_ || !input.same_seeds || builder_->keys() != input.keys ||
                       !builder_->IsCurrent(input.seeds) ||
-                      FileSystem::Real().StampOf(JoinPath(dir_, kRowsName)).bytes != stamp_.bytes;
+                      FileSystem::Real().StampOf(JoinPath(dir_, kRowsName)).bytes != bytes_written_;
   if (afresh) {
     builder_.emplace(input.keys, format_, input.seeds);
     written_up_to_ = 0;
   }
   const int64_t rows_before = builder_->rows();
   absl::Status status = WriteRows(input, afresh);
+  bytes_written_ = FileSystem::Real().StampOf(JoinPath(dir_, kRowsName)).bytes;
   if (status.ok() && (afresh || builder_->rows() > rows_before)) status = WriteNewestRow(input);
   if (!status.ok()) builder_.reset();
   return status;
@@ -41,21 +41,18 @@ absl::Status RowFiles::Update(const Input& input) {
 
 absl::Status RowFiles::WriteRows(const Input& input, bool afresh) {
   const std::string path = JoinPath(dir_, kRowsName);
-  const std::string target =
-      afresh ? JoinPath(dir_, absl::StrCat(".", kRowsName, ".", getpid(), ".tmp")) : path;
-  ASSIGN_OR_RETURN(Fd file, OpenFile(target, O_WRONLY | O_CREAT | (afresh ? O_TRUNC : O_APPEND)));
-  absl::Status status = AppendNewRows(input, file.get(), path);
+  const auto fill = [&](FileSystem::Sink write) { RenderNewRows(input, write); };
+  if (afresh) return FileSystem::Real().Replace(path, fill, {});
+  ASSIGN_OR_RETURN(Fd file, OpenFile(path, O_WRONLY | O_CREAT | O_APPEND));
+  absl::Status status;
+  fill([&](absl::string_view text) {
+    if (status.ok()) status = WriteAll(file.get(), text, path);
+  });
   // NFS reports a full disk only at close.
-  if (status.ok() &&
-      (close(file.Release()) != 0 || (afresh && rename(target.c_str(), path.c_str()) != 0))) {
-    status = ErrnoError("write", path);
-  }
-  if (!status.ok() && afresh) unlink(target.c_str());
-  stamp_ = FileSystem::Real().StampOf(path);
-  return status;
+  return status.ok() && close(file.Release()) != 0 ? ErrnoError("write", path) : status;
 }
 
-absl::Status RowFiles::AppendNewRows(const Input& input, int fd, const std::string& path) {
+void RowFiles::RenderNewRows(const Input& input, FileSystem::Sink write) {
   std::string text;
   while (builder_->Advance(input.seeds)) {
     for (size_t seed = 1; seed < input.seeds.size() && !first_mismatch_; ++seed) {
@@ -64,10 +61,10 @@ absl::Status RowFiles::AppendNewRows(const Input& input, int fd, const std::stri
           .seed = seed, .step = builder_->StepOf(seed), .step_of_first_seed = builder_->StepOf(0)};
     }
     if (!input.thin || SurvivesThinning(builder_->rows())) AppendRow(input, text);
-    if (text.size() > kRowBatchBytes) RETURN_IF_ERROR(WriteAll(fd, std::exchange(text, {}), path));
+    if (text.size() > kRowBatchBytes) write(std::exchange(text, {}));
   }
   if (input.last_call && written_up_to_ < builder_->rows()) AppendRow(input, text);
-  return WriteAll(fd, text, path);
+  write(text);
 }
 
 void RowFiles::AppendRow(const Input& input, std::string& text) {

@@ -49,7 +49,7 @@ class RowFiles {
 
  private:
   absl::Status WriteRows(const Input& input, bool afresh);
-  absl::Status AppendNewRows(const Input& input, int fd, const std::string& path);
+  void RenderNewRows(const Input& input, FileSystem::Sink write);
   void AppendRow(const Input& input, std::string& text);
   int64_t IndexOf(const Json& row) const;
   absl::Status WriteNewestRow(const Input& input);
@@ -60,7 +60,7 @@ class RowFiles {
 
   std::optional<RowBuilder> builder_;
   int64_t written_up_to_ = 0;  // The count of rows when one was last written.
-  FileStamp stamp_;            // Of logs.json.txt as this object left it.
+  int64_t bytes_written_ = 0;  // The size of logs.json.txt as this object left it.
   std::optional<int64_t> newest_index_;
   std::optional<Mismatch> first_mismatch_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace seedbed::monitor {
 namespace {
@@ -41,9 +42,7 @@ void ScoreHistory::Add(double score, const Losses& losses) {
 double ScoreHistory::MeanAroundMax() const {
   const size_t end = std::min(best_ + kFromCenter, scores_.size());
   const size_t start = end - std::min(end, kWindow);
-  double sum = 0;
-  for (size_t i = start; i < end; ++i) sum += scores_[i];
-  return sum / static_cast<double>(end - start);
+  return std::accumulate(scores_.begin() + start, scores_.begin() + end, 0.0) / (end - start);
 }
 
 double ScoreHistory::MaxWindowMean() const {

@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <chrono>
 #include <csignal>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
@@ -46,13 +46,12 @@ void WandbFeed::Add(int64_t step, absl::string_view row) {
 absl::Status WandbFeed::Pump() { return off_ ? absl::OkStatus() : TurnOffIfFailed(Send()); }
 
 absl::Status WandbFeed::Finish() {
-  const auto deadline =
-      std::chrono::steady_clock::now() + std::chrono::milliseconds(options_.finish_timeout_ms);
+  const int64_t deadline_ms = SteadyMs() + options_.finish_timeout_ms;
   while (true) {
     RETURN_IF_ERROR(Pump());
     if (child_ == 0) return absl::OkStatus();
     if (queue_.empty()) pipe_.Reset();
-    if (std::chrono::steady_clock::now() > deadline) {
+    if (SteadyMs() > deadline_ms) {
       return TurnOffIfFailed(Invalid("it had not finished after ",
                                      FormatDurationMs(options_.finish_timeout_ms),
                                      "; `wandb sync` can send what it saved"));

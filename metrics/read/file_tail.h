@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/os/file_system.h"
-#include "metrics/read/formats/record.h"
+#include "metrics/read/formats/parsers.h"
 #include "metrics/read/seed_metrics.h"
 
 namespace seedbed::metrics {

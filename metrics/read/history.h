@@ -12,7 +12,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
-#include "metrics/read/formats/record.h"
+#include "metrics/read/formats/parsers.h"
 #include "metrics/read/series.h"
 
 namespace seedbed::metrics {

@@ -12,7 +12,6 @@
 #include "metrics/read/file_finder.h"
 #include "metrics/read/keys.h"
 #include "metrics/read/source.h"
-#include "metrics/read/warnings.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -204,7 +203,6 @@ absl::Status CheckPatterns(const std::vector<std::string>& patterns) {
 }
 
 Writer WriterOf(const pb::Task& task) {
-  if (!task.has_seed()) return Writer::kGone;
   if (task.state() == pb::STATE_SUCCEEDED) return Writer::kSucceeded;
   return HasEnded(task.state()) ? Writer::kGone : Writer::kRunning;
 }

@@ -41,8 +41,6 @@ enum class Writer : uint8_t {
   kSucceeded,
 };
 
-// For a task of a run record. One that a report found without a record has no seed, and nobody saw
-// how it ended.
 Writer WriterOf(const pb::Task& task);
 
 // Follows one seed's metrics, in whatever format its trainer writes them, as

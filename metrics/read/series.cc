@@ -4,10 +4,10 @@
 #include <cmath>
 #include <cstddef>
 
-#include "absl/status/status.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "common/base/status.h"
 
 namespace seedbed::metrics {
 
@@ -26,9 +26,9 @@ absl::StatusOr<Reduction> Reduction::Parse(absl::string_view text) {
   if (absl::ConsumePrefix(&rest, "mean-last:") && absl::SimpleAtoi(rest, &count) && count > 0) {
     return Reduction{.kind = Kind::kMeanLast, .count = count};
   }
-  return absl::InvalidArgumentError(absl::StrCat(
+  return Invalid(
       "'", text,
-      "' is not a way to reduce a curve; use last, max, min or mean-last:N with N from 1"));
+      "' is not a way to reduce a curve; use last, max, min or mean-last:N with N from 1");
 }
 
 std::string Reduction::Name() const {

@@ -3,17 +3,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
-#include <utility>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/files.h"
-#include "metrics/read/formats/parsers.h"
 
 namespace seedbed::metrics {
 namespace {

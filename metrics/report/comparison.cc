@@ -1,5 +1,3 @@
-#include "metrics/report/comparison.h"
-
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -7,27 +5,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "metrics/report/report.h"
 #include "metrics/stats/statistics.h"
 
 namespace seedbed::metrics {
 namespace {
 
 constexpr double kFalseFindingRate = 0.05;
-
-Comparison TestAgainst(const MetricSummary& own, const MetricSummary& base, bool minimize) {
-  Comparison result = {.key = own.key,
-                       .minimize = minimize,
-                       .diff = Describe(own.values).mean - Describe(base.values).mean,
-                       .welch = WelchTest(own.values, base.values),
-                       .permutation = PermutationTest(own.values, base.values)};
-  if (result.welch) result.ci95 = result.welch->ci95;
-  if (!own.seed_numbers.empty() && own.seed_numbers == base.seed_numbers) {
-    result.paired = PairedTest(own.values, base.values);
-  }
-  result.probability_of_improvement = minimize ? ProbabilityOfImprovement(base.values, own.values)
-                                               : ProbabilityOfImprovement(own.values, base.values);
-  return result;
-}
 
 // Requires that Welch's test is defined.
 std::optional<int> SeedsToFind(double diff, Sample a, Sample b, double alpha) {
@@ -39,22 +23,20 @@ std::optional<int> SeedsToFind(double diff, Sample a, Sample b, double alpha) {
 }
 
 std::string Finding(const Comparison& result, const std::vector<double>& own,
-                    const std::vector<double>& base, bool minimize) {
-  const size_t own_seeds = own.size();
-  const size_t base_seeds = base.size();
-  if (own_seeds < 2 || base_seeds < 2) {
+                    const std::vector<double>& base) {
+  if (own.size() < 2 || base.size() < 2) {
     return "cannot be compared, as a side has only one seed; run at least 3 each";
   }
   if (!result.welch) return "cannot be tested, as neither side's seeds differ among themselves";
   if (own == base) return "identical, seed for seed; check that the setting reaches the trainer";
-  const std::string seeds = own_seeds == base_seeds
-                                ? absl::StrCat(own_seeds, " seeds")
-                                : absl::StrCat(own_seeds, " and ", base_seeds, " seeds");
+  const std::string seeds = own.size() == base.size()
+                                ? absl::StrCat(own.size(), " seeds")
+                                : absl::StrCat(own.size(), " and ", base.size(), " seeds");
   if (result.significant) {
     return absl::StrFormat("%s by %.3g at %s (p = %.2g), which is %s",
                            result.diff > 0 ? "higher" : "lower", std::abs(result.diff), seeds,
                            result.p_adjusted.value_or(1),
-                           (result.diff < 0) == minimize ? "better" : "worse");
+                           (result.diff < 0) == result.minimize ? "better" : "worse");
   }
   const std::string start = absl::StrCat("not distinguishable at ", seeds);
   if (!result.seeds_needed) return start + "; a difference this small would need over 100,000 each";
@@ -63,6 +45,10 @@ std::string Finding(const Comparison& result, const std::vector<double>& own,
 }
 
 }  // namespace
+
+std::string Comparison::Sentence(absl::string_view finding) const {
+  return absl::StrCat(variant, " against ", baseline, " on ", key, ": ", finding, ".");
+}
 
 std::vector<Comparison> CompareVariants(const std::vector<VariantSummary>& variants,
                                         const VariantSummary& baseline, const std::string& key,
@@ -75,9 +61,19 @@ std::vector<Comparison> CompareVariants(const std::vector<VariantSummary>& varia
   for (const VariantSummary& variant : variants) {
     const MetricSummary* own = variant.Find(key);
     if (&variant == &baseline || own == nullptr || own->values.empty()) continue;
-    Comparison result = TestAgainst(*own, *base, minimize);
-    result.variant = variant.name;
-    result.baseline = baseline.name;
+    Comparison result = {.key = key,
+                         .variant = variant.name,
+                         .baseline = baseline.name,
+                         .minimize = minimize,
+                         .diff = Describe(own->values).mean - Describe(base->values).mean,
+                         .welch = WelchTest(own->values, base->values),
+                         .permutation = PermutationTest(own->values, base->values)};
+    if (!own->seed_numbers.empty() && own->seed_numbers == base->seed_numbers) {
+      result.paired = PairedTest(own->values, base->values);
+    }
+    result.probability_of_improvement = minimize
+                                            ? ProbabilityOfImprovement(base->values, own->values)
+                                            : ProbabilityOfImprovement(own->values, base->values);
     if (result.welch) p_values.push_back(result.welch->p);
     comparisons.push_back(std::move(result));
     compared.push_back(own);
@@ -89,14 +85,14 @@ std::vector<Comparison> CompareVariants(const std::vector<VariantSummary>& varia
     Comparison& result = comparisons[i];
     const std::vector<double>& values = compared[i]->values;
     if (result.welch) {
+      result.ci95 = result.welch->ci95;
       result.p_adjusted = adjusted[tested++];
       result.significant = result.p_adjusted < kFalseFindingRate;
       // Holm's strictest threshold, so that the advice holds whatever the other variants do.
       result.seeds_needed = SeedsToFind(result.diff, values, base->values,
                                         kFalseFindingRate / static_cast<double>(adjusted.size()));
     }
-    result.verdict = absl::StrCat(result.variant, " against ", result.baseline, " on ", key, ": ",
-                                  Finding(result, values, base->values, minimize), ".");
+    result.verdict = result.Sentence(Finding(result, values, base->values));
   }
   return comparisons;
 }
@@ -115,11 +111,9 @@ void ApplySequentialVerdict(const pb::Verdict& verdict, Comparison& comparison) 
   comparison.permutation.reset();
   comparison.seeds_needed.reset();
   comparison.significant = verdict.result() == "better" || verdict.result() == "worse";
-  comparison.verdict =
-      verdict.explanation().empty()
-          ? absl::StrCat(comparison.variant, " against ", comparison.baseline, " on ",
-                         comparison.key, ": ", verdict.result(), ", by a sequential test.")
-          : verdict.explanation();
+  comparison.verdict = verdict.explanation().empty()
+                           ? comparison.Sentence(verdict.result() + ", by a sequential test")
+                           : verdict.explanation();
 }
 
 }  // namespace seedbed::metrics

@@ -1,5 +1,3 @@
-#include "metrics/report/data_checks.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -8,9 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "common/base/text.h"
 #include "metrics/read/keys.h"
+#include "metrics/report/seed_summary.h"
 #include "metrics/stats/statistics.h"
 
 namespace seedbed::metrics {

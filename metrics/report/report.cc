@@ -2,24 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <iterator>
 #include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "common/base/proto_json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "metrics/read/keys.h"
 #include "metrics/read/seed_metrics.h"
-#include "metrics/report/comparison.h"
-#include "metrics/report/data_checks.h"
 #include "metrics/report/seed_summary.h"
-#include "metrics/report/seeds_used.h"
-#include "metrics/report/timing.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -52,10 +46,9 @@ void AppendNew(const Strings& more, std::vector<std::string>& list) {
 pb::Verdict Untested(const Comparison& comparison) {
   pb::Verdict verdict;
   verdict.set_result("untested");
-  verdict.set_explanation(absl::StrCat(comparison.variant, " against ", comparison.baseline, " on ",
-                                       comparison.key,
-                                       ": not tested, as only the run's own sequential test allows "
-                                       "for how its number of seeds was chosen."));
+  verdict.set_explanation(
+      comparison.Sentence("not tested, as only the run's own sequential test allows for how its "
+                          "number of seeds was chosen"));
   return verdict;
 }
 
@@ -88,8 +81,11 @@ class ReportBuilder {
     const bool use_theirs = options.keys.empty() && std::ranges::all_of(runs, names_keys);
     for (const pb::Run& run : runs) {
       if (use_theirs) AppendNew(run.monitor_keys(), asked_);
-      any_succeeded_ |= std::ranges::any_of(run.tasks(), HasSucceeded);
+      if (std::ranges::count(run.tasks(), pb::STATE_SUCCEEDED, &pb::Task::state) > 0) {
+        counted_ = Unfinished::kNone;
+      }
     }
+    if (options.include_unfinished) counted_ = Unfinished::kAll;
   }
 
   absl::StatusOr<Report> Build() && {
@@ -97,13 +93,13 @@ class ReportBuilder {
     report_.title = absl::StrJoin(labels, ", ");
     report_.reduction = options_.reduction.value_or(Reduction());
     for (size_t i = 0; i < runs_.size(); ++i) {
-      for (const VariantSeeds& variant : SeedsByVariant(runs_[i])) {
-        ReadVariant(runs_[i], variant,
-                    runs_.size() > 1 ? JoinPath(labels[i], variant.name) : variant.name);
+      for (VariantSeeds& variant : SeedsByVariant(runs_[i])) {
+        if (runs_.size() > 1) variant.name = JoinPath(labels[i], variant.name);
+        ReadVariant(runs_[i], variant);
       }
     }
     ChooseKeys();
-    for (size_t i = 0; i < digests_.size(); ++i) Summarize(digests_[i], report_.variants[i]);
+    for (size_t i = 0; i < summaries_.size(); ++i) Summarize(summaries_[i], report_.variants[i]);
     RETURN_IF_ERROR(Compare());
     if (file_warnings_ > kMaxFileWarnings) {
       report_.warnings.push_back(absl::StrCat(file_warnings_ - kMaxFileWarnings,
@@ -117,28 +113,14 @@ class ReportBuilder {
     report_.warnings.push_back(variant.empty() ? text : absl::StrCat(variant, ": ", text));
   }
 
-  bool Counts(const pb::Task& seed) const {
-    return !IsUnfinished(seed) || options_.include_unfinished ||
-           (seed.state() == pb::STATE_RUNNING && !any_succeeded_);
-  }
-
-  void ReadVariant(const pb::Run& run, const VariantSeeds& variant, const std::string& name) {
+  void ReadVariant(const pb::Run& run, const VariantSeeds& variant) {
     report_.variants.push_back(
-        {.name = name, .n_expected = static_cast<int>(variant.seeds.size())});
-    std::vector<SeedSummary>& digests = digests_.emplace_back();
-    std::vector<std::string> left_out;
-    std::vector<std::string> unfinished;
-    for (const pb::Task* seed : variant.seeds) {
-      if (!Counts(*seed)) {
-        report_.left_out.push_back({name, seed->name(), seed->seed(), seed->state()});
-        left_out.push_back(DescribeUnfinished(*seed));
-        continue;
-      }
-      if (IsUnfinished(*seed)) unfinished.push_back(DescribeUnfinished(*seed));
-      digests.push_back(ReadSeed(run, *seed));
-    }
-    if (!left_out.empty()) Warn(name, kLeftOutWarning + ListSome(left_out));
-    if (!unfinished.empty()) Warn(name, kUnfinishedWarning + ListSome(unfinished));
+        {.name = variant.name, .n_expected = static_cast<int>(variant.seeds.size())});
+    std::vector<SeedSummary>& summaries = summaries_.emplace_back();
+    const CountedSeeds counted = ChooseSeeds(variant, counted_);
+    for (const pb::Task* seed : counted.seeds) summaries.push_back(ReadSeed(run, *seed));
+    std::ranges::copy(counted.left_out, std::back_inserter(report_.left_out));
+    for (const std::string& warning : counted.warnings) Warn(variant.name, warning);
   }
 
   SeedSummary ReadSeed(const pb::Run& run, const pb::Task& seed) {
@@ -147,11 +129,11 @@ class ReportBuilder {
     TaskFiles files = TaskFiles::Of(seed);
     files.fs = options_.fs;
     SeedMetrics metrics(files, read);
-    const Writer writer = HasSucceeded(seed) ? Writer::kSucceeded : Writer::kGone;
+    const Writer writer = seed.state() == pb::STATE_SUCCEEDED ? Writer::kSucceeded : Writer::kGone;
     metrics.Poll(writer);
-    SeedSummary digest = {.task = &seed, .rewound = metrics.rewinds() > 0};
+    SeedSummary summary = {.task = &seed, .rewound = metrics.rewinds() > 0};
     for (const auto& [key, series] : metrics.series())
-      digest.series[key] = SummarizeSeries(*series, options_);
+      summary.series[key] = SummarizeSeries(*series, options_);
     for (std::string& key : metrics.KeysSeen()) seen_.insert(std::move(key));
     for (std::string& warning : metrics.TakeWarnings()) {
       if (++file_warnings_ <= kMaxFileWarnings) report_.warnings.push_back(std::move(warning));
@@ -161,15 +143,15 @@ class ReportBuilder {
       SeedMetrics everything(files, {.patterns = options_.patterns});
       everything.Poll(writer);
       for (const auto& [key, series] : everything.series()) {
-        if (IsTimingKey(key)) digest.series.try_emplace(key, SummarizeSeries(*series, options_));
+        if (IsTimingKey(key)) summary.series.try_emplace(key, SummarizeSeries(*series, options_));
       }
     }
-    return digest;
+    return summary;
   }
 
   void ChooseKeys() {
     std::set<std::string> found;
-    for (const std::vector<SeedSummary>& seeds : digests_) {
+    for (const std::vector<SeedSummary>& seeds : summaries_) {
       for (const SeedSummary& seed : seeds) {
         for (const auto& [key, series] : seed.series) found.insert(key);
       }
@@ -195,8 +177,7 @@ class ReportBuilder {
 
   void Summarize(const std::vector<SeedSummary>& seeds, VariantSummary& variant) {
     for (const std::string& key : report_.keys) {
-      if (std::ranges::any_of(seeds,
-                              [&](const SeedSummary& seed) { return seed.Find(key) != nullptr; })) {
+      if (std::ranges::any_of(seeds, [&](const auto& seed) { return seed.series.contains(key); })) {
         variant.metrics.push_back(SummarizeKey(seeds, key, options_.curve_points));
       }
     }
@@ -285,9 +266,9 @@ class ReportBuilder {
   const std::vector<pb::Run>& runs_;
   const ReportOptions options_;
   std::vector<std::string> asked_;
-  bool any_succeeded_ = false;
+  Unfinished counted_ = Unfinished::kRunning;
 
-  std::vector<std::vector<SeedSummary>> digests_;  // For each of report_.variants.
+  std::vector<std::vector<SeedSummary>> summaries_;  // For each of report_.variants.
   std::set<std::string> seen_;
   std::vector<std::string> main_keys_;  // Those found that are not bookkeeping.
   size_t file_warnings_ = 0;
@@ -303,10 +284,6 @@ const MetricSummary* VariantSummary::Find(absl::string_view key) const {
 
 absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const ReportOptions& options) {
   return ReportBuilder(runs, options).Build();
-}
-
-std::string DescribeUnfinished(const pb::Task& seed) {
-  return absl::StrCat(SeedLabel(seed), " ", EnumWord(seed.state()));
 }
 
 std::string DescribeMissingKey(const std::string& key, std::vector<std::string> seen) {

@@ -18,12 +18,15 @@ namespace seedbed::metrics {
 
 // One key across one variant's seeds.
 struct MetricSummary {
+  std::optional<SampleStatistics> Statistics() const {
+    return values.empty() ? std::nullopt : std::optional(Describe(values));
+  }
+
   std::string key;
   // One finite value for each seed that has one, and those seeds' names.
   std::vector<double> values;
   std::vector<std::string> seeds;
-  std::vector<int64_t> seed_numbers;           // Empty without a run record.
-  std::optional<SampleStatistics> statistics;  // Absent without values.
+  std::vector<int64_t> seed_numbers;  // Empty without a run record.
 
   // Filled only under ReportOptions::curve_points.
   std::string step_key;
@@ -56,6 +59,9 @@ struct VariantSummary {
 
 // One variant against the baseline, on one key.
 struct Comparison {
+  // "VARIANT against BASELINE on KEY: FINDING."
+  std::string Sentence(absl::string_view finding) const;
+
   std::string key;
   std::string variant;
   std::string baseline;
@@ -74,16 +80,14 @@ struct Comparison {
   std::string verdict;  // One plain sentence.
 };
 
-struct LeftOutSeed {
-  std::string variant;
-  std::string name;
-  int64_t seed = 0;
-  pb::State state = pb::STATE_PENDING;
-};
+// Compares every other variant that has values for `key` with `baseline`, which
+// is one of `variants`.
+std::vector<Comparison> CompareVariants(const std::vector<VariantSummary>& variants,
+                                        const VariantSummary& baseline, const std::string& key,
+                                        bool minimize);
 
-// Each is followed by a list of seeds.
-inline constexpr char kLeftOutWarning[] = "left out for not having succeeded: ";
-inline constexpr char kUnfinishedWarning[] = "counted though unfinished: ";
+// Replaces the tests, which would be wrong after repeated looks, by `verdict`.
+void ApplySequentialVerdict(const pb::Verdict& verdict, Comparison& comparison);
 
 struct Report {
   std::string title;
@@ -119,9 +123,6 @@ absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const Repor
 
 // The document of `report --format json` and of metrics/summary.json.
 Json ReportJson(const Report& report);
-
-// "train_1 (seed 43) failed".
-std::string DescribeUnfinished(const pb::Task& seed);
 
 // "no seed has logged 'KEY'", with a list of the keys `seen` and the nearest of them.
 std::string DescribeMissingKey(const std::string& key, std::vector<std::string> seen);

@@ -51,7 +51,7 @@ Json CurvesJson(const MetricSummary& metric) {
 }
 
 Json MetricJson(const MetricSummary& metric, int n_expected) {
-  const std::optional<SampleStatistics>& all = metric.statistics;
+  const std::optional<SampleStatistics> all = metric.Statistics();
   Json json = Json::Object{{"n", metric.values.size()},
                            {"n_expected", n_expected},
                            {"values", ArrayOf(metric.values)},

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/proto_json.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/rundir/run_files.h"
 
 namespace seedbed::metrics {
@@ -140,8 +142,44 @@ std::vector<VariantSeeds> SeedsByVariant(const pb::Run& run) {
   return variants;
 }
 
+CountedSeeds ChooseSeeds(const VariantSeeds& variant, Unfinished counted) {
+  CountedSeeds result;
+  std::vector<std::string> left_out;
+  std::vector<std::string> kept;
+  for (const pb::Task* seed : variant.seeds) {
+    const bool unfinished = seed->has_seed() && IsUnfinishedSeed(*seed);
+    const bool counts = !unfinished || counted == Unfinished::kAll ||
+                        (counted == Unfinished::kRunning && seed->state() == pb::STATE_RUNNING);
+    if (counts) {
+      result.seeds.push_back(seed);
+    } else {
+      result.left_out.push_back({variant.name, seed->name(), seed->seed(), seed->state()});
+    }
+    if (!unfinished) continue;
+    (counts ? kept : left_out).push_back(SeedLabel(*seed) + " " + EnumWord(seed->state()));
+  }
+  if (!left_out.empty()) {
+    result.warnings.push_back("left out for not having succeeded: " + ListSome(left_out));
+  }
+  if (!kept.empty()) result.warnings.push_back("counted though unfinished: " + ListSome(kept));
+  return result;
+}
+
 std::string SeedLabel(const pb::Task& task) {
   return task.has_seed() ? absl::StrCat(task.name(), " (seed ", task.seed(), ")") : task.name();
+}
+
+std::string DescribeSeedsUsed(const pb::Run& header) {
+  const int64_t used = int64_t{header.counts().succeeded()} + header.counts().failed();
+  const int64_t allowed = int64_t{header.stopping_rule().max_seeds()} * header.variants_size();
+  const bool concluded =
+      header.state() == pb::STATE_SUCCEEDED ||
+      std::ranges::count(header.verdicts(), "undecided", &pb::Verdict::result) == 0;
+  std::string text = absl::StrCat(used, " of at most ", allowed, " seeds");
+  if (concluded && used < allowed) {
+    absl::StrAppend(&text, ", which saved ", 100 * (allowed - used) / allowed, "% of the compute");
+  }
+  return text;
 }
 
 }  // namespace seedbed::metrics

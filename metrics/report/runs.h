@@ -1,6 +1,7 @@
 // The runs that a report is on, as run records.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -24,13 +25,28 @@ struct VariantSeeds {
 // The variants that have seeds in `run`, which must outlive the result.
 std::vector<VariantSeeds> SeedsByVariant(const pb::Run& run);
 
-// What a record says of a task. Neither holds in a plain folder.
-inline bool HasSucceeded(const pb::Task& task) {
-  return task.has_seed() && task.state() == pb::STATE_SUCCEEDED;
-}
-inline bool IsUnfinished(const pb::Task& task) { return task.has_seed() && !HasSucceeded(task); }
+struct LeftOutSeed {
+  std::string variant;
+  std::string name;
+  int64_t seed = 0;
+  pb::State state = pb::STATE_PENDING;
+};
+
+struct CountedSeeds {
+  std::vector<const pb::Task*> seeds;
+  std::vector<LeftOutSeed> left_out;
+  std::vector<std::string> warnings;  // They name every seed that has not succeeded.
+};
+// Which of the seeds that have not succeeded count all the same.
+enum class Unfinished : uint8_t { kNone, kRunning, kAll };
+// Which seeds count. Those of a plain folder all do, since nobody saw how they ended.
+CountedSeeds ChooseSeeds(const VariantSeeds& variant, Unfinished counted);
 
 // "train_1 (seed 43)".
 std::string SeedLabel(const pb::Task& task);
+
+// What a run with a stopping rule has spent, over all its variants: "12 of at most 60 seeds, which
+// saved 80% of the compute". Nothing is saved until it has concluded.
+std::string DescribeSeedsUsed(const pb::Run& header);
 
 }  // namespace seedbed::metrics

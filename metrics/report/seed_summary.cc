@@ -14,29 +14,28 @@ const SeriesSummary* SeedSummary::Find(const std::string& key) const {
 }
 
 SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options) {
-  SeriesSummary digest = {.value = Reduce(series, options.reduction.value_or(Reduction())),
-                          .last = series.Latest(),
-                          .points = series.points.size(),
-                          .last_point = series.points.back(),
-                          .step_key = series.step_key};
+  SeriesSummary summary = {.value = Reduce(series, options.reduction.value_or(Reduction())),
+                           .last = series.Latest(),
+                           .last_point = series.points.back(),
+                           .step_key = series.step_key};
   int changes = 0;
   double previous = series.points.front().value;
   for (const Point& point : series.points) {
-    digest.hash = absl::HashOf(digest.hash, std::bit_cast<uint64_t>(point.value));
+    summary.hash = absl::HashOf(summary.hash, std::bit_cast<uint64_t>(point.value));
     if (!std::isfinite(point.value)) {
-      if (!digest.first_step_not_finite) digest.first_step_not_finite = point.step;
+      if (!summary.first_step_not_finite) summary.first_step_not_finite = point.step;
       continue;
     }
-    digest.sum += point.value;
+    summary.sum += point.value;
     if (point.value != previous) ++changes;
     previous = point.value;
   }
-  digest.varied = changes >= 2;
+  summary.varied = changes >= 2;
   if (options.curve_points > 0) {
-    digest.curve = Thin(series.points, options.curve_points);
-    digest.samples = SampleEvenly(series.points, options.curve_points);
+    summary.curve = Thin(series.points, options.curve_points);
+    summary.samples = SampleEvenly(series.points, options.curve_points);
   }
-  return digest;
+  return summary;
 }
 
 MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::string& key,
@@ -57,7 +56,6 @@ MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::str
     metric.seeds.push_back(seed.task->name());
     if (seed.task->has_seed()) metric.seed_numbers.push_back(seed.task->seed());
   }
-  if (!metric.values.empty()) metric.statistics = Describe(metric.values);
   metric.band = MeanBand(samples, curve_points);
   return metric;
 }

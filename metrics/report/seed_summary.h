@@ -9,16 +9,14 @@
 
 #include "metrics/read/series.h"
 #include "metrics/report/report.h"
-#include "metrics/report/runs.h"
 
-// The little that a report keeps of a seed once it has read it.
+// The little that a report keeps of a seed once it has read it, and what follows from that.
 namespace seedbed::metrics {
 
 struct SeriesSummary {
   double value = 0;  // Reduced.
   double last = 0;
   double sum = 0;
-  size_t points = 0;
   Point last_point;
   std::string step_key;
   std::optional<int64_t> first_step_not_finite;
@@ -38,8 +36,21 @@ struct SeedSummary {
 
 SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options);
 
-// `key` across those of `seeds` that have it. `curve_points` is as they were digested with.
+// `key` across those of `seeds` that have it. `curve_points` is what SummarizeSeries had.
 MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::string& key,
                            size_t curve_points);
+
+// Reasons to distrust what one variant's `seeds` show for `keys`, one sentence
+// each: identical curves, NaN, missing values, unequal lengths, resumes, and a
+// best value that flatters. `keys` has the most important first.
+std::vector<std::string> CheckData(const std::vector<SeedSummary>& seeds,
+                                   const std::vector<std::string>& keys, Reduction reduction);
+
+bool IsTimingKey(absl::string_view key);
+
+// Fills in the variant's timing from seeds that wrote `wall_sec` with
+// `totals/NAME/{total_sec,calls}`, or else logged each iteration's `prof/NAME`
+// and `prof/NAME_calls`.
+void SummarizeTiming(const std::vector<SeedSummary>& seeds, VariantSummary& variant);
 
 }  // namespace seedbed::metrics

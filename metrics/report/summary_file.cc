@@ -3,23 +3,16 @@
 #include <algorithm>
 #include <set>
 #include <utility>
-#include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
-#include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
 
 namespace seedbed::metrics {
 namespace {
 
-absl::Status SaveSummary(const std::string& variant_dir, VariantSummary variant, Report report) {
-  for (MetricSummary& metric : variant.metrics) {
-    if (!metric.values.empty()) metric.statistics = Describe(metric.values);
-  }
-  report.variants.push_back(std::move(variant));
+absl::Status SaveSummary(const std::string& variant_dir, const Report& report) {
   return WriteFileAtomically(SummaryPath(variant_dir),
                              ReportJson(report).Dump({.pretty = true}) + "\n");
 }
@@ -39,7 +32,7 @@ MetricSummary MetricWithout(const std::set<std::string>& seeds, const std::strin
 }  // namespace
 
 absl::Status WriteSummary(const std::string& variant_dir, VariantSummary variant) {
-  return SaveSummary(variant_dir, std::move(variant), Report());
+  return SaveSummary(variant_dir, {.variants = {std::move(variant)}});
 }
 
 absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const VariantSeeds& variant,
@@ -51,31 +44,22 @@ absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const Var
   if (summary["variants"].as_array().empty()) return absl::OkStatus();
 
   const bool any_succeeded =
-      std::ranges::any_of(variant.seeds, [](const pb::Task* seed) { return HasSucceeded(*seed); });
-  Report report;
+      std::ranges::count(variant.seeds, pb::STATE_SUCCEEDED, &pb::Task::state) > 0;
+  const CountedSeeds counted =
+      ChooseSeeds(variant, any_succeeded ? Unfinished::kNone : Unfinished::kAll);
   std::set<std::string> left_out;
-  std::vector<std::string> labels;
-  for (const pb::Task* seed : variant.seeds) {
-    if (!IsUnfinished(*seed)) continue;
-    labels.push_back(DescribeUnfinished(*seed));
-    if (!any_succeeded) continue;
-    left_out.insert(seed->name());
-    report.left_out.push_back({variant.name, seed->name(), seed->seed(), seed->state()});
-  }
-  if (!labels.empty()) {
-    report.warnings.push_back(
-        absl::StrCat(any_succeeded ? kLeftOutWarning : kUnfinishedWarning, ListSome(labels)));
-  }
+  for (const LeftOutSeed& seed : counted.left_out) left_out.insert(seed.name);
+  Report report = {.left_out = counted.left_out, .warnings = counted.warnings};
   if (!had_last_pass) {
     report.warnings.emplace_back(
         "the monitor made no last pass, so values may be old; run seedbed monitor --once");
   }
-  VariantSummary kept = {.name = variant.name};
+  VariantSummary& kept = report.variants.emplace_back(VariantSummary{.name = variant.name});
   for (const auto& [key, metric] : summary["variants"].at(0)["metrics"].as_object()) {
     kept.n_expected = static_cast<int>(metric["n_expected"].as_int());
     kept.metrics.push_back(MetricWithout(left_out, key, metric));
   }
-  return SaveSummary(variant_dir, std::move(kept), std::move(report));
+  return SaveSummary(variant_dir, report);
 }
 
 }  // namespace seedbed::metrics

@@ -5,11 +5,9 @@
 
 #include "absl/status/status.h"
 #include "metrics/report/report.h"
-#include "metrics/report/runs.h"
 
 namespace seedbed::metrics {
 
-// The metrics' statistics are worked out here.
 absl::Status WriteSummary(const std::string& variant_dir, VariantSummary variant);
 
 // A monitor cannot tell which seeds failed. This takes them out of its summary, as a report would;

@@ -1,5 +1,3 @@
-#include "metrics/report/timing.h"
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -11,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "metrics/report/seed_summary.h"
 #include "metrics/stats/statistics.h"
 
 namespace seedbed::metrics {

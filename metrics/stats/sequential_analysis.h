@@ -1,7 +1,6 @@
 // The statistics of a StoppingRule. docs/stopping.md gives the method and its error rates.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>

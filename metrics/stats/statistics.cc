@@ -50,9 +50,7 @@ std::optional<TTest> TestDifference(double difference, double variance, double d
   if (variance <= 0 || !std::isfinite(variance)) return std::nullopt;
   const double standard_error = std::sqrt(variance);
   const double t = difference / standard_error;
-  return TTest{.difference = difference,
-               .standard_error = standard_error,
-               .t = t,
+  return TTest{.t = t,
                .df = df,
                .p = StudentTwoSidedP(t, df),
                .ci95 = Interval95(difference, standard_error, df)};

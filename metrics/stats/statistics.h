@@ -38,8 +38,6 @@ double StudentQuantile(double probability, double df);
 double StudentTwoSidedP(double t, double df);
 
 struct TTest {
-  double difference = 0;
-  double standard_error = 0;
   double t = 0;
   double df = 0;
   double p = 0;

@@ -125,7 +125,7 @@ struct Allocator::Account {
 
   void CancelPending(const std::vector<std::string>& jobs) {
     LogInfo("run ", run_id, ": no longer needs Slurm jobs ", absl::StrJoin(jobs, " "));
-    commands->CancelPending(jobs).IgnoreError();  // The next list shows what is left.
+    commands->Cancel(jobs, /*only_pending=*/true);
     tracker->OnCancelled(SteadyMs(), jobs);
   }
 
@@ -269,7 +269,7 @@ void Allocator::Release(const RunView& run) {
       unlink(commands.AccessPath().c_str());
       return;
     }
-    if (!unwanted.empty()) commands.Cancel(unwanted).IgnoreError();
+    if (!unwanted.empty()) commands.Cancel(unwanted, /*only_pending=*/false);
     std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
   }
   unlink(commands.AccessPath().c_str());

@@ -95,8 +95,6 @@ absl::StatusOr<Commands> Commands::For(const pb::RunSpec& spec, Environment envi
 
 std::string Commands::AccessPath() const { return JoinPath(dir_, "access.json"); }
 
-std::string Commands::LogPath(const std::string& job) const { return JoinPath(dir_, job + ".log"); }
-
 absl::StatusOr<std::string> Commands::Run(std::vector<std::string> args,
                                           absl::string_view input) const {
   const std::string program = args[0];
@@ -165,23 +163,19 @@ absl::StatusOr<std::vector<Job>> Commands::List() const {
   return jobs;
 }
 
-absl::Status Commands::Cancel(const std::vector<std::string>& jobs) const {
-  std::vector<std::string> args = {"scancel"};
-  args.insert(args.end(), jobs.begin(), jobs.end());
-  return Run(std::move(args)).status();
-}
-
-absl::Status Commands::CancelPending(std::vector<std::string> jobs) const {
-  jobs.insert(jobs.begin(), "--state=PENDING");
-  return Cancel(jobs);
+void Commands::Cancel(std::vector<std::string> jobs, bool only_pending) const {
+  if (only_pending) jobs.insert(jobs.begin(), "--state=PENDING");
+  jobs.insert(jobs.begin(), "scancel");
+  Run(std::move(jobs)).IgnoreError();
 }
 
 std::string Commands::DescribeFailure(const Job& job) const {
   std::string what =
       absl::StrCat("Slurm job ", job.id, " ended (", job.state, ") before it ran a seed");
-  const absl::StatusOr<std::string> log = ReadFile(LogPath(job.id), 16 << 20);
+  const std::string log_path = JoinPath(dir_, job.id + ".log");
+  const absl::StatusOr<std::string> log = ReadFile(log_path, 16 << 20);
   if (log.ok()) {
-    return absl::StrCat(what, "; ", Printable(LogPath(job.id)), " ends: ", QuoteEnd(*log, 3));
+    return absl::StrCat(what, "; ", Printable(log_path), " ends: ", QuoteEnd(*log, 3));
   }
   if (job.state != "FAILED") return what;
   return what + ", and left no log; is the run directory on a file system that the nodes share?";

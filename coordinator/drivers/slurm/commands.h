@@ -27,17 +27,15 @@ class Commands {
   const std::string& dir() const { return dir_; }
   // Where jobs look for the coordinator.
   std::string AccessPath() const;
-  std::string LogPath(const std::string& job) const;
 
   // Returns the job's id. kUnavailable if the trouble is of a kind that passes.
   absl::StatusOr<std::string> Submit() const;
   // Submits nothing. An error only where sbatch finds the arguments themselves wrong.
   absl::Status Rehearse() const;
-  // With those that ended lately; oldest first.
+  // The run's jobs, with those that ended lately; oldest first.
   absl::StatusOr<std::vector<Job>> List() const;
-  absl::Status Cancel(const std::vector<std::string>& jobs) const;
-  // Spares those that have started meanwhile.
-  absl::Status CancelPending(std::vector<std::string> jobs) const;
+  // `only_pending` spares the jobs that have started meanwhile. The next List shows what is left.
+  void Cancel(std::vector<std::string> jobs, bool only_pending) const;
 
   // How a job ended that never had a seed, with the end of its log.
   std::string DescribeFailure(const Job& job) const;

@@ -1,5 +1,3 @@
-#include "coordinator/drivers/stopping/score_reader.h"
-
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
@@ -10,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/rundir/layout.h"
+#include "coordinator/drivers/stopping/readings.h"
 #include "metrics/read/seed_metrics.h"
 #include "metrics/read/series.h"
 

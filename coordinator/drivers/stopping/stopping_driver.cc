@@ -6,8 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
-#include "coordinator/drivers/stopping/score_reader.h"
-#include "coordinator/drivers/stopping/verdicts.h"
+#include "coordinator/drivers/stopping/readings.h"
 #include "metrics/stats/sequential_analysis.h"
 
 namespace seedbed {

@@ -1,5 +1,3 @@
-#include "coordinator/drivers/stopping/verdicts.h"
-
 #include <algorithm>
 #include <cmath>
 #include <vector>
@@ -7,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/base/text.h"
+#include "coordinator/drivers/stopping/readings.h"
 
 namespace seedbed::sequential {
 namespace {

@@ -14,7 +14,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "metrics/read/formats/line_parser.h"
-#include "metrics/read/formats/number.h"
 #include "metrics/read/formats/parsers.h"
 #include "metrics/read/formats/words.h"
 

@@ -6,8 +6,8 @@
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "metrics/read/formats/number.h"
 #include "metrics/read/formats/parsers.h"
+#include "metrics/read/formats/words.h"
 
 namespace seedbed::metrics {
 namespace {

@@ -3,7 +3,6 @@
 #include <limits>
 #include <memory>
 #include <optional>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -13,7 +12,6 @@
 #include "absl/strings/str_cat.h"
 #include "metrics/read/formats/json_shape.h"
 #include "metrics/read/formats/line_parser.h"
-#include "metrics/read/formats/number.h"
 #include "metrics/read/formats/parsers.h"
 #include "metrics/read/formats/words.h"
 

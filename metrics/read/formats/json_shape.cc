@@ -7,13 +7,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
-#include <utility>
 
-#include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "common/base/status.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -143,7 +141,7 @@ absl::StatusOr<JsonShape> JsonShape::Learn(absl::string_view line,
   // RapidJSON would take a zero byte for the end.
   if (!absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "{") ||
       absl::StrContains(line, '\0')) {
-    return absl::InvalidArgumentError("is not a JSON object");
+    return Invalid("is not a JSON object");
   }
   JsonShape shape;
   values.clear();
@@ -154,14 +152,12 @@ absl::StatusOr<JsonShape> JsonShape::Learn(absl::string_view line,
       rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
   const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
   if (result.Code() == rapidjson::kParseErrorTermination) {
-    return absl::InvalidArgumentError(absl::StrCat("has more than ", kMaxShapeDepth, " levels, ",
-                                                   kMaxShapeSlots, " values, or ",
-                                                   kMaxShapeKeyBytes, " bytes in a key"));
+    return Invalid("has more than ", kMaxShapeDepth, " levels, ", kMaxShapeSlots, " values, or ",
+                   kMaxShapeKeyBytes, " bytes in a key");
   }
   if (result.IsError()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("is not JSON (column ", result.Offset() + 1, ": ",
-                     absl::StripSuffix(rapidjson::GetParseError_En(result.Code()), "."), ")"));
+    return Invalid("is not JSON (column ", result.Offset() + 1, ": ",
+                   absl::StripSuffix(rapidjson::GetParseError_En(result.Code()), "."), ")");
   }
   shape.after_ = std::string(builder.rest());
   return shape;

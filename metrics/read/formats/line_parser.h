@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "metrics/read/formats/record.h"
+#include "metrics/read/formats/parsers.h"
 
 namespace seedbed::metrics {
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 
 #include "absl/strings/string_view.h"
 
-// Words that mean something in several formats. Letter case never matters.
+// Words and numbers that mean something in several formats. Letter case never matters.
 namespace seedbed::metrics {
 
 bool IsAnyWord(absl::string_view word, std::initializer_list<absl::string_view> choices);
@@ -15,5 +16,9 @@ bool IsSplitName(absl::string_view word);
 // Whether a field with this text gives its record's scope: split=val, or
 // metric=loss in a table with one value a row.
 bool GivesScope(absl::string_view field, absl::string_view text);
+
+// Reads the whole of `text` as a decimal number, exactly. It may have a sign,
+// or be nan, inf or infinity in any case. What is too large reads as infinite.
+std::optional<double> ParseNumber(absl::string_view text);
 
 }  // namespace seedbed::metrics

@@ -74,7 +74,7 @@ std::string RenderStatisticsCsv(const metrics::Report& report) {
       if (metric == nullptr) continue;
       CsvRow row;
       row.Text(key).Text(variant.name).Whole(metric->values.size()).Whole(variant.n_expected);
-      if (const auto& all = metric->statistics) {
+      if (const auto all = metric->Statistics()) {
         row.Number(all->mean)
             .Number(all->std)
             .Bounds(all->ci95)

@@ -1,5 +1,3 @@
-#include "metrics/report/render/document.h"
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -11,6 +9,7 @@
 #include "common/base/proto_json.h"
 #include "common/base/text.h"
 #include "metrics/read/keys.h"
+#include "metrics/report/render/render.h"
 #include "metrics/stats/statistics.h"
 
 namespace seedbed::report {
@@ -117,8 +116,8 @@ Table StatisticsTable(const Report& report, const std::vector<std::string>& keys
       std::vector<std::string> row = {
           key, variant.name,
           n == variant.n_expected ? absl::StrCat(n) : absl::StrCat(n, " of ", variant.n_expected)};
-      if (metric != nullptr && metric->statistics) {
-        const metrics::SampleStatistics& all = *metric->statistics;
+      if (n > 0) {
+        const metrics::SampleStatistics all = metrics::Describe(metric->values);
         const Rounding round(all.mean, all.std.value_or(0));
         row.insert(row.end(), {round(all.mean), round(all.std), round(all.ci95), round(all.median),
                                round(all.iqm)});

@@ -1,12 +1,38 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "metrics/report/render/document.h"
 #include "metrics/report/report.h"
 
 // The report's formats. In each, names from users' files stay plain text.
 namespace seedbed::report {
+
+struct Table {
+  std::string caption;
+  std::vector<std::string> header;
+  size_t name_columns = 1;  // The columns after these hold numbers.
+  std::vector<std::vector<std::string>> rows;
+};
+
+// A report as words and rounded numbers, ready for any of the formats that
+// people read. All text is Printable(), but not yet escaped for a format.
+struct Document {
+  std::string title;
+  std::vector<std::string> keys;  // Those shown.
+  std::vector<Table> tables;      // None is empty.
+  std::vector<std::string> verdicts;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+// The statistics and comparisons.
+Document StatisticsDocument(const metrics::Report& report);
+
+// The same for the main keys alone, with verdicts in place of the comparisons.
+Document BriefDocument(const metrics::Report& report);
+
+Document TimingDocument(const metrics::Report& report);
 
 // Aligned columns for a terminal. The warnings are left to the caller.
 std::string RenderText(const Document& document);
@@ -22,5 +48,10 @@ std::string RenderHtml(const Document& document, const metrics::Report& report);
 // Unrounded. One row for each key and variant, or component and variant.
 std::string RenderStatisticsCsv(const metrics::Report& report);
 std::string RenderTimingCsv(const metrics::Report& report);
+
+// What the seeds of the ended run in `run_dir` show, in a few lines that are
+// safe for a terminal: the main metrics, the verdicts and the warnings. Empty,
+// and quick, when there are no metrics.
+std::string BriefReport(const std::string& run_dir);
 
 }  // namespace seedbed::report

@@ -1,11 +1,42 @@
-#include <string>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/base/json.h"
 #include "common/base/table.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
 #include "metrics/report/render/render.h"
 
 namespace seedbed::report {
+namespace {
+
+// The size of run.json with some thousands of seeds.
+constexpr int64_t kLargeRecordBytes = 8 << 20;
+
+// Whether the monitor of the variant in `dir` found metrics; absent if none ran.
+std::optional<bool> MonitorFoundMetrics(const std::string& dir) {
+  const absl::StatusOr<Json> summary = Json::Parse(ReadFile(SummaryPath(dir)).value_or(""));
+  if (!summary.ok()) return std::nullopt;
+  return !(*summary)["variants"].at(0)["metrics"].as_object().empty();
+}
+
+// Searching every seed of a huge run again would delay its end for nothing.
+bool IsWorthReading(const std::string& run_dir) {
+  if (const std::optional<bool> found = MonitorFoundMetrics(run_dir)) return *found;
+  if (FileSystem::Real().StampOf(RecordPath(run_dir)).bytes < kLargeRecordBytes) return true;
+  if (Exists(JoinPath(run_dir, SeedName(0)))) return false;
+  return std::ranges::any_of(ListDirectory(run_dir).value_or(std::vector<std::string>()),
+                             [&](const std::string& name) {
+                               return MonitorFoundMetrics(JoinPath(run_dir, name)).value_or(false);
+                             });
+}
+
+}  // namespace
 
 std::string RenderText(const Document& document) {
   std::vector<std::string> blocks;
@@ -19,6 +50,20 @@ std::string RenderText(const Document& document) {
     if (!lines->empty()) blocks.push_back(absl::StrJoin(*lines, "\n") + "\n");
   }
   return absl::StrJoin(blocks, "\n");
+}
+
+std::string BriefReport(const std::string& run_dir) {
+  if (!IsWorthReading(run_dir)) return "";
+  const auto runs = metrics::LoadRuns(run_dir);
+  if (!runs.ok()) return "";
+  const absl::StatusOr<metrics::Report> report = metrics::BuildReport(*runs, {});
+  if (!report.ok()) return "";
+  const Document document = BriefDocument(*report);
+  if (document.tables.empty()) return "";
+  std::string text = RenderText(document);
+  for (const std::string& warning : document.warnings)
+    absl::StrAppend(&text, "warning: ", warning, "\n");
+  return text;
 }
 
 }  // namespace seedbed::report

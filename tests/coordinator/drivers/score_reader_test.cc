@@ -1,7 +1,6 @@
-#include "coordinator/drivers/stopping/score_reader.h"
-
 #include <utility>
 
+#include "coordinator/drivers/stopping/readings.h"
 #include "tests/coordinator/core/specs.h"
 #include "tests/support/sandbox.h"
 

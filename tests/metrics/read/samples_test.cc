@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "metrics/read/formats/number.h"
 #include "metrics/read/formats/parsers.h"
+#include "metrics/read/formats/words.h"
 #include "metrics/read/seed_metrics.h"
 #include "tests/fuzz/event_record.h"
 #include "tests/metrics/expectations.h"

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/os/files.h"
-#include "metrics/report/render/brief.h"
+#include "metrics/report/render/render.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed {

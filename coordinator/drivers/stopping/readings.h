@@ -1,3 +1,4 @@
+// What a stopping rule goes by, and its findings in the words of the run record.
 #pragma once
 
 #include <cstdint>
@@ -43,5 +44,13 @@ class ScoreReader {
 
 // How long a file that another machine has written in `dir` may stay unseen here.
 int64_t PatienceMsFor(const std::string& dir);
+
+// `baseline` is the analysis's. The explanation names the seeds that were left out.
+pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, std::optional<int> baseline,
+                      const Readings& readings);
+
+// Why the run must stop without an answer, if no finding has any values to rest on.
+std::optional<std::string> ReasonToGiveUp(const Decision& decision, const pb::RunSpec& spec,
+                                          const Readings& readings);
 
 }  // namespace seedbed::sequential
