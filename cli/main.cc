@@ -9,9 +9,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/mutex.h"
 #include "cli/flags/subcommand.h"
-#include "cli/terminal/lost_output.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/os/descriptors.h"
@@ -56,7 +53,7 @@ std::string Help(const Subcommand& subcommand) {
 }
 
 int Fail(const absl::Status& error, int exit_status = 0) {
-  PrintNote(absl::StrCat("seedbed: ", error.message(), "\n"));
+  PrintMessage(error.message());
   if (exit_status != 0) return exit_status;
   const bool unreachable = absl::IsUnavailable(error) || absl::IsUnauthenticated(error) ||
                            absl::IsPermissionDenied(error);
@@ -78,7 +75,7 @@ absl::StatusOr<int> Invoke(Subcommand& subcommand, const Words& words) {
 
 // The exit status, once it is known whether all that was printed could be written.
 int AllowForLostOutput(const Subcommand& subcommand, int exit_status) {
-  errno = lost_output_error;
+  errno = LostOutputError();
   if (errno == 0) return exit_status;
   const int failure = Fail(ErrnoError("write", "standard output"), subcommand.error_exit);
   return subcommand.exits_as_run || exit_status != 0 ? exit_status : failure;

@@ -1,4 +1,6 @@
 // `seedbed bench`: one command under each combination of some flags, compared by one metric.
+#include "cli/experiments/bench/bench.h"
+
 #include <numeric>
 #include <string>
 #include <vector>
@@ -8,23 +10,14 @@
 #include "absl/time/time.h"
 #include "cli/client/run_lookup.h"
 #include "cli/client/submit_target.h"
-#include "cli/experiments/bench/experiment.h"
-#include "cli/experiments/bench/results.h"
-#include "cli/experiments/bench/setup.h"
-#include "cli/experiments/bench/write_up.h"
-#include "cli/experiments/json_file.h"
 #include "cli/experiments/measured_runs.h"
 #include "cli/experiments/python.h"
 #include "cli/experiments/replay.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
-#include "common/rundir/run_files.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/run_directory.h"
 
@@ -123,8 +116,7 @@ Json RememberedSetup(const bench::Options& options, const bench::Experiment& exp
   Json setup =
       bench::DescribeSetup(run, machines, is_python ? program : UsersPython(options.python));
   if (const auto cards = GetEnv("CUDA_VISIBLE_DEVICES")) setup.Set("CUDA_VISIBLE_DEVICES", *cards);
-  if (HasEnded(run.state()))
-    WriteFileAtomically(path, setup.Dump({.pretty = true}) + "\n").IgnoreError();
+  if (HasEnded(run.state())) WriteFileAtomically(path, JsonText(setup)).IgnoreError();
   return setup;
 }
 
@@ -144,9 +136,9 @@ int ConcludeBench(const bench::Experiment& experiment, const pb::RunSpec& spec, 
   Json document = bench::ResultsJson(results);
   document.Set("setup", setup);
   document.Set("run_dir", run.dir());
-  PrintResult(json ? document.Dump({.pretty = true}) + "\n" : text);
+  PrintResult(json ? JsonText(document) : text);
   if (saved.ok()) {
-    PrintNote(absl::StrCat("seedbed: the report is in ", Printable(path), "\n"));
+    PrintMessage("the report is in ", Printable(path));
   } else {
     PrintWarning(saved.message());
   }
@@ -164,11 +156,8 @@ absl::StatusOr<int> ReportEarlierBench(const bench::Options& given, const Args& 
   }
   ASSIGN_OR_RETURN(const std::string dir,
                    FindRunDirectory(given.pool.client, args.positional()[0]));
-  ASSIGN_OR_RETURN(SavedRun saved, RunFiles(dir).LoadCurrent());
+  ASSIGN_OR_RETURN(SavedRun saved, LoadTrials(dir, "bench", "benchmark"));
   const auto& invocation = saved.spec.invocation();
-  if (!WasMadeBy("bench", saved.spec)) {
-    return Invalid(dir, " is not a benchmark; see seedbed report");
-  }
   // Flags given now win, and are part of what replays this report.
   for (const Flag& flag : InScope(kWithResults, flags)) {
     if (const Words* values = args.Find(flag); values != nullptr && !flag.is_switch()) {
@@ -192,12 +181,11 @@ absl::StatusOr<int> BenchMain(bench::Options& given, const Args& args) {
   ASSIGN_OR_RETURN(const plan::Request request, BenchRequest(given, args, experiment));
   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, plan::MayUseGpus(request)));
 
-  LaunchOptions options =
-      WatchTrials([&](const pb::Task& task) { PrintRepeat(experiment, task, given.verbose); });
-  options.json = request.dry_run && given.json;
-  options.notices = {absl::StrCat(Count(std::ssize(experiment.variations), "variation"), ", ",
-                                  Count(experiment.repeats, "time"), " each, in ",
-                                  request.run_dir)};
+  const std::string notice =
+      absl::StrCat(Count(std::ssize(experiment.variations), "variation"), ", ",
+                   Count(experiment.repeats, "time"), " each, in ", request.run_dir);
+  const LaunchOptions options = WatchTrials(
+      given, notice, [&](const pb::Task& task) { PrintRepeat(experiment, task, given.verbose); });
   ASSIGN_OR_RETURN(const LaunchResult result, PlanAndLaunch(request, pool, options));
   if (!HasEnded(result.run.state())) return result.exit_status;
 

@@ -3,12 +3,9 @@
 #include "absl/strings/str_cat.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
 #include "cli/follow/target.h"
 #include "cli/follow/wording.h"
-#include "cli/terminal/print.h"
 #include "common/base/proto_json.h"
-#include "common/base/status.h"
 
 namespace seedbed {
 namespace {
@@ -42,11 +39,11 @@ absl::StatusOr<int> CancelTarget(const CancelOptions& options, const Args& args)
     state = task.state();
   }
   if (HasEnded(state)) {
-    PrintNote(absl::StrCat("seedbed: ", subject, " has already ended: ", EnumWord(state), "\n"));
+    PrintMessage(subject, " has already ended: ", EnumWord(state));
     return 0;
   }
   RETURN_IF_ERROR(target.handle->Cancel(std::move(request)));
-  PrintNote(absl::StrCat("seedbed: ", options.force ? "killing " : "stopping ", subject, "\n"));
+  PrintMessage(options.force ? "killing " : "stopping ", subject);
   return 0;
 }
 

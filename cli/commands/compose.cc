@@ -11,9 +11,6 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "coordinator/compose/sweep.h"
 #include "coordinator/compose/value.h"
 #include "coordinator/compose/writer.h"
@@ -74,8 +71,7 @@ absl::StatusOr<compose::Value> ComposeOne(const compose::Request& request) {
   }
   RETURN_IF_ERROR(composed.status());
   for (const compose::Unresolved& value : composed->unresolved) {
-    PrintWarning(absl::StrCat(value.origin.ToString(), ": '", value.key,
-                              "' is left as written: ", value.reason));
+    PrintWarning(value.origin.ToString(), ": '", value.key, "' is left as written: ", value.reason);
   }
   return std::move(composed->config);
 }

@@ -11,7 +11,6 @@
 #include "cli/client/local_socket.h"
 #include "cli/client/serving.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
 #include "common/base/endpoint.h"
 #include "common/base/log.h"
 #include "common/base/version.h"

@@ -11,8 +11,6 @@
 #include "cli/client/serving.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
-#include "cli/terminal/print.h"
 #include "common/base/log.h"
 #include "common/os/environment.h"
 #include "coordinator/http/sign_in.h"

@@ -17,10 +17,7 @@
 #include "cli/client/connection.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
-#include "cli/terminal/print.h"
 #include "common/base/json.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/base/version.h"
@@ -37,10 +34,8 @@ namespace {
 constexpr int64_t kProbeTimeoutMs = 30'000;
 constexpr int64_t kRoomyBytes = int64_t{1} << 30;
 
-struct DoctorOptions {
-  ClientOptions client;
+struct DoctorOptions : QueryOptions {
   std::string python;
-  bool json = false;
 };
 
 // clang-format off
@@ -84,7 +79,7 @@ absl::StatusOr<std::string> Probe(const std::vector<std::string>& args) {
 
 class Checkup {
  public:
-  void Examine(const DoctorOptions& options, const std::string& dir) {
+  Checkup(const DoctorOptions& options, const std::string& dir) {
     CheckMachine();
     CheckLimits();
     CheckHome();
@@ -278,9 +273,9 @@ class Checkup {
 
 absl::StatusOr<int> DoctorMain(const DoctorOptions& options, const Args& args) {
   if (args.positional().size() > 1) return Invalid("name one directory, or none for this one");
-  Checkup checkup;
-  checkup.Examine(options, AbsolutePath(args.positional().empty() ? "." : args.positional()[0]));
-  PrintResult(options.json ? checkup.AsJson().Dump({.pretty = true}) + "\n" : checkup.Text());
+  const Checkup checkup(options,
+                        AbsolutePath(args.positional().empty() ? "." : args.positional()[0]));
+  PrintResult(options.json ? JsonText(checkup.AsJson()) : checkup.Text());
   return checkup.failed() ? kExitFailed : 0;
 }
 

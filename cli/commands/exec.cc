@@ -5,17 +5,13 @@
 #include <algorithm>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "cli/client/run_index.h"
 #include "cli/client/submit_target.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/run_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
@@ -51,9 +47,9 @@ bool HoldsFileSince(const std::string& path, const timespec& since) {
            std::pair(since.tv_sec, since.tv_nsec);
   }
   return S_ISDIR(info.st_mode) &&
-         std::ranges::any_of(
-             ListDirectory(path).value_or(std::vector<std::string>()),
-             [&](const std::string& name) { return HoldsFileSince(JoinPath(path, name), since); });
+         std::ranges::any_of(ListDirectory(path).value_or(Words()), [&](const std::string& name) {
+           return HoldsFileSince(JoinPath(path, name), since);
+         });
 }
 
 // Removes the run's directory, unless the command has left its work there.
@@ -63,16 +59,16 @@ void DiscardScratch(const std::string& id, const std::string& dir) {
   for (const auto& [folder, since] : {std::pair(JoinPath(dir, SeedName(0)), timespec()),
                                       std::pair(SnapshotDir(dir), planned.st_mtim)}) {
     if (!HoldsFileSince(folder, since)) continue;
-    PrintNote("seedbed: what the command wrote is kept in " + Printable(folder) + "\n");
+    PrintMessage("what the command wrote is kept in ", Printable(folder));
     return;
   }
   RemoveTree(dir).IgnoreError();
   RemoveFromIndex(id);
 }
 
-absl::StatusOr<int> ExecMain(const RunOptions& options, const Args& args) {
+absl::StatusOr<int> ExecMain(RunOptions& options, const Args& args) {
   if (args.rest().empty()) return Invalid("there is nothing to run; give a command after --");
-  plan::Request request = options.request;
+  plan::Request& request = options.request;
   request.seeds = {0};
   request.expect_seed = false;
   request.command = args.rest();
@@ -85,7 +81,7 @@ absl::StatusOr<int> ExecMain(const RunOptions& options, const Args& args) {
   request.record_git = !scratch;
 
   ASSIGN_OR_RETURN(const LaunchResult result,
-                   PlanAndLaunch(request, pool, {.display = Display::kPassThrough}));
+                   PlanAndLaunch(request, pool, {{.display = Display::kPassThrough}}));
   if (scratch && HasEnded(result.run.state())) {
     DiscardScratch(result.run.id(), AbsolutePath(request.run_dir));
   }

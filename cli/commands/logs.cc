@@ -6,14 +6,12 @@
 
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
 #include "cli/follow/follower.h"
 #include "cli/follow/log_feed.h"
 #include "cli/follow/target.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/signals.h"
 #include "common/base/clock.h"
-#include "common/base/status.h"
 
 namespace seedbed {
 namespace {
@@ -57,7 +55,7 @@ int PrintLogsSoFar(const follow::Target& target, const follow::Bookmarks& marks,
   }
   feed.CloseAll();
   while (!feed.empty() && !console.OutputClosed()) {
-    const bool more_is_due = feed.Poll(SteadyMs()).has_value();
+    const bool more_is_due = feed.Poll(SteadyMs()) != kNever;
     console.Flush();
     const int signal = signals.Wait(more_is_due || feed.empty() ? 0 : -1);
     if (follow::AsksToEnd(signal)) return 128 + signal;

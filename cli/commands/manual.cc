@@ -7,8 +7,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "cli/flags/subcommand.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/version.h"
 
 namespace seedbed {

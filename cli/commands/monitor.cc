@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <optional>
-#include <utility>
 
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
-#include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/os/environment.h"
 #include "metrics/report/summary_file.h"
@@ -42,12 +39,12 @@ FlagTable MonitorFlags(MonitorCommandOptions* options) {
       {"id", as::kText, "ID", "the wandb run's id", &wandb->id},
       {"python", as::kText, "PROGRAM", "the Python that has wandb (python)", &wandb->python},
       {"wandb-timeout", as::kDurationMs, "DURATION", "how long wandb may take to finish (" + FormatDurationMs(wandb->finish_timeout_ms) + ")",
-       &wandb->finish_timeout_ms},
+       &wandb->finish_timeout_ms, {.is_moot = [=] { return !options->use_wandb; }}},
   };
 }
 // clang-format on
 
-// What the run's record says of the seeds in `dir`; nothing if there is none.
+// The record of the seeds in `dir`; empty unless they are those of one variant of one run.
 pb::Run RecordedVariant(const std::string& dir) {
   const auto runs = metrics::LoadRuns(dir);
   const bool one =

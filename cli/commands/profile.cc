@@ -9,17 +9,12 @@
 #include "cli/client/run_lookup.h"
 #include "cli/experiments/hub/upload.h"
 #include "cli/experiments/measured_runs.h"
-#include "cli/experiments/profile/compare.h"
 #include "cli/experiments/profile/profiles.h"
 #include "cli/experiments/profile/row.h"
 #include "cli/experiments/python.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
-#include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
 #include "coordinator/plan/paths.h"
 
@@ -54,7 +49,7 @@ FlagTable ProfileFlags(profile::Options* options) {
       {"hub-org", as::kText, "ORG", "(default " + DirName(profile::kDefaultRepo) + ")", &options->hub_org, {.scope = kWithResults}},
       {"results-repo", as::kText, "NAME", "or ORG/NAME (default " + BaseName(profile::kDefaultRepo) + ")",
        &options->results_repo, {.scope = kWithResults}},
-      {"python", as::kPath, "PROGRAM", "the Python that has huggingface_hub (default python)", &options->python, {.scope = kWithResults}},
+      {"python", as::kText, "PROGRAM", "the Python that has huggingface_hub (default python)", &options->python, {.scope = kWithResults}},
       {"json", as::kSwitch, "", "print the rows and comparisons as one JSON document", &options->json, {.scope = kWithResults}},
   } + TrialFlags(options);
 }
@@ -68,9 +63,7 @@ bool NamesRun(const std::string& word) {
 // Also saves any row that is missing because the run was resumed, or its terminal was closed.
 absl::Status AddRowsOfRun(const ClientOptions& client, const std::string& run, Profiles* profiles) {
   ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(client, run));
-  ASSIGN_OR_RETURN(const SavedRun saved, RunFiles(dir).LoadCurrent());
-  if (!WasMadeBy("profile", saved.spec))
-    return Invalid(dir, " is not a profile; see seedbed report");
+  ASSIGN_OR_RETURN(const SavedRun saved, LoadTrials(dir, "profile", "profile"));
   for (const pb::Task& task : saved.record.tasks()) {
     if (TrialHasEnded(task)) profiles->AddRowOf(DirName(DirName(dir)), task);
   }
@@ -100,7 +93,7 @@ absl::Status PublishProfile(const profile::Options& options, Row* row) {
   ASSIGN_OR_RETURN(
       const std::string repo,
       profile::ReadResultsRepo(options, hub::CheckRepo(own).ok() ? own : profile::kDefaultRepo));
-  PrintNote(absl::StrCat("seedbed: uploading ", row->id(), " to ", repo, "\n"));
+  PrintMessage("uploading ", row->id(), " to ", repo);
   return profile::PublishRow(UsersPython(options.python), repo, row);
 }
 
@@ -112,16 +105,16 @@ void PrintProfiles(const profile::Options& options, const std::vector<Row>& rows
   std::string tables;
   for (const Row& row : rows) {
     documents.push_back(row.json);
-    absl::StrAppend(&text, row.json.Dump({.pretty = true}), "\n");
+    text += JsonText(row.json);
     if (const std::optional<profile::Comparison> comparison = profile::Compare(row, earlier)) {
       comparisons.push_back(comparison->ToJson());
       absl::StrAppend(&tables, "\n", comparison->ToText());
     } else if (options.compare) {
-      PrintWarning(absl::StrCat("--compare has no earlier row of ", row.policy()));
+      PrintWarning("--compare has no earlier row of ", row.policy());
     }
   }
   const Json document = Json::Object{{"rows", documents}, {"comparisons", comparisons}};
-  PrintResult(options.json ? document.Dump({.pretty = true}) + "\n" : text + tables);
+  PrintResult(options.json ? JsonText(document) : text + tables);
 }
 
 absl::StatusOr<int> ProfileMain(profile::Options& options, const Args& args) {
@@ -142,9 +135,8 @@ absl::StatusOr<int> ProfileMain(profile::Options& options, const Args& args) {
   for (Row& row : profiles.rows) {
     const absl::Status published = publish ? PublishProfile(options, &row) : absl::OkStatus();
     if (published.ok()) continue;
-    PrintNote(absl::StrCat("seedbed: ", published.message(),
-                           "\nseedbed: to try again: seedbed profile --publish ",
-                           Printable(ShellQuote(DirName(row.path))), "\n"));
+    PrintMessage(published.message(), "\nseedbed: to try again: seedbed profile --publish ",
+                 Printable(ShellQuote(DirName(row.path))));
     profiles.exit_status = kExitFailed;
   }
   PrintProfiles(options, profiles.rows, earlier);

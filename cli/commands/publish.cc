@@ -8,21 +8,15 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/client/run_lookup.h"
-#include "cli/experiments/hub/files.h"
 #include "cli/experiments/hub/upload.h"
 #include "cli/experiments/python.h"
 #include "cli/experiments/replay.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/rundir/run_files.h"
@@ -32,14 +26,12 @@
 namespace seedbed {
 namespace {
 
-struct PublishOptions {
-  ClientOptions client;
+struct PublishOptions : QueryOptions {
   std::optional<std::string> repo;
   Words globs;
   bool make_public = false;
   std::optional<std::string> python;
   bool dry_run = false;
-  bool json = false;
 };
 
 // clang-format off
@@ -77,8 +69,7 @@ bool MatchesInclude(absl::string_view glob, const std::string& path) {
          fits(absl::StrReplaceAll(pattern, {{"**/", ""}}), path);
 }
 
-absl::StatusOr<std::vector<hub::File>> FindRunFiles(const std::string& dir,
-                                                    const std::vector<std::string>& globs) {
+absl::StatusOr<std::vector<hub::File>> FindRunFiles(const std::string& dir, const Words& globs) {
   std::set<std::string> unmatched(globs.begin(), globs.end());
   absl::StatusOr<std::vector<hub::File>> files = hub::FindFiles(dir, [&](const std::string& path) {
     bool wanted = IsPublishedAlways(path);
@@ -90,7 +81,7 @@ absl::StatusOr<std::vector<hub::File>> FindRunFiles(const std::string& dir,
     return wanted;
   });
   for (const std::string& glob : unmatched) {
-    PrintWarning(absl::StrCat("--include '", Printable(glob), "' matches no file of the run"));
+    PrintWarning("--include '", Printable(glob), "' matches no file of the run");
   }
   return files;
 }
@@ -126,7 +117,7 @@ absl::StatusOr<std::vector<hub::File>> GenerateFiles(const std::string& dir) {
     if (!HasEnded(run->record.state())) PrintWarning("the run has not ended");
     card += HowToReproduce(run->spec);
   }
-  const std::string json = metrics::ReportJson(content).Dump({.pretty = true}) + "\n";
+  const std::string json = JsonText(metrics::ReportJson(content));
   return std::vector<hub::File>{{.path_in_repo = "README.md", .text = card},
                                 {.path_in_repo = "report.md", .text = markdown},
                                 {.path_in_repo = "report.json", .text = json}};
@@ -165,18 +156,18 @@ absl::StatusOr<int> PublishMain(const PublishOptions& options, const Args& args)
   Json document = Json::Object{{"repo", commit.repo}, {"files", paths}, {"url", Json()}};
   const std::string what = absl::StrCat(Count(std::ssize(paths), "file"), " to ", commit.repo);
   if (options.dry_run) {
-    PrintNote("seedbed: this is a dry run; it would upload " + what + "\n");
+    PrintMessage("this is a dry run; it would upload ", what);
   } else {
-    PrintNote("seedbed: uploading " + what + "\n");
+    PrintMessage("uploading ", what);
     const absl::StatusOr<hub::Receipt> receipt = hub::Upload(UsersPython(options.python), commit);
     if (!receipt.ok()) {
-      PrintNote(absl::StrCat("seedbed: ", receipt.status().message(), "\n"));
+      PrintMessage(receipt.status().message());
       return kExitFailed;
     }
     document.Set("url", receipt->commit_url);
     text = receipt->commit_url + "\n";
   }
-  PrintResult(options.json ? document.Dump({.pretty = true}) + "\n" : text);
+  PrintResult(options.json ? JsonText(document) : text);
   return 0;
 }
 

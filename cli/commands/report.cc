@@ -12,9 +12,6 @@
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/run_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "metrics/read/seed_metrics.h"
 #include "metrics/report/render/render.h"
@@ -25,11 +22,9 @@ namespace {
 
 constexpr size_t kPlottedPoints = 300;
 
-struct ReportCommandOptions {
-  ClientOptions client;
+struct ReportCommandOptions : QueryOptions {
   metrics::ReportOptions report;
   std::optional<std::string> format;
-  bool json = false;
 };
 
 // clang-format off
@@ -77,9 +72,7 @@ absl::StatusOr<std::vector<pb::Run>> LoadReportedRuns(const ClientOptions& clien
 
 absl::Status CheckReportHasContent(const metrics::Report& report, bool timing) {
   if (timing) {
-    const auto lacks_timing = [](const metrics::VariantSummary& variant) {
-      return variant.timing.empty();
-    };
+    const auto lacks_timing = [](const auto& variant) { return variant.timing.empty(); };
     if (!std::ranges::all_of(report.variants, lacks_timing)) return absl::OkStatus();
     return Invalid(
         "no timing was found; a seed must write a JSON file with wall_sec and totals, or log "
@@ -95,7 +88,7 @@ absl::Status CheckReportHasContent(const metrics::Report& report, bool timing) {
 }
 
 std::string RenderReport(const metrics::Report& content, const std::string& format, bool timing) {
-  if (format == "json") return metrics::ReportJson(content).Dump({.pretty = true}) + "\n";
+  if (format == "json") return JsonText(metrics::ReportJson(content));
   if (format == "csv")
     return timing ? report::RenderTimingCsv(content) : report::RenderStatisticsCsv(content);
   const report::Document document =

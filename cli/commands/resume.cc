@@ -10,12 +10,8 @@
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/run_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
 #include "common/rundir/saved_run.h"
 #include "coordinator/plan/git.h"
@@ -53,24 +49,16 @@ bool PlannedWithGpus(const pb::RunSpec& spec) {
   });
 }
 
-int ReportNothingToResume(const pb::Run& record, const LaunchOptions& options) {
-  PrintNote(absl::StrCat("seedbed: nothing to resume: every seed of run ", record.id(),
-                         " has succeeded",
-                         record.has_stopping_rule() ? "\n" : "; --add-seeds runs more\n"));
-  if (options.json) PrintResult(RecordText(record));
+int ReportNothingToResume(const pb::Run& record, bool json) {
+  PrintMessage("nothing to resume: every seed of run ", record.id(), " has succeeded",
+               record.has_stopping_rule() ? "" : "; --add-seeds runs more");
+  if (json) PrintResult(RecordText(record));
   return 0;
 }
 
 std::optional<std::string> CheckpointPath(const std::string& dir, const std::string& pattern) {
   const std::optional<Checkpoint> found = FindCheckpoint(dir, pattern);
   return found ? std::optional(found->path) : std::nullopt;
-}
-
-int PrintPreview(const pb::Run& record, const LaunchOptions& options) {
-  PrintResult(options.json ? RecordText(record) : ListCommands(record));
-  PrintNotices(options);
-  PrintNote("seedbed: this was a dry run; nothing was started\n");
-  return 0;
 }
 
 // Lays the flags that were given, and no default, over the run's own settings.
@@ -95,14 +83,16 @@ absl::StatusOr<int> ResumeMain(const ResumeOptions& given, const Args& args) {
   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, want_gpus, run.spec));
   ASSIGN_OR_RETURN(run, pool.LoadForResume(dir));
   ASSIGN_OR_RETURN(const plan::ResumeRequest request, MakeResumeRequest(given, args, run.spec));
-  LaunchOptions options = OutputOf(given);
-  if (!plan::HasWorkLeft(run, request)) return ReportNothingToResume(run.record, options);
+  if (!plan::HasWorkLeft(run, request)) return ReportNothingToResume(run.record, given.json);
 
   ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeResumeDraft(run, request, HardwareOf(pool)));
-  PrintWarnings(draft.warnings);
+  for (const std::string& warning : draft.warnings) PrintWarning(Printable(warning));
+  LaunchOptions options = OutputOf(given);
   options.notices = draft.notices;
   if (request.changes.dry_run) {
-    return PrintPreview(plan::PreviewResume(run, draft, CheckpointPath), options);
+    PrintPreview(plan::PreviewResume(run, draft, CheckpointPath), options);
+    PrintMessage("this was a dry run; nothing was started");
+    return 0;
   }
   if (request.new_snapshot) plan::GitProbe(draft.spec.snapshot().source()).Record(&draft.spec);
   RETURN_IF_ERROR(plan::PrepareResume(draft));

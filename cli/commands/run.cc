@@ -9,17 +9,15 @@
 #include "cli/flags/run_flags.h"
 #include "cli/flags/subcommand.h"
 #include "cli/flags/sweep_file.h"
-#include "cli/flags/sweep_keys.h"
-#include "cli/flags/types.h"
 #include "cli/follow/launch.h"
-#include "cli/terminal/print.h"
-#include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "coordinator/plan/fit.h"
 
 namespace seedbed {
 namespace {
+
+constexpr size_t kMaxSweepFileBytes = 16 << 20;
 
 struct RunCommandOptions : RunOptions {
   bool schema = false;
@@ -61,7 +59,7 @@ absl::Status ApplyLooseWords(Words positional, const Words& rest, RunOptions* op
 
 absl::StatusOr<int> RunMain(const RunCommandOptions& typed, const Args& args) {
   if (typed.schema) {
-    PrintResult(SweepFileSchema().Dump({.pretty = true}) + "\n");
+    PrintResult(JsonText(SweepFileSchema()));
     return 0;
   }
   // Each of these overrides the one before: the defaults, the sweep file, the command line.
@@ -70,7 +68,8 @@ absl::StatusOr<int> RunMain(const RunCommandOptions& typed, const Args& args) {
   RETURN_IF_ERROR(ApplyDefaults(flags));
   Words positional = args.positional();
   if (!positional.empty() && NamesSweepFile(positional[0])) {
-    RETURN_IF_ERROR(LoadSweepFile(positional[0], &options));
+    ASSIGN_OR_RETURN(const std::string bytes, ReadFile(positional[0], kMaxSweepFileBytes));
+    RETURN_IF_ERROR(ParseSweepFile(bytes, positional[0], &options));
     positional.erase(positional.begin());
   }
   RETURN_IF_ERROR(args.Apply(flags));

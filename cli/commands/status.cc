@@ -1,5 +1,3 @@
-#include "common/base/status.h"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,15 +11,12 @@
 #include "cli/client/run_lookup.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
 #include "cli/follow/follower.h"
-#include "cli/follow/pool_table.h"
 #include "cli/follow/run_mirror.h"
-#include "cli/follow/seed_table.h"
 #include "cli/follow/summary.h"
+#include "cli/follow/tables.h"
 #include "cli/follow/target.h"
 #include "cli/terminal/console.h"
-#include "cli/terminal/print.h"
 #include "cli/terminal/signals.h"
 #include "common/base/proto_json.h"
 #include "common/base/text.h"
@@ -30,9 +25,7 @@
 namespace seedbed {
 namespace {
 
-struct StatusOptions {
-  ClientOptions client;
-  bool json = false;
+struct StatusOptions : QueryOptions {
   bool watch = false;
   size_t rows = 0;
 };
@@ -60,9 +53,8 @@ std::vector<std::string> OverviewLines(const pb::PoolStatus& pool, size_t rows,
 absl::StatusOr<int> PrintOverview(const StatusOptions& options) {
   ASSIGN_OR_RETURN(const pb::PoolStatus pool, GetOverview(options.client));
   const follow::Style style = follow::Style::Of(STDOUT_FILENO);
-  PrintResult((options.json ? ToJson(pool).Dump({.pretty = true})
-                            : absl::StrJoin(OverviewLines(pool, options.rows, style), "\n")) +
-              "\n");
+  PrintResult(options.json ? JsonText(ToJson(pool))
+                           : absl::StrJoin(OverviewLines(pool, options.rows, style), "\n") + "\n");
   return 0;
 }
 
@@ -116,16 +108,6 @@ absl::StatusOr<int> PrintRunStatus(const StatusOptions& options, const Args& arg
   return 0;
 }
 
-absl::StatusOr<int> WatchRunStatus(const StatusOptions& options, const Args& args) {
-  ASSIGN_OR_RETURN(const follow::Target target,
-                   follow::OpenTarget(options.client, args, follow::Operands::kRun));
-  follow::Signals signals;
-  return follow::Follow(*target.handle, signals,
-                        {.display = follow::Display::kProgress,
-                         .bookmarks = follow::MarkAsSeen(target.record, 0)})
-      .exit_status;
-}
-
 absl::StatusOr<int> ShowStatus(const StatusOptions& options, const Args& args) {
   const bool one_run = !args.operands().empty();
   if (!options.watch) return one_run ? PrintRunStatus(options, args) : PrintOverview(options);
@@ -133,7 +115,8 @@ absl::StatusOr<int> ShowStatus(const StatusOptions& options, const Args& args) {
     return Invalid("--json prints once, so it cannot go with --watch; 'seedbed wait RUN --json' ",
                    "prints a run's record when it ends");
   }
-  return one_run ? WatchRunStatus(options, args) : WatchOverview(options);
+  return one_run ? follow::Attach(follow::Display::kProgress, options, args)
+                 : WatchOverview(options);
 }
 
 }  // namespace

@@ -7,22 +7,15 @@
 #include "cli/client/connection.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
-#include "cli/flags/types.h"
-#include "cli/follow/pool_table.h"
-#include "cli/terminal/print.h"
+#include "cli/follow/tables.h"
 #include "common/base/proto_json.h"
 #include "common/base/text.h"
 
 namespace seedbed {
 namespace {
 
-struct WorkersOptions {
-  ClientOptions client;
-  bool json = false;
-};
-
 // clang-format off
-FlagTable WorkersFlags(WorkersOptions* options) {
+FlagTable WorkersFlags(QueryOptions* options) {
   return FlagTable{
       {"json", as::kSwitch, "", "print them as JSON", &options->json},
   } + AccessFlags(&options->client);
@@ -32,8 +25,7 @@ FlagTable WorkersFlags(WorkersOptions* options) {
 absl::StatusOr<int> ListWorkers(Client& cluster, bool json) {
   ASSIGN_OR_RETURN(const pb::PoolStatus pool, cluster.GetStatus());
   if (json) {
-    PrintResult(Json(Json::Object{{"workers", ToJson(pool)["workers"]}}).Dump({.pretty = true}) +
-                "\n");
+    PrintResult(JsonText(Json::Object{{"workers", ToJson(pool)["workers"]}}));
   } else if (pool.workers().empty()) {
     PrintNote("No worker has joined; run 'seedbed worker' on each machine.\n");
   } else {
@@ -43,12 +35,12 @@ absl::StatusOr<int> ListWorkers(Client& cluster, bool json) {
   return 0;
 }
 
-absl::StatusOr<int> RunWorkers(const WorkersOptions& options, const Args& args) {
+absl::StatusOr<int> RunWorkers(const QueryOptions& options, const Args& args) {
   using Request = pb::ManageWorkerRequest;
   const std::map<std::string, Request::Action> actions = {{"drain", Request::ACTION_DRAIN},
                                                           {"undrain", Request::ACTION_UNDRAIN},
                                                           {"forget", Request::ACTION_FORGET}};
-  const std::vector<std::string>& words = args.positional();
+  const Words& words = args.positional();
   if (!words.empty() && (words.size() < 2 || !actions.contains(words[0]))) {
     return Invalid("say 'seedbed workers drain NAME', or undrain, or forget");
   }

@@ -15,12 +15,12 @@
 #include "cli/experiments/python.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/types.h"
-#include "cli/follow/launch.h"
 #include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/rundir/log_tail.h"
+#include "common/rundir/run_files.h"
 #include "coordinator/plan/paths.h"
 
 namespace seedbed {
@@ -34,6 +34,20 @@ std::string MendContinuations(absl::string_view text) {
     if (absl::EndsWith(visible, "\\")) lines[i] = visible;
   }
   return absl::StrJoin(lines, "\n");
+}
+
+// A guess at why JSON did not parse, since the parser names only what it expected.
+std::string LikelyJsonMistake(std::string text) {
+  constexpr std::pair<const char*, const char*> kMistakes[] = {
+      {"```", "a Markdown fence"}, {"\u201c", "curly quotes"},   {"\u00a0", "no-break spaces"},
+      {"\n//", "a comment"},       {"\n#", "a comment"},         {",}", "a trailing comma"},
+      {",]", "a trailing comma"},  {",\n}", "a trailing comma"}, {",\n]", "a trailing comma"}};
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\t'; });
+  text.insert(0, "\n");
+  for (const auto& [sign, mistake] : kMistakes) {
+    if (absl::StrContains(text, sign)) return absl::StrCat(" The file has ", mistake, ".");
+  }
+  return "";
 }
 
 }  // namespace
@@ -54,7 +68,7 @@ plan::Request TrialRequest(const std::string& subcommand, const TrialOptions& op
                            const Args& args) {
   plan::Request request = options.request;
   if (request.name.empty()) request.name = subcommand;
-  if (options.python) request.python = *options.python;
+  if (options.python) request.python = UsersPython(options.python);
   request.seeds = {0};
   request.expect_seed = false;
   request.variants.clear();
@@ -64,8 +78,8 @@ plan::Request TrialRequest(const std::string& subcommand, const TrialOptions& op
   return request;
 }
 
-absl::StatusOr<std::vector<std::string>> SplitFlag(absl::string_view flag, absl::string_view text) {
-  absl::StatusOr<std::vector<std::string>> words = ShellSplit(MendContinuations(DecodeText(text)));
+absl::StatusOr<Words> SplitFlag(absl::string_view flag, absl::string_view text) {
+  absl::StatusOr<Words> words = ShellSplit(MendContinuations(DecodeText(text)));
   RETURN_IF_ERROR(Annotate(words.status(), flag));
   return words;
 }
@@ -93,26 +107,42 @@ absl::Status RefuseFlagsForRunning(const Args& args, const FlagTable& flags) {
   return absl::OkStatus();
 }
 
-LaunchOptions WatchTrials(std::function<void(const pb::Task&)> on_end) {
-  return {.display = Display::kNothing,
-          .on_task = [on_end = std::move(on_end),
-                      seen = std::set<int>()](const pb::Task& task) mutable {
-            if (TrialHasEnded(task) && seen.insert(task.id()).second) on_end(task);
-          }};
+LaunchOptions WatchTrials(const TrialOptions& options, std::string notice,
+                          std::function<void(const pb::Task&)> on_end) {
+  LaunchOptions launch = {{.display = Display::kNothing}};
+  launch.json = options.request.dry_run && options.json;
+  launch.notices = {std::move(notice)};
+  launch.on_task = [on_end = std::move(on_end), seen = std::set<int>()](auto& task) mutable {
+    if (TrialHasEnded(task) && seen.insert(task.id()).second) on_end(task);
+  };
+  return launch;
 }
 
 bool TrialHasEnded(const pb::Task& task) {
   return HasEnded(task.state()) && !task.attempts().empty();
 }
 
-bool WasMadeBy(absl::string_view subcommand, const pb::RunSpec& spec) {
-  return spec.invocation_size() >= 2 && spec.invocation(1) == subcommand;
+absl::StatusOr<SavedRun> LoadTrials(const std::string& dir, absl::string_view subcommand,
+                                    absl::string_view noun) {
+  ASSIGN_OR_RETURN(SavedRun saved, RunFiles(dir).LoadCurrent());
+  if (saved.spec.invocation_size() >= 2 && saved.spec.invocation(1) == subcommand) return saved;
+  return Invalid(dir, " is not a ", noun, "; see seedbed report");
 }
 
 void PrintHowToFinish(absl::string_view subcommand, const pb::Run& run) {
   if (!HasEnded(run.state()) || run.state() == pb::STATE_SUCCEEDED) return;
-  PrintNote(absl::StrCat("seedbed: to run what is missing: seedbed resume ", run.id(), "; seedbed ",
-                         subcommand, " ", run.id(), "\n"));
+  PrintMessage("to run what is missing: seedbed resume ", run.id(), "; seedbed ", subcommand, " ",
+               run.id());
+}
+
+absl::StatusOr<Json> ReadJsonObject(const std::string& path) {
+  constexpr size_t kMostBytes = size_t{64} << 20;
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMostBytes));
+  const std::string text = DecodeText(bytes);
+  absl::StatusOr<Json> json = Json::Parse(text);
+  if (json.ok() && !json->is_object()) return Invalid(path, ": it must hold a JSON object");
+  if (json.ok()) return json;
+  return Invalid(path, ": ", json.status().message(), LikelyJsonMistake(text));
 }
 
 std::vector<std::string> LastLines(const std::string& path, int count) {

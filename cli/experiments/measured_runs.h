@@ -11,6 +11,7 @@
 #include "cli/flags/flags.h"
 #include "cli/flags/run_flags.h"
 #include "cli/follow/launch.h"
+#include "common/base/json.h"
 #include "coordinator/plan/request.h"
 
 namespace seedbed {
@@ -28,7 +29,7 @@ plan::Request TrialRequest(const std::string& subcommand, const TrialOptions& op
                            const Args& args);
 
 // The words of a flag's value, split as a shell would, whatever its line ends.
-absl::StatusOr<std::vector<std::string>> SplitFlag(absl::string_view flag, absl::string_view text);
+absl::StatusOr<Words> SplitFlag(absl::string_view flag, absl::string_view text);
 // The same for a trainer's command, where a leading .py file runs under the user's Python.
 absl::StatusOr<Words> ReadTrainer(absl::string_view flag, absl::string_view text,
                                   const TrialOptions& options);
@@ -37,15 +38,21 @@ absl::StatusOr<Words> ReadTrainer(absl::string_view flag, absl::string_view text
 // that was given, unless its scope has kWithResults or it finds a cluster.
 absl::Status RefuseFlagsForRunning(const Args& args, const FlagTable& flags);
 
-// Shows nothing of the run, and calls `on_end` once for each trial that was started and has ended.
-LaunchOptions WatchTrials(std::function<void(const pb::Task&)> on_end);
+// Shows only `notice`, and calls `on_end` once for each trial that was started and has ended.
+LaunchOptions WatchTrials(const TrialOptions& options, std::string notice,
+                          std::function<void(const pb::Task&)> on_end);
 
 // Whether the trial was started, and has ended.
 bool TrialHasEnded(const pb::Task& task);
 
-bool WasMadeBy(absl::string_view subcommand, const pb::RunSpec& spec);
+// The run in `dir`, which `subcommand` must have made. `noun` is what the error calls such a run.
+absl::StatusOr<SavedRun> LoadTrials(const std::string& dir, absl::string_view subcommand,
+                                    absl::string_view noun);
 // If the run has ended with trials left undone, names the commands that finish it.
 void PrintHowToFinish(absl::string_view subcommand, const pb::Run& run);
+
+// A file of at most 64 MiB that holds a JSON object. Errors name it; a missing one is kNotFound.
+absl::StatusOr<Json> ReadJsonObject(const std::string& path);
 
 // The last lines of a log, each as a terminal would have left it.
 std::vector<std::string> LastLines(const std::string& path, int count);

@@ -32,6 +32,7 @@ Flag::Flag(const char* name, Form form, const char* placeholder, absl::string_vi
       help(absl::StrReplaceAll(help, {{"{default}", fallback}})) {}
 
 absl::Status Flag::SetText(Words texts) const {
+  if (is_moot && is_moot()) return absl::OkStatus();
   if (form == Form::kWords) {
     absl::StatusOr<Words> split = ShellSplit(texts.back());
     RETURN_IF_ERROR(Annotate(split.status(), "--" + name));

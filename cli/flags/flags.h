@@ -1,7 +1,6 @@
 // Command-line flags. A flag is one typed row of a table, bound to the place that its value goes:
 //
-//   {"limit", as::kPositiveInt, "N", "rows a table ({default})", &options->rows, {.fallback =
-//   "20"}}
+//   {"limit", as::kCount, "N", "rows to show ({default})", &options->rows, {.fallback = "20"}}
 //
 // Parsing, --help, the manual, completions, sweep files and their schema all follow from the rows.
 //
@@ -80,6 +79,8 @@ struct FlagTraits {
   int scope = 0;
   // Two flags that have the same message here are refused with it on one command line.
   absl::string_view conflict;
+  // If set and true, earlier rows have left this one without effect, and any value is accepted.
+  std::function<bool()> is_moot;
 };
 
 struct Flag : FlagTraits {

@@ -22,15 +22,16 @@ FlagTable ConnectionFlags(ClientOptions* options) {
 FlagTable PoolFlags(PoolOptions* options) {
   constexpr FlagType<int64_t> kCpus = {Form::kInteger, as::kMillis.read};
   SlurmOptions* slurm = &options->slurm;
+  const FlagTraits unless_local = {.is_moot = [=] { return options->client.local || options->local_cpu_millis || options->local_gpus; }};
   return FlagTable{
       {"local-cpus", kCpus, "N", "run here, as if it had this many CPUs", &options->local_cpu_millis},
       {"local-gpus", as::kCount, "N", "run here, as if it had this many GPUs", &options->local_gpus},
   } + ConnectionFlags(&options->client) + FlagTable{
-      {"slurm", as::kWords, "'SBATCH ARGS'", "get workers from Slurm, as jobs with these options", &slurm->sbatch_args},
+      {"slurm", as::kWords, "'SBATCH ARGS'", "get workers from Slurm, as jobs with these options", &slurm->sbatch_args, unless_local},
       {"max-workers", as::kPositiveInt, "N",
-       absl::StrCat("with --slurm, the most jobs at once (default ", SlurmOptions::kUsualMaxWorkers, ")"), &slurm->max_workers},
+       absl::StrCat("with --slurm, the most jobs at once (default ", SlurmOptions::kUsualMaxWorkers, ")"), &slurm->max_workers, unless_local},
       {"idle-timeout", as::kDurationMs, "DURATION",
-       absl::StrCat("with --slurm, how long a job stays with no seed (default ", SlurmOptions::kUsualIdleMinutes, "m)"), &slurm->idle_timeout_ms},
+       absl::StrCat("with --slurm, how long a job stays with no seed (default ", SlurmOptions::kUsualIdleMinutes, "m)"), &slurm->idle_timeout_ms, unless_local},
       {"advertise", as::kText, "HOST", "with --slurm and no standing coordinator, this machine's name on the nodes", &slurm->advertised},
   };
 }

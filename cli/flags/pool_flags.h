@@ -6,6 +6,12 @@
 
 namespace seedbed {
 
+// What a command needs that asks a cluster something, and can answer in JSON.
+struct QueryOptions {
+  ClientOptions client;
+  bool json = false;
+};
+
 // --access and --address.
 FlagTable AccessFlags(ClientOptions* options);
 // Those and --local, for commands that can do without a cluster.

@@ -1,4 +1,4 @@
-// What each `seedbed WORD` provides.
+// What each `seedbed WORD` provides, and what all of them use: flags, errors and printing.
 #pragma once
 
 #include <functional>
@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "cli/flags/flags.h"
+#include "cli/flags/types.h"     // IWYU pragma: export
+#include "cli/terminal/print.h"  // IWYU pragma: export
+#include "common/base/status.h"  // IWYU pragma: export
 
 namespace seedbed {
 

@@ -1,12 +1,16 @@
 // The types that a flag's row can name. One that a single row uses is defined beside that row.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 
+#include "absl/strings/numbers.h"
 #include "cli/flags/flags.h"
 #include "common/base/endpoint.h"
+#include "common/base/text.h"
 #include "common/base/units.h"
+#include "coordinator/plan/paths.h"
 
 namespace seedbed::as {
 
@@ -17,15 +21,49 @@ auto ParsedBy(const Given& given) {
   return value.ok() ? value : Annotate(value.status(), given.flag);
 }
 
-absl::StatusOr<bool> ParseBool(absl::string_view text);
-absl::StatusOr<int> ReadInt(const Given& given, int least);
-absl::StatusOr<double> ReadPositiveNumber(const Given& given);
-absl::StatusOr<std::string> ReadText(const Given& given);
+inline absl::StatusOr<bool> ParseBool(absl::string_view text) {
+  if (bool value = false; absl::SimpleAtob(text, &value)) return value;
+  return Invalid("'", text, "' is neither true nor false");
+}
+
+inline absl::StatusOr<int> ReadInt(const Given& given, int least) {
+  if (int value = 0; absl::SimpleAtoi(given.word(), &value) && value >= least) return value;
+  return Invalid(given.flag, " must be a whole number from ", least, " up, not '", given.word(),
+                 "'");
+}
+
+inline absl::StatusOr<double> ReadPositiveNumber(const Given& given) {
+  double value = 0;
+  if (!absl::SimpleAtod(given.word(), &value) || !std::isfinite(value)) {
+    return Invalid(given.flag, " must be a number, not '", given.word(), "'");
+  }
+  if (value <= 0) return Invalid(given.flag, " must be above 0, not ", value);
+  return value;
+}
+
+inline absl::StatusOr<std::string> ReadText(const Given& given) { return given.word(); }
+
 // An empty value is most likely a shell variable that was not set, so it does not mean the default.
-absl::StatusOr<std::string> ReadNonEmpty(const Given& given);
-absl::StatusOr<std::string> ReadPath(const Given& given);
-absl::StatusOr<Words> ReadWords(const Given& given);
-absl::StatusOr<Words> ReadPairs(const Given& given);
+inline absl::StatusOr<std::string> ReadNonEmpty(const Given& given) {
+  if (given.word().empty()) return Invalid(given.flag, " is empty");
+  return given.word();
+}
+
+inline absl::StatusOr<std::string> ReadPath(const Given& given) {
+  ASSIGN_OR_RETURN(const std::string path, ReadNonEmpty(given));
+  return plan::ExpandHome(path);
+}
+
+inline absl::StatusOr<Words> ReadWords(const Given& given) { return given.words; }
+
+inline absl::StatusOr<Words> ReadPairs(const Given& given) {
+  for (const std::string& pair : given.words) {
+    if (const size_t equals = pair.find('='); equals == 0 || equals == std::string::npos) {
+      return Invalid(given.flag, ": '", Printable(pair), "' is not KEY=VALUE");
+    }
+  }
+  return given.words;
+}
 
 inline constexpr FlagType<bool> kSwitch = {Form::kSwitch, ParsedBy<ParseBool>};
 inline constexpr FlagType<bool> kToggle = {Form::kToggle, ParsedBy<ParseBool>};

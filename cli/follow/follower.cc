@@ -2,18 +2,18 @@
 
 #include <algorithm>
 #include <csignal>
+#include <mutex>
 #include <string>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "cli/client/run_handle.h"
 #include "cli/flags/subcommand.h"
 #include "cli/follow/presenter.h"
 #include "cli/follow/run_mirror.h"
-#include "cli/follow/watch_thread.h"
 #include "cli/follow/wording.h"
 #include "cli/terminal/console.h"
-#include "cli/terminal/signals.h"
 #include "common/base/clock.h"
 #include "common/rundir/saved_run.h"
 #include "metrics/report/render/render.h"
@@ -23,7 +23,52 @@ namespace {
 
 // How long somebody who has asked to stop waits for a stream that takes nothing.
 constexpr int64_t kPatienceMs = 1000;
+// A second signal this soon after the first is the same request.
 constexpr int64_t kEchoMs = 20;
+
+// Watches a run on a thread of its own, and calls Signals::Wake() when there is news.
+class WatchThread {
+ public:
+  struct News {
+    std::vector<pb::Run> updates;
+    std::vector<std::string> notices;
+    // What RunHandle::Watch returned, once it has.
+    std::optional<absl::Status> end;
+  };
+
+  explicit WatchThread(RunHandle& run) : run_(run), thread_([this] { Watch(); }) {}
+  ~WatchThread() {
+    run_.StopWatching();
+    thread_.join();
+  }
+
+  // All since the last call.
+  News Take() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(news_, {});
+  }
+
+ private:
+  void Watch() {
+    const auto post = [&](auto* list, const auto& item) {
+      const std::lock_guard lock(mutex_);
+      list->push_back(item);
+      Signals::Wake();
+    };
+    const absl::Status end = run_.Watch({
+        .on_update = [&](const pb::RunUpdate& update) { post(&news_.updates, update.run()); },
+        .on_notice = [&](const std::string& notice) { post(&news_.notices, notice); },
+    });
+    const std::lock_guard lock(mutex_);
+    news_.end = end;
+    Signals::Wake();
+  }
+
+  RunHandle& run_;
+  std::mutex mutex_;
+  News news_;
+  std::thread thread_;
+};
 
 class Follower {
  public:
@@ -38,23 +83,21 @@ class Follower {
   }
 
   Result Run() {
+    int64_t give_up_ms = kNever;
     while (!leaving_) {
       TakeNews();
-      std::optional<int64_t> due_ms = presenter_.Refresh();
+      const int64_t due_ms = presenter_.Refresh();
       if (end_ && presenter_.CaughtUp()) break;
       if (OnlyLogs() && console_.OutputClosed()) return {};
-      if (end_ && signal_ != 0) {
-        give_up_ms_ = give_up_ms_.value_or(SteadyMs() + kPatienceMs);
-        if (SteadyMs() >= *give_up_ms_) break;
-        due_ms = due_ms.value_or(*give_up_ms_);
-      }
-      OnSignal(signals_.Wait(due_ms ? std::max<int64_t>(*due_ms - SteadyMs(), 0) : -1));
+      if (end_ && signal_ != 0) give_up_ms = std::min(give_up_ms, SteadyMs() + kPatienceMs);
+      if (SteadyMs() >= give_up_ms) break;
+      OnSignal(signals_.Wait(MsUntil(std::min(due_ms, give_up_ms))));
     }
     return Conclude();
   }
 
  private:
-  // As for `logs -f`, which has no other purpose.
+  // Whether this is `logs -f`, which says nothing about the run itself.
   bool OnlyLogs() const { return options_.display == Display::kLines || options_.only_task; }
 
   void TakeNews() {
@@ -90,9 +133,7 @@ class Follower {
   // Wrappers such as `timeout` signal their child and then its group, which is one request.
   void IgnoreEchoes() {
     const int64_t until_ms = SteadyMs() + kEchoMs;
-    for (int64_t left_ms = kEchoMs; left_ms > 0; left_ms = until_ms - SteadyMs()) {
-      signals_.Wait(left_ms);
-    }
+    while (SteadyMs() < until_ms) signals_.Wait(MsUntil(until_ms));
   }
 
   // Returns whether to go on waiting for the run's end.
@@ -183,7 +224,6 @@ class Follower {
   int signal_ = 0;
   int stop_requests_ = 0;
   bool leaving_ = false;
-  std::optional<int64_t> give_up_ms_;
 };
 
 }  // namespace

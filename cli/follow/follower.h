@@ -6,17 +6,12 @@
 #include <map>
 #include <optional>
 
+#include "cli/client/run_handle.h"
 #include "cli/follow/log_feed.h"
+#include "cli/terminal/signals.h"
 #include "common/run/roster.h"
-#include "seedbed/v1/record.pb.h"
-
-namespace seedbed {
-class RunHandle;
-}
 
 namespace seedbed::follow {
-
-class Signals;
 
 enum class Display : uint8_t {
   // The seeds' prefixed lines (on a terminal, above a live table) and the summary.
@@ -37,7 +32,7 @@ inline bool ShowsProgress(Display display) {
   return display == Display::kFull || display == Display::kProgress;
 }
 
-// How much of a task is old news.
+// How much of a task's logs and events is not to be shown again.
 struct Bookmark {
   LogOffsets logs;
   // Starts and ends of attempts.

@@ -7,7 +7,6 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/follow/summary.h"
 #include "cli/terminal/print.h"
@@ -29,7 +28,7 @@ namespace {
 // many launches would have to start at the same moment.
 constexpr int kMostRacesForDirectory = 1000;
 
-void PrintNotice(const std::string& notice) { PrintNote("seedbed: " + Printable(notice) + "\n"); }
+void PrintNotice(const std::string& notice) { PrintMessage(Printable(notice)); }
 
 // Plans the run, and unless it is a dry one makes its directory.
 absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const SubmitTarget& pool,
@@ -45,59 +44,61 @@ absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const Su
 
 LaunchResult LeaveRunning(RunHandle& run, const RunView& planned, const LaunchOptions& options) {
   run.Detach();
-  LaunchResult result = {.run = planned.Header()};
   if (options.json) {
     absl::StatusOr<pb::Run> record = run.Record();
     PrintResult(RecordText(record.ok() ? *std::move(record) : planned.Record()));
   } else {
     PrintResult(run.id() + "\n");
   }
-  if (options.display == Display::kFull) {
-    PrintNote(absl::StrCat("seedbed: to follow it: seedbed attach ", run.id(), "\n"));
-  }
-  return result;
+  if (options.display == Display::kFull) PrintMessage("to follow it: seedbed attach ", run.id());
+  return {.run = planned.Header()};
 }
 
 void RelayOnFinishFailure(const std::string& run_dir) {
   const std::string failure = RunFiles(run_dir).ReadOnFinishFailure();
   if (failure.empty()) return;
-  PrintNote(absl::StrCat("seedbed: ", Printable(failure), "; its output is in ",
-                         Printable(OnFinishPath(run_dir)), "\n"));
+  PrintMessage(Printable(failure), "; its output is in ", Printable(OnFinishPath(run_dir)));
+}
+
+std::string ListCommands(const pb::Run& record) {
+  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  std::string text;
+  for (const pb::Task& task : record.tasks()) {
+    if (!IsUnfinishedSeed(task)) continue;
+    absl::StrAppend(&text, style.Paint(Printable(TaskLabel(task)) + ":", follow::Ink::kBold), " ",
+                    Printable(ShellJoin(task.command())), "\n");
+  }
+  return text;
+}
+
+std::string DescribePlanOn(const SubmitTarget& pool, const RunView& planned, int fd) {
+  return follow::DescribePlan(planned, pool.machines(), pool.workers() == Lifetime::kEmbedded,
+                              follow::Style::Of(fd));
 }
 
 void PrintDryRun(const pb::RunSpec& spec, const SubmitTarget& pool, const LaunchOptions& options) {
   const RunView planned(spec);
-  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
-  PrintResult(options.json ? RecordText(planned.Record())
-                           : follow::DescribePlan(planned, pool.machines(),
-                                                  pool.workers() == Lifetime::kEmbedded, style) +
-                                 "\n" + ListCommands(planned.Record()));
-  PrintNotices(options);
-  if (!options.json) PrintNote("seedbed: this was a dry run; nothing was created\n");
+  if (!options.json) PrintResult(DescribePlanOn(pool, planned, STDOUT_FILENO) + "\n");
+  PrintPreview(planned.Record(), options);
+  if (!options.json) PrintMessage("this was a dry run; nothing was created");
 }
 
 }  // namespace
 
 LaunchOptions OutputOf(const RunOptions& options) {
-  return {.display = options.quiet ? Display::kQuiet : Display::kFull,
-          .detach = options.detach,
-          .json = options.json};
+  const Display display = options.quiet ? Display::kQuiet : Display::kFull;
+  return {{.display = display, .json = options.json}, options.detach};
 }
 
 absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
                                     const LaunchOptions& options) {
   const RunView planned(spec);
-  if (options.display == Display::kFull) {
-    PrintNote(follow::DescribePlan(planned, pool.machines(), pool.workers() == Lifetime::kEmbedded,
-                                   follow::Style::Of(STDERR_FILENO)));
-  }
-  PrintNotices(options);
+  if (options.display == Display::kFull) PrintNote(DescribePlanOn(pool, planned, STDERR_FILENO));
+  for (const std::string& notice : options.notices) PrintNotice(notice);
   if (options.display == Display::kFull) PrintNote("\n");
 
-  follow::Options following = {.display = options.display,
-                               .json = options.json,
-                               .owns_run = true,
-                               .on_task = options.on_task};
+  follow::Options following = options;
+  following.owns_run = true;
   if (options.previous != nullptr) following.bookmarks = follow::MarkAsSeen(*options.previous, 0);
 
   // Signals are held from before the submission, so that no Ctrl-C can leave a run behind.
@@ -118,7 +119,7 @@ absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, SubmitT
   plan::NewRunDirectory dir;
   ASSIGN_OR_RETURN(plan::Draft draft, PlanAndCreate(request, pool, edit, &dir));
   if (git) git->Record(&draft.spec);
-  PrintWarnings(draft.warnings);
+  for (const std::string& warning : draft.warnings) PrintWarning(Printable(warning));
   options.notices.insert(options.notices.end(), draft.notices.begin(), draft.notices.end());
   if (request.dry_run) {
     PrintDryRun(draft.spec, pool, options);
@@ -144,23 +145,9 @@ plan::Hardware HardwareOf(const SubmitTarget& pool) {
           .slurm = pool.slurm()};
 }
 
-std::string ListCommands(const pb::Run& record) {
-  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
-  std::string text;
-  for (const pb::Task& task : record.tasks()) {
-    if (!IsUnfinishedSeed(task)) continue;
-    absl::StrAppend(&text, style.Paint(Printable(TaskLabel(task)) + ":", follow::Ink::kBold), " ",
-                    Printable(ShellJoin(task.command())), "\n");
-  }
-  return text;
-}
-
-void PrintNotices(const LaunchOptions& options) {
+void PrintPreview(const pb::Run& record, const LaunchOptions& options) {
+  PrintResult(options.json ? RecordText(record) : ListCommands(record));
   for (const std::string& notice : options.notices) PrintNotice(notice);
-}
-
-void PrintWarnings(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) PrintWarning(Printable(warning));
 }
 
 }  // namespace seedbed

@@ -22,19 +22,14 @@ namespace seedbed {
 using Display = follow::Display;
 using LaunchResult = follow::Result;
 
-struct LaunchOptions {
-  // With kFull, the plan comes first.
-  Display display = Display::kFull;
+// With Display::kFull, the plan comes first.
+struct LaunchOptions : follow::Options {
   // Print the run's id once it is submitted, and leave.
   bool detach = false;
-  // Print the run record, and nothing else, on standard output.
-  bool json = false;
   // The planner's remarks, shown under the plan: "no worker fits all 3 seeds; they run in waves".
   std::vector<std::string> notices;
   // On resume, the record that SubmitTarget::LoadForResume gave.
   const pb::Run* previous = nullptr;
-  // Called on the caller's thread for each task that is new or has changed.
-  std::function<void(const pb::Task&)> on_task;
 };
 
 // What --detach, --quiet and --json ask for.
@@ -59,9 +54,7 @@ void RecordInvocation(const std::string& subcommand, const Args& args, plan::Req
 
 plan::Hardware HardwareOf(const SubmitTarget& pool);
 
-// For a dry run's standard output: a line for each seed that has yet to succeed.
-std::string ListCommands(const pb::Run& record);
-void PrintNotices(const LaunchOptions& options);
-void PrintWarnings(const std::vector<std::string>& warnings);
+// For a dry run: the record or a line for each seed that has yet to succeed, and the notices.
+void PrintPreview(const pb::Run& record, const LaunchOptions& options);
 
 }  // namespace seedbed

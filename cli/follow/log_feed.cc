@@ -8,7 +8,6 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
-#include "common/run/roster.h"
 #include "common/rundir/layout.h"
 
 namespace seedbed::follow {
@@ -57,8 +56,6 @@ LogOffsets LastLinesOf(const pb::Task& task, int lines, int64_t max_bytes) {
   return offsets;
 }
 
-LogFeed::LogFeed(Console& console, Options options) : console_(console), options_(options) {}
-
 LogFeed::Log LogFeed::MakeLog(const pb::Task& task, int rank, int64_t offset, Stream stream) const {
   constexpr Ink kSeedInks[] = {Ink::kCyan, Ink::kMagenta, Ink::kBlue, Ink::kGreen, Ink::kYellow};
   const bool to_stderr = options_.all_to_stderr || (options_.raw && rank > 0);
@@ -100,26 +97,25 @@ void LogFeed::CloseAll() {
   while (!open_.empty()) Close(open_.begin()->first);
 }
 
-std::optional<int64_t> LogFeed::Poll(int64_t now_ms) {
+int64_t LogFeed::Poll(int64_t now_ms) {
   while (!closing_.empty() && HasRoom(closing_.front())) {
     if (SteadyMs() > now_ms + kClosingSliceMs) break;
     if (PollClosing(closing_.front())) closing_.pop_front();
   }
-  std::optional<int64_t> due_ms;
-  if (!closing_.empty() && HasRoom(closing_.front())) due_ms = now_ms;
+  int64_t due_ms = !closing_.empty() && HasRoom(closing_.front()) ? now_ms : kNever;
   for (auto& [task, source] : open_) {
     if (source.due_ms <= now_ms) {
       if (!HasRoom(source)) continue;
       PollOpen(source, now_ms);
     }
-    due_ms = std::min(due_ms.value_or(source.due_ms), source.due_ms);
+    due_ms = std::min(due_ms, source.due_ms);
   }
   return due_ms;
 }
 
 bool LogFeed::HasRoom(const Source& source) {
-  return std::none_of(source.logs.begin(), source.logs.end(),
-                      [&](const Log& log) { return console_.Backlogged(log.stream); });
+  return std::ranges::none_of(source.logs,
+                              [&](const Log& log) { return console_.Backlogged(log.stream); });
 }
 
 void LogFeed::PollOpen(Source& source, int64_t now_ms) {

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,7 +36,7 @@ class LogFeed {
     bool all_to_stderr = false;
   };
 
-  LogFeed(Console& console, Options options);
+  LogFeed(Console& console, Options options) : console_(console), options_(options) {}
 
   // Starts on the logs of all a task's nodes, unless it has already.
   void Open(const pb::Task& task, const LogOffsets& offsets, bool with_stdout = true);
@@ -47,9 +46,9 @@ class LogFeed {
   void Close(int task);
   void CloseAll();
 
-  // Does what is due, and returns the SteadyMs() at which more will be, if ever. What waits for the
-  // console is not due: its Wake() calls for another poll.
-  std::optional<int64_t> Poll(int64_t now_ms);
+  // Does what is due, and returns the SteadyMs() at which more will be, or kNever. What waits for
+  // the console is not due: its Wake() calls for another poll.
+  int64_t Poll(int64_t now_ms);
   bool empty() const { return open_.empty() && closing_.empty(); }
 
  private:

@@ -1,10 +1,10 @@
-#include "cli/follow/pool_table.h"
-
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "cli/follow/tables.h"
 #include "cli/follow/wording.h"
 #include "common/base/proto_json.h"
 #include "common/base/table.h"
@@ -27,8 +27,10 @@ auto Shortlist(const Items& items, size_t limit, const Urgent& urgent) {
   return list;
 }
 
-Row RestOfList(size_t total, size_t shown, const Style& style) {
-  return {style.Paint(absl::StrCat("and ", total - shown, " more"), Ink::kDim)};
+// The aligned rows, and a count of the items that they leave out.
+std::vector<std::string> Tabulate(std::vector<Row> rows, size_t hidden, const Style& style) {
+  if (hidden > 0) rows.push_back({style.Paint(absl::StrCat("and ", hidden, " more"), Ink::kDim)});
+  return AlignColumns(rows);
 }
 
 std::string UsedOf(int64_t used_millis, int64_t total_millis) {
@@ -61,8 +63,7 @@ std::vector<std::string> RunTable(const pb::PoolStatus& pool, size_t limit, cons
     }
   }
   const size_t total = std::max(pool.total_runs(), pool.runs_size());
-  if (total > runs.size()) rows.push_back(RestOfList(total, runs.size(), style));
-  return AlignColumns(rows);
+  return Tabulate(std::move(rows), total - runs.size(), style);
 }
 
 std::vector<std::string> WorkerTable(const pb::PoolStatus& pool, size_t limit, const Style& style) {
@@ -80,9 +81,7 @@ std::vector<std::string> WorkerTable(const pb::PoolStatus& pool, size_t limit, c
                     UsedOf(worker->used().gpu_millis(), all.gpu_millis()),
                     absl::StrCat(worker->holders_size()), Printable(remark)});
   }
-  const size_t total = pool.workers_size();
-  if (total > workers.size()) rows.push_back(RestOfList(total, workers.size(), style));
-  return AlignColumns(rows);
+  return Tabulate(std::move(rows), pool.workers_size() - workers.size(), style);
 }
 
 }  // namespace seedbed::follow

@@ -25,10 +25,6 @@ bool ShowsLogs(Display display) {
          display == Display::kPassThrough;
 }
 
-std::optional<int64_t> Earlier(std::optional<int64_t> a, std::optional<int64_t> b) {
-  return a && b ? std::min(a, b) : a ? a : b;
-}
-
 }  // namespace
 
 int CountEvents(const pb::Task& task) {
@@ -110,11 +106,11 @@ void Presenter::SetHint(std::string hint) {
   drawn_at_ms_ = 0;
 }
 
-std::optional<int64_t> Presenter::Refresh() {
+int64_t Presenter::Refresh() {
   const int64_t now_ms = SteadyMs();
-  std::optional<int64_t> due_ms = feed_.Poll(now_ms);
+  int64_t due_ms = feed_.Poll(now_ms);
   if (!run_.header().id().empty() && !HasEnded(run_.header().state())) {
-    due_ms = Earlier(due_ms, live_ ? RefreshTable(now_ms) : RefreshStatusLine(now_ms));
+    due_ms = std::min(due_ms, live_ ? RefreshTable(now_ms) : RefreshStatusLine(now_ms));
   }
   console_.Flush();
   return due_ms;
@@ -126,7 +122,7 @@ void Presenter::HideTable() {
 }
 
 // Draws whenever something else has woken us, and each second for the clocks.
-std::optional<int64_t> Presenter::RefreshTable(int64_t now_ms) {
+int64_t Presenter::RefreshTable(int64_t now_ms) {
   constexpr size_t kMostRows = 16;
   if (now_ms / kFrameMs == drawn_at_ms_ / kFrameMs) return (now_ms / kFrameMs + 1) * kFrameMs;
   drawn_at_ms_ = now_ms;
@@ -140,7 +136,7 @@ std::optional<int64_t> Presenter::RefreshTable(int64_t now_ms) {
   return (now_ms / 1000 + 1) * 1000;
 }
 
-std::optional<int64_t> Presenter::RefreshStatusLine(int64_t now_ms) {
+int64_t Presenter::RefreshStatusLine(int64_t now_ms) {
   const pb::Run& header = run_.header();
   std::string line;
   if (ShowsProgress(options_.display) && !Narrates()) {
@@ -149,14 +145,14 @@ std::optional<int64_t> Presenter::RefreshStatusLine(int64_t now_ms) {
              (ShowsProgress(options_.display) || header.counts().running() == 0)) {
     line = absl::StrCat(header.counts().pending(), " pending");
   }
-  if (line.empty()) return std::nullopt;
+  if (line.empty()) return kNever;
   if (!header.waiting_for().empty()) absl::StrAppend(&line, ", waiting for ", header.waiting_for());
-  if (line == status_line_) return std::nullopt;
+  if (line == status_line_) return kNever;
   if (now_ms < next_status_ms_) return next_status_ms_;
   console_.Print(Stream::kErr, style_.Paint("seedbed: " + Printable(line), Ink::kDim) + "\n");
   status_line_ = std::move(line);
   next_status_ms_ = now_ms + kStatusIntervalMs;
-  return std::nullopt;
+  return kNever;
 }
 
 std::string Presenter::FinalTable() {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,7 +8,7 @@
 #include "cli/follow/follower.h"
 #include "cli/follow/log_feed.h"
 #include "cli/follow/run_mirror.h"
-#include "cli/follow/seed_table.h"
+#include "cli/follow/tables.h"
 #include "cli/terminal/console.h"
 
 namespace seedbed::follow {
@@ -29,8 +28,8 @@ class Presenter {
   // What the table's last line says of Ctrl-C.
   void SetHint(std::string hint);
 
-  // Shows what is due, and returns the SteadyMs() at which more will be, if ever.
-  std::optional<int64_t> Refresh();
+  // Shows what is due, and returns the SteadyMs() at which more will be, or kNever.
+  int64_t Refresh();
   // Takes the table off the screen until the next Refresh().
   void HideTable();
 
@@ -45,8 +44,8 @@ class Presenter {
  private:
   bool Narrates() const;
   void Narrate(const pb::Task& task, int event);
-  std::optional<int64_t> RefreshTable(int64_t now_ms);
-  std::optional<int64_t> RefreshStatusLine(int64_t now_ms);
+  int64_t RefreshTable(int64_t now_ms);
+  int64_t RefreshStatusLine(int64_t now_ms);
 
   const RunMirror& run_;
   const Options& options_;

@@ -19,9 +19,6 @@ class RunMirror {
   // Without its tasks.
   const pb::Run& header() const { return header_; }
   const pb::Task& task(int id) const { return tasks_[id]; }
-  bool Has(int id) const {
-    return id < static_cast<int>(tasks_.size()) && !tasks_[id].name().empty();
-  }
   // Ids of the seeds in that state.
   const std::set<int>& seeds(pb::State state) const { return seeds_.at(state); }
 

@@ -1,5 +1,3 @@
-#include "cli/follow/seed_table.h"
-
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -8,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "cli/follow/tables.h"
 #include "cli/follow/wording.h"
 #include "common/base/clock.h"
 #include "common/base/table.h"
@@ -145,23 +144,17 @@ class SeedTable::Gauges {
 SeedTable::SeedTable(const Style& style) : style_(style) {}
 SeedTable::~SeedTable() = default;
 
-SeedTable::Gauges& SeedTable::ReadGauges(const pb::Run& header, const pb::Task& task) {
-  std::unique_ptr<Gauges>& gauges = gauges_[task.id()];
-  if (gauges == nullptr) gauges = std::make_unique<Gauges>(header, task);
-  gauges->Read(task.state());
-  return *gauges;
-}
-
 std::vector<std::string> SeedTable::Render(const RunMirror& run, ScreenSize room) {
   const std::vector<int> ids = run.Highlights(room.rows);
-  std::erase_if(gauges_, [&](const auto& entry) {
-    return !std::binary_search(ids.begin(), ids.end(), entry.first);
-  });
+  std::erase_if(gauges_,
+                [&](auto& entry) { return !std::ranges::binary_search(ids, entry.first); });
   std::string key;
   for (const int id : ids) {
     if (run.task(id).attempts().empty()) continue;
-    const Gauges& gauges = ReadGauges(run.header(), run.task(id));
-    if (key.empty()) key = gauges.key();
+    std::unique_ptr<Gauges>& gauges = gauges_[id];
+    if (gauges == nullptr) gauges = std::make_unique<Gauges>(run.header(), run.task(id));
+    gauges->Read(run.task(id).state());
+    if (key.empty()) key = gauges->key();
   }
 
   std::vector<Row> rows = {Heading(

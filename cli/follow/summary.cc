@@ -10,7 +10,6 @@
 #include "common/base/proto_json.h"
 #include "common/base/table.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
 #include "common/run/slots.h"
 #include "common/run/slurm/job_shape.h"
 #include "common/rundir/layout.h"
@@ -22,6 +21,12 @@ namespace {
 std::string RunTitle(const std::string& id, const std::string& name, const Style& style) {
   return absl::StrCat("Run ", style.Paint(Printable(id), Ink::kBold),
                       name.empty() ? "" : " (" + Printable(name) + ")");
+}
+
+// Indented lines, each a dim topic and its text.
+std::string FormatFacts(std::vector<Row> facts, const Style& style) {
+  for (Row& fact : facts) fact[0] = style.Paint(fact[0], Ink::kDim);
+  return FormatColumns(facts, "  ");
 }
 
 // All of a short list; of a long one, the first few and the last.
@@ -48,7 +53,7 @@ std::string SeedFolders(const Plan& plan) {
 }
 
 bool VariantsNeedTheSame(const pb::RunSpec& spec) {
-  return std::all_of(spec.variants().begin(), spec.variants().end(), [&](const pb::Variant& v) {
+  return std::ranges::all_of(spec.variants(), [&](const pb::Variant& v) {
     return SameResources(v.resources(), spec.variants(0).resources());
   });
 }
@@ -57,19 +62,16 @@ std::string SeedNeeds(const pb::RunSpec& spec) {
   const int nodes = spec.placement().nodes();
   const std::string span = nodes > 1 ? absl::StrCat(" on each of ", nodes, " workers") : "";
   if (VariantsNeedTheSame(spec)) return DescribeResources(spec.variants(0).resources()) + span;
-  return Abridge(spec.variants_size(),
-                 [&](int i) {
-                   const pb::Variant& variant = spec.variants(i);
-                   return absl::StrCat(variant.name(), " (", DescribeResources(variant.resources()),
-                                       ")");
-                 }) +
-         span;
+  const auto needs = [&](int i) {
+    return spec.variants(i).name() + " (" + DescribeResources(spec.variants(i).resources()) + ")";
+  };
+  return Abridge(spec.variants_size(), needs) + span;
 }
 
 std::string PoolRoom(const Plan& plan, const std::vector<pb::Machine>& machines, bool embedded) {
+  const std::string workers = Count(std::ssize(machines), "worker");
   if (plan.spec.has_slurm()) {
-    const std::string beside = Count(std::ssize(machines), "worker") + ", and ";
-    return (machines.empty() ? "" : beside) +
+    return (machines.empty() ? "" : workers + ", and ") +
            Describe(slurm::JobShape::Of(plan.spec).value_or(slurm::JobShape()));
   }
   if (machines.empty()) return "a cluster with no workers yet";
@@ -84,9 +86,8 @@ std::string PoolRoom(const Plan& plan, const std::vector<pb::Machine>& machines,
   }
   all.clear_memory_bytes();
   if (placement.max_parallel() > 0) fit = std::min<int64_t>(fit, placement.max_parallel());
-  std::string text = absl::StrCat(
-      embedded ? "this machine" : Count(static_cast<int64_t>(machines.size()), "worker"), " (",
-      DescribeResources(all), ")");
+  std::string text =
+      absl::StrCat(embedded ? "this machine" : workers, " (", DescribeResources(all), ")");
   if (!VariantsNeedTheSame(plan.spec) || placement.nodes() > 1 || plan.roster.seed_count() == 1) {
     return text;
   }
@@ -95,13 +96,11 @@ std::string PoolRoom(const Plan& plan, const std::vector<pb::Machine>& machines,
                                          : absl::StrCat(text, ", ", fit, " at a time");
 }
 
-// The rank of the node that decided the outcome of the task's latest attempt.
-int DecisiveRank(const pb::Task& task) {
-  const pb::Attempt* attempt = LatestAttempt(task);
-  if (attempt == nullptr) return 0;
-  const auto found = std::ranges::find(attempt->workers(), attempt->worker());
-  return found == attempt->workers().end() ? 0
-                                           : static_cast<int>(found - attempt->workers().begin());
+// The rank of the node that decided the attempt's outcome.
+int DecisiveRank(const pb::Attempt& attempt) {
+  const auto& nodes = attempt.workers();
+  const auto found = std::ranges::find(nodes, attempt.worker());
+  return found == nodes.end() ? 0 : static_cast<int>(found - nodes.begin());
 }
 
 std::string DescribeFailure(const pb::Task& task, bool with_tail, const Style& style) {
@@ -122,8 +121,9 @@ std::string DescribeFailure(const pb::Task& task, bool with_tail, const Style& s
       absl::StrAppend(&text, "  ", margin, " ", Shorten(Printable(line), kWidestLine), "\n");
     }
   }
-  const std::string log = PathForNode(
-      DecisiveRank(task), attempt->stderr_tail().empty() ? task.stdout_path() : task.stderr_path());
+  const std::string log =
+      PathForNode(DecisiveRank(*attempt),
+                  attempt->stderr_tail().empty() ? task.stdout_path() : task.stderr_path());
   return absl::StrCat(text, "  ", style.Paint("log", Ink::kDim), "  ", Printable(log), "\n");
 }
 
@@ -133,24 +133,19 @@ std::string DescribePlan(const RunView& run, const std::vector<pb::Machine>& mac
                          bool embedded, const Style& style) {
   const pb::RunSpec& spec = run.spec();
   const Roster& roster = run.plan().roster;
-  std::vector<Row> rows;
-  const auto add = [&](absl::string_view topic, const std::string& text) {
-    rows.push_back({style.Paint(topic, Ink::kDim), text});
-  };
-  add("directory", Printable(spec.dir()));
+  std::vector<Row> facts = {{"directory", Printable(spec.dir())}};
   if (roster.seed_count() > 0) {
-    if (spec.variants_size() > 1) {
-      add("variants",
-          Abridge(spec.variants_size(), [&](int i) { return spec.variants(i).name(); }));
-    }
-    add("seeds", SeedFolders(run.plan()));
-    add("each gets", SeedNeeds(spec));
-    add("runs on", PoolRoom(run.plan(), machines, embedded));
+    const auto name = [&](int i) { return spec.variants(i).name(); };
+    if (spec.variants_size() > 1)
+      facts.push_back({"variants", Abridge(spec.variants_size(), name)});
+    facts.push_back({"seeds", SeedFolders(run.plan())});
+    facts.push_back({"each gets", SeedNeeds(spec)});
+    facts.push_back({"runs on", PoolRoom(run.plan(), machines, embedded)});
   }
   return absl::StrCat(
       RunTitle(spec.id(), spec.name(), style), ": ", Count(roster.seed_count(), "seed"),
       spec.variants_size() > 1 ? " over " + Count(spec.variants_size(), "variant") : "", "\n",
-      FormatColumns(rows, "  "));
+      FormatFacts(facts, style));
 }
 
 std::string DescribeState(const pb::Run& header, const Style& style) {
@@ -162,18 +157,15 @@ std::string DescribeState(const pb::Run& header, const Style& style) {
     phrase += " after " + Elapsed(header.created_at_ms(), header.ended_at_ms());
   }
 
-  std::vector<Row> rows;
-  if (!header.reason().empty()) {
-    rows.push_back({style.Paint("because", Ink::kDim), Printable(header.reason())});
-  }
+  std::vector<Row> facts;
+  if (!header.reason().empty()) facts.push_back({"because", Printable(header.reason())});
   for (const pb::Verdict& verdict : header.verdicts()) {
-    rows.push_back({style.Paint("verdict", Ink::kDim), Printable(verdict.explanation())});
+    facts.push_back({"verdict", Printable(verdict.explanation())});
   }
-  if (!header.verdicts().empty())
-    rows.push_back({style.Paint("used", Ink::kDim), metrics::DescribeSeedsUsed(header)});
-  rows.push_back({style.Paint("directory", Ink::kDim), Printable(header.dir())});
+  if (!header.verdicts().empty()) facts.push_back({"used", metrics::DescribeSeedsUsed(header)});
+  facts.push_back({"directory", Printable(header.dir())});
   return absl::StrCat(RunTitle(header.id(), header.name(), style), " ", phrase, ": ",
-                      DescribeCounts(header.counts(), style), "\n", FormatColumns(rows, "  "));
+                      DescribeCounts(header.counts(), style), "\n", FormatFacts(facts, style));
 }
 
 std::string DescribeFailures(const RunMirror& run, const Style& style) {

@@ -1,13 +1,11 @@
 #include "cli/follow/target.h"
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "cli/client/run_lookup.h"
-#include "cli/flags/pool_flags.h"
 #include "cli/flags/types.h"
 #include "cli/terminal/signals.h"
 #include "common/base/status.h"
@@ -63,14 +61,14 @@ absl::StatusOr<Target> OpenTarget(const ClientOptions& client, const Args& args,
 }
 
 // clang-format off
-FlagTable AttachFlags(AttachOptions* options) {
+FlagTable AttachFlags(QueryOptions* options) {
   return FlagTable{
       {"json", as::kSwitch, "", "print the final run record on standard output", &options->json},
   } + ConnectionFlags(&options->client);
 }
 // clang-format on
 
-absl::StatusOr<int> Attach(Display display, const AttachOptions& options, const Args& args) {
+absl::StatusOr<int> Attach(Display display, const QueryOptions& options, const Args& args) {
   constexpr int kContextLines = 10;
   ASSIGN_OR_RETURN(const Target target, OpenTarget(options.client, args, Operands::kRun));
   Signals signals;

@@ -4,9 +4,8 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "cli/client/options.h"
 #include "cli/client/run_handle.h"
-#include "cli/flags/flags.h"
+#include "cli/flags/pool_flags.h"
 #include "cli/follow/follower.h"
 
 namespace seedbed::follow {
@@ -26,12 +25,8 @@ enum class Operands : bool { kRun, kRunAndOptionalTask };
 absl::StatusOr<Target> OpenTarget(const ClientOptions& client, const Args& args, Operands operands,
                                   RunHandle::Detail detail = RunHandle::Detail::kTasks);
 
-// What `attach` and `wait` share. They differ only in how much they show.
-struct AttachOptions {
-  ClientOptions client;
-  bool json = false;
-};
-FlagTable AttachFlags(AttachOptions* options);
-absl::StatusOr<int> Attach(Display display, const AttachOptions& options, const Args& args);
+// What `attach`, `wait` and `status RUN --watch` share. They differ only in how much they show.
+FlagTable AttachFlags(QueryOptions* options);
+absl::StatusOr<int> Attach(Display display, const QueryOptions& options, const Args& args);
 
 }  // namespace seedbed::follow

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 
-#include "absl/strings/string_view.h"
 #include "cli/terminal/style.h"
 #include "common/run/roster.h"
 

@@ -11,10 +11,9 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "cli/terminal/lost_output.h"
+#include "cli/terminal/print.h"
 #include "common/base/clock.h"
 #include "common/base/table.h"
 
@@ -137,8 +136,6 @@ ScreenSize Console::size() const {
 void Console::Print(Stream stream, absl::string_view text) {
   absl::StrAppend(&WriterOf(stream) == err_.get() ? &err_text_ : &out_text_, text);
 }
-
-void Console::SetTable(std::vector<std::string> lines) { table_ = std::move(lines); }
 
 // The cursor is left on a blank line above the table. From there the table can be erased without
 // knowing its height, which changes when the window is resized.

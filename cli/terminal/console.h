@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -40,7 +41,7 @@ class Console {
 
   // Both take effect at Flush(). While there is a table, `text` must be whole lines.
   void Print(Stream stream, absl::string_view text);
-  void SetTable(std::vector<std::string> lines);
+  void SetTable(std::vector<std::string> lines) { table_ = std::move(lines); }
   void Flush();
 
   // Whether so much is unwritten that the caller should hold back what can wait. If so,

@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
-#include "absl/strings/str_cat.h"
-#include "cli/terminal/lost_output.h"
+#include <atomic>
+#include <cerrno>
+
 #include "common/os/files.h"
 
 namespace seedbed {
+
+static std::atomic<int> lost_output_error = 0;
 
 void PrintResult(absl::string_view text) {
   if (!WriteAll(STDOUT_FILENO, text, "").ok()) NoteLostOutput();
@@ -14,8 +17,10 @@ void PrintResult(absl::string_view text) {
 
 void PrintNote(absl::string_view text) { WriteAll(STDERR_FILENO, text, "").IgnoreError(); }
 
-void PrintWarning(absl::string_view message) {
-  PrintNote(absl::StrCat("seedbed: warning: ", message, "\n"));
+void NoteLostOutput() {
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) lost_output_error = errno;
 }
+
+int LostOutputError() { return lost_output_error; }
 
 }  // namespace seedbed

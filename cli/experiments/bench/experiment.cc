@@ -1,12 +1,10 @@
-#include "cli/experiments/bench/experiment.h"
-
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "cli/experiments/bench/bench.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/plan/variants.h"
@@ -14,8 +12,8 @@
 namespace seedbed::bench {
 namespace {
 
-std::vector<std::string> WithoutOutputDir(const std::vector<std::string>& words) {
-  std::vector<std::string> kept;
+Words WithoutOutputDir(const Words& words) {
+  Words kept;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string flag = words[i].substr(0, words[i].find('='));
     if (flag != "--output_dir" && flag != "--output-dir") {
@@ -27,14 +25,6 @@ std::vector<std::string> WithoutOutputDir(const std::vector<std::string>& words)
   return kept;
 }
 
-absl::StatusOr<std::vector<std::string>> ReadBaseCommand(const Options& options) {
-  ASSIGN_OR_RETURN(std::vector<std::string> command,
-                   ReadTrainer("--base-cmd", options.base_command, options));
-  command = WithoutOutputDir(command);
-  command.insert(command.end(), {"--output_dir", "{dir}"});
-  return command;
-}
-
 absl::StatusOr<std::vector<Variation>> Multiply(const std::vector<Variation>& variations,
                                                 const std::string& dimension) {
   const std::vector<absl::string_view> choices = absl::StrSplit(dimension, '|');
@@ -42,7 +32,7 @@ absl::StatusOr<std::vector<Variation>> Multiply(const std::vector<Variation>& va
   std::vector<Variation> product;
   for (const Variation& stem : variations) {
     for (const absl::string_view choice : choices) {
-      ASSIGN_OR_RETURN(const std::vector<std::string> words, SplitFlag("--variations", choice));
+      ASSIGN_OR_RETURN(const Words words, SplitFlag("--variations", choice));
       if (WithoutOutputDir(words) != words) {
         return Invalid("--variations cannot set --output_dir, since each repeat gets its own");
       }
@@ -64,7 +54,7 @@ absl::StatusOr<std::vector<Variation>> ReadVariations(const Options& options) {
   for (const std::string& dimension : options.dimensions) {
     ASSIGN_OR_RETURN(variations, Multiply(variations, dimension));
   }
-  std::set<std::vector<std::string>> seen;
+  std::set<Words> seen;
   for (const Variation& variation : variations) {
     if (seen.insert(variation.args).second) continue;
     return Invalid("--variations give '", variation.Label(),
@@ -75,8 +65,8 @@ absl::StatusOr<std::vector<Variation>> ReadVariations(const Options& options) {
 
 absl::StatusOr<size_t> FindBaseline(const std::vector<Variation>& variations,
                                     const std::string& text) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> words, SplitFlag("--base-variation", text));
-  std::vector<std::string> known;
+  ASSIGN_OR_RETURN(const Words words, SplitFlag("--base-variation", text));
+  Words known;
   for (const Variation& variation : variations) {
     if (variation.args == words) return known.size();
     known.push_back(variation.text);
@@ -89,13 +79,11 @@ absl::StatusOr<size_t> FindBaseline(const std::vector<Variation>& variations,
 
 }  // namespace
 
-std::string Variation::Label() const { return text.empty() ? "(none)" : text; }
-
 absl::StatusOr<Experiment> ReadExperiment(const Options& options) {
-  Experiment experiment;
-  ASSIGN_OR_RETURN(experiment.command, ReadBaseCommand(options));
+  ASSIGN_OR_RETURN(const Words trainer, ReadTrainer("--base-cmd", options.base_command, options));
+  Experiment experiment = {.command = WithoutOutputDir(trainer), .repeats = options.repeats};
+  experiment.command.insert(experiment.command.end(), {"--output_dir", "{dir}"});
   ASSIGN_OR_RETURN(experiment.variations, ReadVariations(options));
-  experiment.repeats = options.repeats;
   RETURN_IF_ERROR(plan::CheckRunSize(experiment.variations.size(), experiment.repeats));
   if (options.base_variation) {
     ASSIGN_OR_RETURN(experiment.baseline,

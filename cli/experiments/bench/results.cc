@@ -1,15 +1,12 @@
-#include "cli/experiments/bench/results.h"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "absl/strings/str_join.h"
-#include "cli/experiments/json_file.h"
+#include "cli/experiments/bench/bench.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
-#include "common/run/roster.h"
 
 namespace seedbed::bench {
 namespace {
@@ -56,7 +53,7 @@ Json IntervalJson(const std::optional<metrics::Interval>& interval) {
   return interval ? Json(Json::Array{interval->low, interval->high}) : Json();
 }
 
-Json VariationJson(const VariationResult& row, const std::vector<std::string>& keys) {
+Json VariationJson(const VariationResult& row, const Words& keys) {
   Json means = Json::Object();
   for (const std::string& key : keys) {
     if (const auto statistics = row.Describe(key)) means.Set(key, statistics->mean);
@@ -77,8 +74,7 @@ Json VariationJson(const VariationResult& row, const std::vector<std::string>& k
 
 }  // namespace
 
-absl::StatusOr<std::map<std::string, double>> ReadRepeat(const pb::Task& task,
-                                                         const std::vector<std::string>& keys) {
+absl::StatusOr<std::map<std::string, double>> ReadRepeat(const pb::Task& task, const Words& keys) {
   if (task.state() == pb::STATE_FAILED) {
     const pb::Attempt* attempt = LatestAttempt(task);
     return absl::UnknownError(attempt == nullptr ? "it never started" : attempt->reason());

@@ -1,19 +1,55 @@
-#include "cli/experiments/bench/write_up.h"
-
 #include <algorithm>
 #include <cmath>
-#include <optional>
-#include <vector>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "cli/experiments/measured_runs.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/time.h"
+#include "cli/experiments/bench/bench.h"
+#include "cli/experiments/python.h"
 #include "cli/experiments/replay.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
+#include "common/base/version.h"
 #include "metrics/report/render/render.h"
 
-namespace seedbed::bench {
+namespace seedbed {
+
+absl::string_view VersionsScript();
+
+namespace bench {
 namespace {
+
+constexpr int64_t kVersionsTimeoutMs = 60'000;
+
+std::string DescribeHardware(const pb::Machine& machine) {
+  std::map<std::string, int> cards;
+  for (const pb::Gpu& gpu : machine.gpus()) {
+    std::string card = gpu.model().empty() ? "GPU" : gpu.model();
+    if (gpu.memory_bytes() > 0) absl::StrAppend(&card, " (", FormatBytes(gpu.memory_bytes()), ")");
+    ++cards[card];
+  }
+  std::string text = absl::StrCat(machine.name(), ": ", FormatMillis(machine.cpu_millis()),
+                                  " CPUs, ", FormatBytes(machine.memory_bytes()));
+  for (const auto& [card, count] : cards) absl::StrAppend(&text, ", ", count, " x ", card);
+  return text;
+}
+
+// A benchmark uses several workers only if one was lost, or if a repeat spans them.
+std::string DescribeWorkersUsed(const pb::Run& run, const std::vector<pb::Machine>& machines) {
+  std::set<std::string> names;
+  for (const pb::Task& task : run.tasks()) {
+    for (const pb::Attempt& attempt : task.attempts()) {
+      names.insert(attempt.worker());
+      names.insert(attempt.workers().begin(), attempt.workers().end());
+    }
+  }
+  return absl::StrJoin(names, "; ", [&](std::string* out, const std::string& name) {
+    const auto machine = std::ranges::find(machines, name, &pb::Machine::name);
+    *out += machine == machines.end() ? name : DescribeHardware(*machine);
+  });
+}
 
 // A narrow interval must not read as [0, 0].
 std::string FormatPercent(double percent) {
@@ -86,6 +122,20 @@ std::vector<std::string> ResultNotes(const Results& results) {
 
 }  // namespace
 
+Json DescribeSetup(const pb::Run& run, const std::vector<pb::Machine>& machines,
+                   const std::string& python) {
+  Json setup;
+  setup.Set("date",
+            absl::FormatTime("%Y-%m-%d %H:%M:%S %Z", absl::FromUnixMillis(run.created_at_ms()),
+                             absl::LocalTimeZone()));
+  setup.Set("hardware", DescribeWorkersUsed(run, machines));
+  const Json versions =
+      AskPython(python, VersionsScript(), Json(), kVersionsTimeoutMs).value_or(Json());
+  for (const auto& [name, version] : versions.as_object()) setup.Set(name, version);
+  setup.Set("seedbed", Version());
+  return setup;
+}
+
 std::string WriteUp(const Results& results, const Json& setup, const std::string& replay) {
   const report::Document console = {.title = "Benchmark of " + Printable(results.keys[0]),
                                     .tables = {ResultsTable(results)},
@@ -101,4 +151,5 @@ std::string WriteUp(const Results& results, const Json& setup, const std::string
                       report::RenderText(console));
 }
 
-}  // namespace seedbed::bench
+}  // namespace bench
+}  // namespace seedbed

@@ -1,5 +1,7 @@
 #include "cli/experiments/hub/upload.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -11,9 +13,13 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "cli/experiments/python.h"
+#include "cli/terminal/print.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/os/files.h"
+#include "common/rundir/layout.h"
+#include "coordinator/plan/paths.h"
 
 namespace seedbed {
 
@@ -28,7 +34,63 @@ constexpr int64_t kUploadTimeoutMs = int64_t{7} * 24 * 3600 * 1000;
 
 bool IsNameCharacter(char c) { return absl::ascii_isalnum(c) || absl::StrContains("_.-", c); }
 
+// Whether the path leads into seedbed's own folder, or into one that the Hub refuses.
+bool IsPrivate(absl::string_view path) {
+  for (const absl::string_view part : absl::StrSplit(path, '/')) {
+    if (part == kPrivateFolder || part == ".git" || part == ".cache") return true;
+  }
+  return false;
+}
+
+struct Walk {
+  absl::Status Descend(const std::string& folder, bool through_link) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(JoinPath(root, folder)));
+    for (const std::string& name : names) {
+      if (!IsPrivate(name)) RETURN_IF_ERROR(Visit(JoinPath(folder, name), through_link));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Visit(const std::string& path, bool through_link) {
+    std::string source = JoinPath(root, path);
+    struct stat info;
+    if (lstat(source.c_str(), &info) != 0) return absl::OkStatus();
+    if (S_ISLNK(info.st_mode)) {
+      if (stat(source.c_str(), &info) != 0) return LeaveOut(path, "it is a broken link");
+      const std::string target = plan::RealPath(source);
+      if (!plan::IsWithin(target, root) || IsPrivate(target.substr(root.size()))) {
+        return LeaveOut(path, "it is a link out of the run");
+      }
+      if (S_ISDIR(info.st_mode) && (through_link || plan::IsWithin(source, target))) {
+        return LeaveOut(path, "it is a link that may lead in a circle");
+      }
+      source = target;
+      through_link = true;
+    }
+    if (S_ISDIR(info.st_mode)) return Descend(path, through_link);
+    if (Printable(path) != path) return LeaveOut(path, "its name is not plain UTF-8 text");
+    if (S_ISREG(info.st_mode) && wanted(path)) files.push_back({path, std::move(source)});
+    return absl::OkStatus();
+  }
+
+  absl::Status LeaveOut(const std::string& path, const char* why) const {
+    if (wanted(path)) PrintWarning(Printable(path), " is left out: ", why);
+    return absl::OkStatus();
+  }
+
+  std::string root;
+  absl::FunctionRef<bool(const std::string&)> wanted;
+  std::vector<File> files;
+};
+
 }  // namespace
+
+absl::StatusOr<std::vector<File>> FindFiles(
+    const std::string& root, absl::FunctionRef<bool(const std::string& path)> wanted) {
+  Walk walk = {plan::RealPath(root), wanted};
+  RETURN_IF_ERROR(walk.Descend("", false));
+  return std::move(walk.files);
+}
 
 bool IsPlainName(absl::string_view name) {
   return !name.empty() && name.size() <= 96 && name[0] != '.' && name[0] != '-' &&

@@ -5,13 +5,26 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "cli/experiments/hub/files.h"
 
 namespace seedbed::hub {
 
-// Whether it is up to 96 letters, digits and _ . - that start with none of the last two. Such a
+struct File {
+  std::string path_in_repo;
+  // Empty for a file that is given as `text`.
+  std::string source;
+  std::string text;
+};
+
+// The regular files under `root` whose relative paths are `wanted`, in order, with those as their
+// paths in the repository. Nothing comes from .seedbed/, .git/ or .cache/, nor through a link that
+// leads into those or out of `root`: a wanted link of that kind gets a warning.
+absl::StatusOr<std::vector<File>> FindFiles(
+    const std::string& root, absl::FunctionRef<bool(const std::string& path)> wanted);
+
+// Whether `name` is up to 96 letters, digits and _ . - that start with none of the last two. Such a
 // name is safe as one part of a path or a URL.
 bool IsPlainName(absl::string_view name);
 // ORG/NAME.

@@ -1,5 +1,3 @@
-#include "cli/experiments/profile/compare.h"
-
 #include <cmath>
 #include <map>
 #include <tuple>
@@ -9,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/experiments/measured_runs.h"
+#include "cli/experiments/profile/row.h"
 #include "cli/terminal/print.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -27,8 +26,7 @@ void GatherRows(const std::string& dir, int depth_left, std::vector<Row>* rows) 
     if (IsDirectory(path)) {
       if (depth_left > 0 && name[0] != '.') GatherRows(path, depth_left - 1, rows);
     } else if (name == kRowFile || (published && absl::EndsWith(name, ".json"))) {
-      absl::StatusOr<Row> row = LoadRow(path);
-      if (row.ok()) {
+      if (absl::StatusOr<Row> row = LoadRow(path); row.ok()) {
         rows->push_back(*std::move(row));
       } else {
         PrintWarning(Printable(row.status().message()));
@@ -37,7 +35,7 @@ void GatherRows(const std::string& dir, int depth_left, std::vector<Row>* rows) 
   }
 }
 
-// By dotted name, so that the order of keys does not matter.
+// Lists the leaves by dotted name, so that the order of keys does not matter.
 void Flatten(const Json& object, const std::string& prefix, Leaves* leaves) {
   for (const auto& [key, value] : object.as_object()) {
     if (value.is_object()) {
@@ -93,7 +91,7 @@ std::vector<std::string> CautionsAbout(const Row& before, const Row& after) {
   return cautions;
 }
 
-// Wherever they lie. Two machines can choose one id in the same second.
+// A copy of a row is the same profile. The id is not enough: two machines can choose one at once.
 bool IsSameProfile(const Row& one, const Row& other) {
   return one.id() == other.id() && one.json["created_at"] == other.json["created_at"];
 }

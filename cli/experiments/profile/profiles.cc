@@ -4,18 +4,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <string>
 #include <utility>
-#include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "cli/client/submit_target.h"
 #include "cli/experiments/hub/upload.h"
-#include "cli/experiments/measured_runs.h"
-#include "cli/experiments/profile/spec.h"
 #include "cli/flags/subcommand.h"
 #include "cli/follow/launch.h"
 #include "cli/follow/wording.h"
@@ -35,17 +32,20 @@ Json TextOrNull(absl::string_view text) {
   return text.empty() ? Json() : Json(text);
 }
 
-absl::StatusOr<Occasion> ReadOccasion(const Options& options, const pb::Git& git) {
-  Occasion occasion = {.git_commit = TextOrNull(options.git_commit),
-                       .git_ref = TextOrNull(options.git_ref),
-                       .mode = options.mode};
-  if (occasion.mode != "summary" && occasion.mode != "trace") {
-    return Invalid("--profile_mode must be summary or trace, not '", Printable(occasion.mode), "'");
-  }
-  if (occasion.git_commit.is_null()) occasion.git_commit = TextOrNull(git.commit());
-  if (options.pr_number) occasion.pr_number = *options.pr_number;
-  ASSIGN_OR_RETURN(occasion.repo, ReadResultsRepo(options, kDefaultRepo));
-  return occasion;
+// All that RowOfTask needs to know from before the policy ran: its variant's config.yaml.
+std::string RowConfig(const Options& options, const pb::Git& git, const std::string& repo,
+                      const Policy& policy, const std::string& id) {
+  const Json commit = TextOrNull(options.git_commit);
+  const Json::Array train_args(policy.train_args.begin(), policy.train_args.end());
+  return JsonText(
+      Json::Object{{"run_id", id},
+                   {"policy", policy.name},
+                   {"git_commit", commit.is_null() ? TextOrNull(git.commit()) : commit},
+                   {"git_ref", TextOrNull(options.git_ref)},
+                   {"pr_number", options.pr_number ? Json(*options.pr_number) : Json()},
+                   {"profile_mode", options.mode},
+                   {"spec", Json::Object{{"steps", policy.steps}, {"train_args", train_args}}},
+                   {"results_repo", repo}});
 }
 
 // OUTPUT_DIR/POLICY/ID for each policy, with the first time from now at which none exists.
@@ -62,46 +62,20 @@ std::vector<std::string> ChooseProfileDirs(const std::string& output_dir,
   }
 }
 
-// Makes directories, and unless they are kept removes them again, so that a refused run leaves
-// none.
-class TentativeDirs {
- public:
-  TentativeDirs() = default;
-  TentativeDirs(const TentativeDirs&) = delete;
-  TentativeDirs& operator=(const TentativeDirs&) = delete;
-  ~TentativeDirs() {
-    for (; !made_.empty(); made_.pop_back()) rmdir(made_.back().c_str());
-  }
-
-  // Fails if somebody else has made `dir`.
-  absl::Status Make(const std::string& dir) {
-    if (std::ranges::count(made_, dir) > 0) return absl::OkStatus();
-    if (!Exists(DirName(dir))) Make(DirName(dir)).IgnoreError();
-    if (mkdir(dir.c_str(), 0777) != 0) return ErrnoError("create", dir);
-    made_.push_back(dir);
-    return absl::OkStatus();
-  }
-
-  void Keep() { made_.clear(); }
-
- private:
-  std::vector<std::string> made_;
-};
+// Makes `dir` and its missing parents, and adds them to `made`. Fails if another has made `dir`.
+absl::Status MakeNewDirectory(const std::string& dir, std::vector<std::string>* made) {
+  if (std::ranges::count(*made, dir) > 0) return absl::OkStatus();
+  if (!Exists(DirName(dir))) MakeNewDirectory(DirName(dir), made).IgnoreError();
+  if (mkdir(dir.c_str(), 0777) != 0) return ErrnoError("create", dir);
+  made->push_back(dir);
+  return absl::OkStatus();
+}
 
 void PrintProfileOutcome(const pb::Task& task, size_t total) {
   constexpr int kFailureLines = 5;
   PrintNote(absl::StrCat("[", task.id() + 1, "/", total, "] ", task.variant(), ": ",
                          follow::DescribeOutcome(*LatestAttempt(task)), "\n"));
   if (task.state() == pb::STATE_FAILED) PrintLastLines(task.stderr_path(), kFailureLines);
-}
-
-absl::StatusOr<plan::Request> ProfileRequest(const Options& options, const Args& args) {
-  plan::Request request = TrialRequest("profile", options, args);
-  ASSIGN_OR_RETURN(request.command, ReadTrainer("--trainer", options.trainer, options));
-  // Git is asked here and not by the launch, since rows that name the commit are made before that.
-  plan::GitProbe(AbsolutePath(".")).Record(&request.settings);
-  request.record_git = false;
-  return request;
 }
 
 }  // namespace
@@ -127,38 +101,50 @@ absl::StatusOr<Profiles> RunProfiles(const Options& given, const Args& args) {
                    LoadPolicies(plan::ExpandHome(given.spec_file), given.policies));
   if (given.output_dir.empty()) return Invalid("say where profiles go, with --output_dir");
   const std::string output_dir = AbsolutePath(plan::ExpandHome(given.output_dir));
-  ASSIGN_OR_RETURN(plan::Request request, ProfileRequest(given, args));
-  ASSIGN_OR_RETURN(const Occasion occasion, ReadOccasion(given, request.settings.git()));
+  if (given.python == "") return Invalid("--python is empty");
+  if (given.mode != "summary" && given.mode != "trace") {
+    return Invalid("--profile_mode must be summary or trace, not '", Printable(given.mode), "'");
+  }
+  ASSIGN_OR_RETURN(const std::string repo, ReadResultsRepo(given, kDefaultRepo));
+
+  plan::Request request = TrialRequest("profile", given, args);
+  ASSIGN_OR_RETURN(request.command, ReadTrainer("--trainer", given.trainer, given));
+  // Git is asked here and not by the launch, since rows that name the commit are made before that.
+  plan::GitProbe(AbsolutePath(".")).Record(&request.settings);
+  request.record_git = false;
   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, plan::MayUseGpus(request)));
 
   const std::vector<std::string> dirs = ChooseProfileDirs(output_dir, policies);
   for (size_t i = 0; i < policies.size(); ++i) {
     request.variants.push_back(
-        {.name = policies[i].name, .args = policies[i].Arguments(dirs[i], occasion.mode)});
+        {.name = policies[i].name, .args = policies[i].Arguments(dirs[i], given.mode)});
   }
   // The dot keeps this folder apart from the policies', whose names cannot start with one.
   request.run_dir = JoinPath(output_dir, ".runs", RandomId());
-  TentativeDirs tentative;
+  std::vector<std::string> made;
+  absl::Cleanup remove_if_refused = [&] {
+    for (; !made.empty(); made.pop_back()) rmdir(made.back().c_str());
+  };
   const auto prepare = [&](plan::Draft* draft) {
     if (request.dry_run) return absl::OkStatus();
     for (size_t i = 0; i < policies.size(); ++i) {
-      RETURN_IF_ERROR(tentative.Make(dirs[i]));
-      draft->configs[i] = RowConfig(occasion, policies[i], BaseName(dirs[i]));
+      RETURN_IF_ERROR(MakeNewDirectory(dirs[i], &made));
+      draft->configs[i] =
+          RowConfig(given, request.settings.git(), repo, policies[i], BaseName(dirs[i]));
     }
     return absl::OkStatus();
   };
 
   // Each row is saved as its policy ends, so that an interruption loses none.
   Profiles profiles;
-  LaunchOptions options = WatchTrials([&](const pb::Task& task) {
+  const auto on_end = [&](const pb::Task& task) {
     PrintProfileOutcome(task, policies.size());
     profiles.AddRowOf(output_dir, task);
-  });
-  options.json = request.dry_run && given.json;
-  options.notices = {absl::StrCat("profiling into ", output_dir)};
+  };
+  const LaunchOptions options = WatchTrials(given, "profiling into " + output_dir, on_end);
   ASSIGN_OR_RETURN(const LaunchResult result, PlanAndLaunch(request, pool, options, prepare));
   // A resume needs the folders of the policies that never started.
-  tentative.Keep();
+  std::move(remove_if_refused).Cancel();
   PrintHowToFinish("profile", result.run);
   profiles.exit_status = std::max(profiles.exit_status, result.exit_status);
   return profiles;

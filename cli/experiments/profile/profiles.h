@@ -1,6 +1,7 @@
-// Running the policies that `seedbed profile` is asked for.
+// Reading and running the policies that `seedbed profile` is asked for.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,22 @@
 #include "cli/experiments/profile/row.h"
 
 namespace seedbed::profile {
+
+// An entry of the spec file.
+struct Policy {
+  // What follows the trainer's command, as templates for a RunSpec.
+  Words Arguments(const std::string& dir, const std::string& mode) const;
+
+  // Safe as a folder's name.
+  std::string name;
+  int64_t steps = 0;
+  Words train_args;
+  // With {dir}, {steps} and {profile_mode}.
+  Words fixed_args;
+};
+
+// The policies that `names` ask for, or all if there are none.
+absl::StatusOr<std::vector<Policy>> LoadPolicies(const std::string& path, const Words& names);
 
 inline constexpr char kDefaultRepo[] = "lerobot/model-profiling-history";
 

@@ -3,12 +3,9 @@
 #include <unistd.h>
 
 #include <utility>
-#include <vector>
 
 #include "absl/strings/match.h"
-#include "cli/experiments/hub/files.h"
 #include "cli/experiments/hub/upload.h"
-#include "cli/experiments/json_file.h"
 #include "cli/experiments/measured_runs.h"
 #include "cli/terminal/print.h"
 #include "common/base/status.h"
@@ -24,10 +21,6 @@ constexpr int kTailLines = 20;
 
 void WarnUnlessOk(const absl::Status& status) {
   if (!status.ok()) PrintWarning(Printable(status.message()));
-}
-
-Json StringArray(const std::vector<std::string>& words) {
-  return Json::Array(words.begin(), words.end());
 }
 
 absl::Status CopyLog(const std::string& from, const std::string& to) {
@@ -80,7 +73,7 @@ absl::StatusOr<std::vector<hub::File>> IndexArtifacts(const std::string& repo, R
   paths.Set("trace_files", std::move(traces));
   row->json.Set("artifact_paths", paths);
   row->json.Set("artifact_urls", UrlsOfPaths(paths, repo));
-  files.push_back({.path_in_repo = row_in_repo, .text = row->json.Dump({.pretty = true}) + "\n"});
+  files.push_back({.path_in_repo = row_in_repo, .text = JsonText(row->json)});
   return files;
 }
 
@@ -104,21 +97,8 @@ absl::Status UploadRow(const std::string& python, const std::string& repo, Row* 
 
 }  // namespace
 
-std::string RowConfig(const Occasion& occasion, const Policy& policy, const std::string& id) {
-  const Json config = Json::Object{
-      {"run_id", id},
-      {"policy", policy.name},
-      {"git_commit", occasion.git_commit},
-      {"git_ref", occasion.git_ref},
-      {"pr_number", occasion.pr_number},
-      {"profile_mode", occasion.mode},
-      {"spec",
-       Json::Object{{"steps", policy.steps}, {"train_args", StringArray(policy.train_args)}}},
-      {"results_repo", occasion.repo}};
-  return config.Dump({.pretty = true}) + "\n";
-}
-
 absl::StatusOr<Row> RowOfTask(const std::string& output_dir, const pb::Task& task) {
+  // RunProfiles saved this config, so that the row can be made from the run alone.
   ASSIGN_OR_RETURN(const Json config, ReadJsonObject(VariantConfigPath(DirName(task.dir()))));
   const std::string dir =
       JoinPath(output_dir, config["policy"].as_string(), config["run_id"].as_string());
@@ -132,6 +112,7 @@ absl::StatusOr<Row> RowOfTask(const std::string& output_dir, const pb::Task& tas
   WarnUnlessOk(MakeDirectories(dir));
   WarnUnlessOk(CopyLog(task.stdout_path(), JoinPath(dir, "stdout.txt")));
   WarnUnlessOk(CopyLog(task.stderr_path(), JoinPath(dir, "stderr.txt")));
+  const Words tail = LastLines(task.stderr_path(), kTailLines);
   Row row = {.path = JoinPath(dir, kRowFile)};
   row.json = Json::Object{
       {"schema_version", 1},
@@ -148,14 +129,12 @@ absl::StatusOr<Row> RowOfTask(const std::string& output_dir, const pb::Task& tas
       {"spec", config["spec"]},
       {"step_timing_summary", ReadFindings(dir + "/profiling/step_timing_summary.json", succeeded)},
       {"deterministic_forward", ReadFindings(dir + "/profiling/deterministic_forward.json", false)},
-      {"stderr_tail", StringArray(LastLines(task.stderr_path(), kTailLines))}};
+      {"stderr_tail", Json::Array(tail.begin(), tail.end())}};
   WarnUnlessOk(IndexArtifacts(config["results_repo"].as_string(), &row).status());
   return row;
 }
 
-absl::Status SaveRow(const Row& row) {
-  return WriteFileAtomically(row.path, row.json.Dump({.pretty = true}) + "\n");
-}
+absl::Status SaveRow(const Row& row) { return WriteFileAtomically(row.path, JsonText(row.json)); }
 
 absl::StatusOr<Row> LoadRow(const std::string& path) {
   Row row = {.path = AbsolutePath(IsDirectory(path) ? JoinPath(path, kRowFile) : path)};

@@ -1,10 +1,11 @@
-// profiling_row.json: what one profile of one policy found.
+// The rows that profiles leave: making, publishing and comparing them.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "cli/experiments/profile/spec.h"
 #include "common/base/json.h"
 #include "common/run/roster.h"
 
@@ -12,29 +13,16 @@ namespace seedbed::profile {
 
 inline constexpr char kRowFile[] = "profiling_row.json";
 
-// What all rows of one invocation share.
-struct Occasion {
-  // Each is null where there is none.
-  Json git_commit;
-  Json git_ref;
-  Json pr_number;
-  std::string mode;
-  std::string repo;
-};
-
+// profiling_row.json: what one profile of one policy found.
 struct Row {
   const std::string& policy() const { return json["policy"].as_string(); }
   const std::string& id() const { return json["run_id"].as_string(); }
   bool succeeded() const { return json["status"].as_string() == "success"; }
 
-  // Its artifacts lie beside it.
+  // The row's file, beside which its artifacts lie.
   std::string path;
   Json json;
 };
-
-// All that a row needs to know before its policy runs. It is to be saved as the config.yaml of the
-// policy's variant, so that the row can be made from the run alone.
-std::string RowConfig(const Occasion& occasion, const Policy& policy, const std::string& id);
 
 // The row of a task that was started and has ended, in OUTPUT_DIR/POLICY/ID. Unless the row there
 // is of the task's last attempt, puts the logs beside it and describes what is there; a file that
@@ -51,5 +39,34 @@ absl::Status CheckHasArtifacts(const Row& row);
 
 // Uploads the row and its artifacts in one commit, and saves the outcome in the row.
 absl::Status PublishRow(const std::string& python, const std::string& repo, Row* row);
+
+// The row at `path`, or those under it: it may be an output directory, a part of one, or a copy of
+// the results repository. Finding none is an error.
+absl::StatusOr<std::vector<Row>> LoadEarlierRows(const std::string& path);
+
+struct TimingChange {
+  std::string name;
+  double before = 0;
+  double after = 0;
+};
+
+// How a profile differs from an earlier one.
+struct Comparison {
+  Json ToJson() const;
+  std::string ToText() const;
+
+  std::string policy;
+  std::string earlier_id;
+  // The numbers that both rows have.
+  std::vector<TimingChange> timings;
+  // Which parts of the deterministic output differ; absent unless both rows have one.
+  std::optional<std::vector<std::string>> differences;
+  // Why the two may not be comparable.
+  std::vector<std::string> cautions;
+};
+
+// With the latest other row of the same policy: by preference one from before `row`, and then one
+// that succeeded. Absent if there is none.
+std::optional<Comparison> Compare(const Row& row, const std::vector<Row>& earlier);
 
 }  // namespace seedbed::profile

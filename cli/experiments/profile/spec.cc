@@ -1,12 +1,10 @@
-#include "cli/experiments/profile/spec.h"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "absl/strings/str_join.h"
 #include "cli/experiments/hub/upload.h"
-#include "cli/experiments/json_file.h"
+#include "cli/experiments/profile/profiles.h"
 #include "cli/terminal/print.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
@@ -21,7 +19,7 @@ namespace {
 // A double holds every whole number up to here.
 constexpr double kMostSteps = 9e15;
 
-std::vector<std::string> LerobotFixedArgs() {
+Words LerobotFixedArgs() {
   return {"--output_dir={dir}/train",
           "--steps={steps}",
           "--eval_freq=0",
@@ -35,7 +33,7 @@ std::vector<std::string> LerobotFixedArgs() {
           "--profile_output_dir={dir}/profiling"};
 }
 
-absl::StatusOr<std::vector<std::string>> ReadWordList(const Json& entry, const char* key) {
+absl::StatusOr<Words> ReadWordList(const Json& entry, const char* key) {
   const Json& list = entry[key];
   const auto is_word = [](const Json& word) {
     return word.is_string() && word.as_string().find('\0') == std::string::npos;
@@ -43,7 +41,7 @@ absl::StatusOr<std::vector<std::string>> ReadWordList(const Json& entry, const c
   if (!list.is_array() || !std::ranges::all_of(list.as_array(), is_word)) {
     return Invalid("\"", key, R"(" must be a list of strings, such as ["--batch_size=8"])");
   }
-  std::vector<std::string> words;
+  Words words;
   for (const Json& word : list.as_array()) words.push_back(word.as_string());
   return words;
 }
@@ -55,11 +53,11 @@ absl::StatusOr<Policy> ParsePolicy(const std::string& name, const Json& entry) {
         "starting with a letter or digit");
   }
   if (!entry.is_object()) return Invalid(R"(it must be an object with "steps" and "train_args")");
-  const std::vector<std::string> keys = {"steps", "train_args", "fixed_args"};
+  const Words keys = {"steps", "train_args", "fixed_args"};
   for (const auto& [key, value] : entry.as_object()) {
     if (std::ranges::count(keys, key) > 0) continue;
-    PrintWarning(absl::StrCat("policy '", name, "': the key '", Printable(key), "' is ignored",
-                              DidYouMean(key, keys)));
+    PrintWarning("policy '", name, "': the key '", Printable(key), "' is ignored",
+                 DidYouMean(key, keys));
   }
   const double steps = entry["steps"].as_number();
   if (steps != std::trunc(steps) || steps < 1 || steps > kMostSteps) {
@@ -91,8 +89,8 @@ absl::StatusOr<std::vector<Policy>> ParsePolicies(const Json& spec) {
 }
 
 absl::StatusOr<std::vector<Policy>> SelectPolicies(const std::vector<Policy>& all,
-                                                   const std::vector<std::string>& names) {
-  std::vector<std::string> known;
+                                                   const Words& names) {
+  Words known;
   known.reserve(all.size());
   for (const Policy& policy : all) known.push_back(policy.name);
   std::vector<Policy> chosen;
@@ -109,18 +107,17 @@ absl::StatusOr<std::vector<Policy>> SelectPolicies(const std::vector<Policy>& al
 
 }  // namespace
 
-std::vector<std::string> Policy::Arguments(const std::string& dir, const std::string& mode) const {
+Words Policy::Arguments(const std::string& dir, const std::string& mode) const {
   const plan::VariedValues values = {
       {"dir", EscapePlaceholders(dir)}, {"steps", absl::StrCat(steps)}, {"profile_mode", mode}};
-  std::vector<std::string> words;
+  Words words;
   words.reserve(train_args.size() + fixed_args.size());
   for (const std::string& word : train_args) words.push_back(EscapePlaceholders(word));
   for (const std::string& word : fixed_args) words.push_back(plan::FillVaried(word, values));
   return words;
 }
 
-absl::StatusOr<std::vector<Policy>> LoadPolicies(const std::string& path,
-                                                 const std::vector<std::string>& names) {
+absl::StatusOr<std::vector<Policy>> LoadPolicies(const std::string& path, const Words& names) {
   if (!Exists(path)) return Invalid("there is no spec file ", path, "; name one with --spec-file");
   ASSIGN_OR_RETURN(const Json spec, ReadJsonObject(path));
   absl::StatusOr<std::vector<Policy>> all = ParsePolicies(spec);

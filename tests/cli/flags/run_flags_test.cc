@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "cli/flags/sweep_file.h"
-#include "cli/flags/sweep_keys.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 
@@ -79,6 +78,11 @@ TEST_F(RunFlagsTest, BadValuesAndContradictionsAreRefused) {
       {{"--margin=nan"}, "--margin must be a number"},
   };
   for (const auto& [words, message] : cases) EXPECT_THAT(Type(words), HasSubstr(message));
+}
+
+TEST_F(RunFlagsTest, ALocalRunDoesNotReadTheFlagsOfSlurm) {
+  EXPECT_THAT(Type({"--max-workers="}), HasSubstr("--max-workers must be a whole number"));
+  EXPECT_EQ(Type({"--max-workers=", "--idle-timeout=", "--slurm='", "--local"}), "");
 }
 
 TEST_F(RunFlagsTest, ACommandLineOverridesTheFile) {

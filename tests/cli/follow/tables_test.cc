@@ -1,11 +1,12 @@
+#include "cli/follow/tables.h"
+
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "cli/follow/pool_table.h"
 #include "cli/follow/run_mirror.h"
-#include "cli/follow/seed_table.h"
 #include "cli/follow/summary.h"
+#include "cli/follow/tables.h"
 #include "common/rundir/run_view.h"
 #include "tests/support/sandbox.h"
 

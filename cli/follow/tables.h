@@ -1,3 +1,4 @@
+// The tables of a run's seeds, and of a pool's runs and workers.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +10,8 @@
 #include "cli/follow/run_mirror.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/style.h"
+#include "common/run/roster.h"
+#include "seedbed/v1/runs.pb.h"
 
 namespace seedbed::follow {
 
@@ -25,10 +28,15 @@ class SeedTable {
 
  private:
   class Gauges;
-  Gauges& ReadGauges(const pb::Run& header, const pb::Task& task);
 
   const Style style_;
   std::map<int, std::unique_ptr<Gauges>> gauges_;
 };
+
+// Runs under way, with why they wait, then the latest that ended; at most `limit` in all.
+std::vector<std::string> RunTable(const pb::PoolStatus& pool, size_t limit, const Style& style);
+
+// At most `limit` workers, those in trouble first, with what is in use on each.
+std::vector<std::string> WorkerTable(const pb::PoolStatus& pool, size_t limit, const Style& style);
 
 }  // namespace seedbed::follow
