@@ -1,5 +1,5 @@
 # Before submission.
-seedbed_library(compose FOLDERS compose DEPS common_os dep_yaml)
+seedbed_library(compose FOLDERS compose DEPS common_os dep_re2 dep_yaml)
 seedbed_library(plan FOLDERS plan DEPS compose metrics_report)
 
 # After submission.

@@ -15,7 +15,7 @@ debian_lint=(clang-format-19 clang-tidy-19 shellcheck python3)
 
 conda_build=(
   cxx-compiler cmake ninja pkg-config python libgrpc libprotobuf libabseil yaml-cpp spdlog
-  libsqlite libutf8proc openssl zlib rapidjson libboost-headers gtest gmock nodejs
+  libsqlite libutf8proc re2 openssl zlib rapidjson libboost-headers gtest gmock nodejs
 )
 # Debian 12 has no ruff, and an old mypy.
 conda_lint=(ruff=0.16 mypy=2.3)

@@ -9,11 +9,14 @@
 #include <string>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "coordinator/compose/limits.h"
 #include "coordinator/compose/python_text.h"
+#include "re2/re2.h"
 
 namespace seedbed::compose {
 namespace {
@@ -25,8 +28,7 @@ using Integer = boost::multiprecision::number<boost::multiprecision::cpp_int_bac
 constexpr int64_t kMaxIntBits = kMaxIntDigits * 10 / 3;
 
 absl::Status IntegerTooLarge() {
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the result has more than ", kMaxIntDigits, " digits"));
+  return BeyondLimit("the result has more than ", kMaxIntDigits, " digits");
 }
 absl::Status FloatOverflow() { return Invalid("too large for a float"); }
 absl::Status DivisionByZero() { return Invalid("division by zero"); }
@@ -175,6 +177,35 @@ std::partial_ordering CompareNumbers(const Value& a, const Value& b) {
   return exact(a).compare(exact(b)) <=> 0;
 }
 
+// As many places after the point as `value` needs, in binary and so in decimal.
+int PlacesOf(double value) {
+  int places = 0;
+  while (std::ldexp(value, places) != std::trunc(std::ldexp(value, places))) ++places;
+  return places;
+}
+
+// `value` times 10^places.
+Integer ScaleExactly(double value, int places) {
+  const int own = PlacesOf(value);
+  return (Integer(std::ldexp(value, own)) << (places - own)) * pow(Integer(5), places);
+}
+
+// Half to even, to the precision of Python's `decimal`.
+Integer RoundTo28Digits(const Integer& n) {
+  constexpr size_t kPrecision = 28;
+  const size_t digits = abs(n).str().size();
+  if (digits <= kPrecision) return n;
+  return RoundToMultiple(n, pow(Integer(10), static_cast<unsigned>(digits - kPrecision)), 0);
+}
+
+// `text` in lower case and without its underscores, if it is a number of that `form`.
+std::optional<std::string> PlainNumber(absl::string_view text, const RE2& form) {
+  std::string number = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  if (!RE2::FullMatch(number, form)) return std::nullopt;
+  std::erase(number, '_');
+  return number;
+}
+
 }  // namespace
 
 absl::StatusOr<Value> Calculate(Operator op, const Value& a, const Value& b) {
@@ -210,6 +241,30 @@ absl::StatusOr<Value> Round(const Value& number, int64_t digits) {
   const double result = std::copysign(std::strtod(rounded.c_str(), nullptr), real);
   if (std::isinf(result)) return FloatOverflow();
   return Value::Float(result);
+}
+
+absl::StatusOr<Value> ParseInt(absl::string_view text, int base) {
+  static const LazyRE2 kForm = {R"([-+]?[\da-f](_?[\da-f])*)"};
+  const absl::string_view alphabet = absl::string_view("0123456789abcdef").substr(0, base);
+  const std::string number = PlainNumber(text, *kForm).value_or("");
+  const absl::string_view digits = absl::StripPrefix(absl::StripPrefix(number, "+"), "-");
+  if (digits.empty() || digits.find_first_not_of(alphabet) != absl::string_view::npos) {
+    return Invalid(StringRepr(text), " is not an integer");
+  }
+  if (digits.size() > kMaxIntDigits) {
+    return BeyondLimit("an integer has more than ", kMaxIntDigits, " digits");
+  }
+  Integer n = 0;
+  for (const char digit : digits) n = n * base + alphabet.find(digit);
+  return Value::BigInt((number[0] == '-' ? -n : n).str());
+}
+
+std::optional<double> ParseFloat(absl::string_view text) {
+  static const LazyRE2 kForm = {
+      R"([-+]?(nan|inf|infinity|(\d(_?\d)*\.?|(\d(_?\d)*)?\.\d(_?\d)*)(e[-+]?\d(_?\d)*)?))"};
+  const std::optional<std::string> number = PlainNumber(text, *kForm);
+  if (!number) return std::nullopt;
+  return std::strtod(number->c_str(), nullptr);
 }
 
 absl::StatusOr<Value> ToInt(const Value& value) {
@@ -261,6 +316,19 @@ absl::StatusOr<std::vector<size_t>> SortedOrder(const std::vector<Value>& values
   });
   RETURN_IF_ERROR(status);
   return order;
+}
+
+std::vector<double> FloatRange(double start, double stop, double step, size_t most) {
+  const int places = std::max({PlacesOf(start), PlacesOf(stop), PlacesOf(step)});
+  const Integer end = ScaleExactly(stop, places);
+  const Integer stride = ScaleExactly(step, places);
+  std::vector<double> values;
+  for (Integer at = ScaleExactly(start, places);
+       values.size() < most && (step > 0 ? at < end : at > end);
+       at = RoundTo28Digits(at + stride)) {
+    values.push_back(std::strtod(absl::StrCat(at.str(), "e-", places).c_str(), nullptr));
+  }
+  return values;
 }
 
 }  // namespace seedbed::compose

@@ -1,6 +1,4 @@
-#include "coordinator/compose/builtin_resolvers.h"
 
-#include <cstdlib>
 #include <ctime>
 #include <optional>
 #include <string>
@@ -15,6 +13,7 @@
 #include "common/base/text.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/eval.h"
+#include "coordinator/compose/resolver.h"
 #include "coordinator/compose/yaml_reader.h"
 
 namespace seedbed::compose {
@@ -39,7 +38,7 @@ ResolverResult ResolveEnv(const ResolverCall& call) {
     return call.Give(Value::String(*found));
   }
   if (!call.has_default()) {
-    return OnlyPythonKnows(absl::StrCat("environment variable '", call.text(), "' is not set"));
+    return OnlyPythonKnows("environment variable '", call.text(), "' is not set");
   }
   const Value& fallback = *call.arguments[1]->value;
   return call.Give(fallback.is_null() ? Value() : Value::String(fallback.Str()));
@@ -56,8 +55,7 @@ ResolverResult ResolveSelect(const ResolverCall& call) {
 
 ResolverResult ResolveHydra(const ResolverCall& call) {
   if (call.text() == "runtime.version" || absl::StartsWith(call.text(), "runtime.config_sources")) {
-    return OnlyPythonKnows(
-        absl::StrCat("hydra.", call.text(), " depends on the trainer's installation"));
+    return OnlyPythonKnows("hydra.", call.text(), " depends on the trainer's installation");
   }
   const absl::string_view dot = call.text().empty() || call.text()[0] == '.' ? "" : ".";
   return FoundOrDefault(call.resolver.SelectAnywhere(absl::StrCat("hydra", dot, call.text())),
@@ -160,9 +158,12 @@ constexpr BuiltinResolver kBuiltinResolvers[] = {
 
 }  // namespace
 
-absl::StatusOr<const TreeNode*> CallResolver(absl::string_view name,
-                                             const std::vector<const TreeNode*>& arguments,
-                                             const TreeNode& at, Resolver& resolver) {
+absl::StatusOr<const TreeNode*> Resolver::Call(const Term& term, const TreeNode& at) {
+  ASSIGN_OR_RETURN(const std::string name, Join(term.parts[0], at));
+  std::vector<const TreeNode*> arguments;
+  for (size_t i = 1; i < term.parts.size(); ++i) {
+    ASSIGN_OR_RETURN(arguments.emplace_back(), Evaluate(term.parts[i], at));
+  }
   for (const BuiltinResolver& builtin : kBuiltinResolvers) {
     if (builtin.name != name) continue;
     if (arguments.empty() || arguments.size() > builtin.max_arguments) {
@@ -174,12 +175,11 @@ absl::StatusOr<const TreeNode*> CallResolver(absl::string_view name,
       return Invalid(name, " needs a string, not ", arguments[0]->value->KindName(),
                      "; put its argument in quotes");
     }
-    return builtin.resolve({arguments, at, resolver});
+    return builtin.resolve({arguments, at, *this});
   }
   std::vector<std::string> names;
   for (const BuiltinResolver& builtin : kBuiltinResolvers) names.emplace_back(builtin.name);
-  return OnlyPythonKnows(
-      absl::StrCat("the resolver '", name, "' is not built in", DidYouMean(name, names)));
+  return OnlyPythonKnows("the resolver '", name, "' is not built in", DidYouMean(name, names));
 }
 
 }  // namespace seedbed::compose

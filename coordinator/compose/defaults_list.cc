@@ -150,8 +150,7 @@ class Expander {
 
   absl::Status Include(const Item& item, Role role, Reversed& out) {
     if (items_seen_ > kMaxDefaults) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("the defaults lists expand to more than ", kMaxDefaults, " items"));
+      return BeyondLimit("the defaults lists expand to more than ", kMaxDefaults, " items");
     }
     const Default& entry = item.entry;
     if (entry.is_group) {
@@ -264,8 +263,7 @@ class Expander {
   }
 
   absl::Status ResolveName(Item& item) {
-    Value name = item.Name();
-    name.set_origin(item.origin());
+    const Value name = item.Name().WithOrigin(item.origin());
     Resolver resolver(choices_.taken(), surroundings_);
     const absl::StatusOr<Value> resolved =
         resolver.Materialize({.value = &name, .parent = &resolver.root()});

@@ -4,11 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/interpolation.h"
-#include "coordinator/compose/key_path.h"
 #include "coordinator/compose/tree.h"
 
 namespace seedbed::compose {
@@ -51,11 +49,8 @@ absl::Status Editor::Merge(const PlacedConfig& placed) {
     RETURN_IF_ERROR(Locate(CheckNesting(static_cast<int>(keys.size())), origin));
     RETURN_IF_ERROR(Locate(budget_.Spend(2 * keys.size(), placed.package.size()), origin));
     for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-      Value outer = Value::Map();
-      outer.set_origin(origin);
-      Value name = Value::String(*key);
-      name.set_origin(origin);
-      outer.Set(std::move(name), std::move(source));
+      Value outer = Value::Map().WithOrigin(origin);
+      outer.Set(Value::String(*key).WithOrigin(origin), std::move(source));
       source = std::move(outer);
     }
   }
@@ -122,7 +117,7 @@ absl::Status Editor::Apply(const Override& override, bool may_add) {
     return Invalid("'@' goes with a config group, and '", override.key, "' is none");
   ASSIGN_OR_RETURN(Value value, override.value.ToValue(override.origin));
   if (override.action == Override::Action::kDelete) return Delete(override.key, value);
-  RETURN_IF_ERROR(CheckInterpolations(value, override.key));
+  RETURN_IF_ERROR(CheckInterpolations({.value = &value, .key = override.key}));
   if (override.action == Override::Action::kAdd) RETURN_IF_ERROR(CheckAddable(override, value));
   return Update(override.key, std::move(value),
                 may_add || override.action != Override::Action::kChange);
@@ -149,8 +144,7 @@ absl::Status Editor::Update(const std::string& path, Value value, bool may_add) 
             "cannot set '", path, "': '", trail.back().Path(), "' is ",
             IsInterpolation(*at) ? "an interpolation; set what it refers to" : at->KindName());
       }
-      *at = Value::Map();
-      at->set_origin(value.origin());
+      *at = Value::Map().WithOrigin(value.origin());
     }
     Value* child = FindChild(*at, key);
     if (child == nullptr && (!may_add || at->is_list())) return UnknownKey(trail.back(), key);

@@ -19,12 +19,6 @@ constexpr absl::string_view kNeedsPythonPayload = "seedbed/compose/needs-python"
 
 }  // namespace
 
-absl::Status OnlyPythonKnows(absl::string_view cause) { return absl::UnimplementedError(cause); }
-
-absl::Status BeyondEval(absl::string_view what) {
-  return OnlyPythonKnows(absl::StrCat(what, " is beyond the Python that seedbed evaluates"));
-}
-
 bool IsOnlyKnownToPython(const absl::Status& status) { return absl::IsUnimplemented(status); }
 
 absl::Status MayExistInPython(const absl::Status& status) {
@@ -66,18 +60,16 @@ std::string DescribeAbsentKey(const Value& container, absl::string_view path,
                         ", numbered from 0, and has no item ", Excerpt(key));
   }
   std::string hint;
-  if (container.is_map()) {
-    std::vector<std::string> keys;
-    for (const Value::Entry& entry : container.entries()) {
-      if (entry.key.is_string()) {
-        keys.push_back(entry.key.as_string());
-      } else if (entry.key.Str() == key) {
-        hint = absl::StrCat("; the key written so is ", entry.key.KindName(),
-                            ", which no path can name");
-      }
+  std::vector<std::string> keys;
+  for (const Value::Entry& entry : container.entries()) {
+    if (entry.key.is_string()) {
+      keys.push_back(entry.key.as_string());
+    } else if (entry.key.Str() == key) {
+      hint = absl::StrCat("; the key written so is ", entry.key.KindName(),
+                          ", which no path can name");
     }
-    if (hint.empty()) hint = DidYouMean(key, keys);
   }
+  if (hint.empty()) hint = DidYouMean(key, keys);
   return absl::StrCat(subject, " has no key ", Excerpt(key), hint);
 }
 

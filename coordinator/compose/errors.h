@@ -6,14 +6,21 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "coordinator/compose/value.h"
 
 namespace seedbed::compose {
 
 // A value that the trainer may well be able to resolve.
-absl::Status OnlyPythonKnows(absl::string_view cause);
-absl::Status BeyondEval(absl::string_view what);
+template <typename... Parts>
+absl::Status OnlyPythonKnows(const Parts&... cause) {
+  return absl::UnimplementedError(absl::StrCat(cause...));
+}
+template <typename... Parts>
+absl::Status BeyondEval(const Parts&... what) {
+  return OnlyPythonKnows(what..., " is beyond the Python that seedbed evaluates");
+}
 bool IsOnlyKnownToPython(const absl::Status& status);
 
 // Marks an error as one for which NeedsPython holds.
@@ -29,7 +36,7 @@ std::string CauseOf(const absl::Status& status);
 std::string Excerpt(absl::string_view text);
 // For ListSome(): a group may have many options, and the user must pick one.
 constexpr size_t kNamesShown = 30;
-// Says that `container`, at `path`, lacks `key`, and which key is nearest.
+// Says that `container`, a list or a map at `path`, lacks `key`, and which key is nearest.
 std::string DescribeAbsentKey(const Value& container, absl::string_view path,
                               absl::string_view key);
 

@@ -4,7 +4,6 @@
 #include <compare>
 #include <cstdint>
 #include <cstring>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -79,7 +78,7 @@ absl::StatusOr<Value> Combine(absl::string_view symbol, Value a, const Value& b,
     return a;
   }
   if ((symbol == "%" && a.is_string()) || (symbol == "|" && a.is_map())) {
-    return BeyondEval(absl::StrCat("'", symbol, "' on ", a.KindName()));
+    return BeyondEval("'", symbol, "' on ", a.KindName());
   }
   return Inapplicable(symbol, a, b);
 }
@@ -102,8 +101,7 @@ absl::StatusOr<bool> Holds(absl::string_view symbol, const Value& a, const Value
   }
   if (symbol == "is" || symbol == "is not") {
     const bool same_kind = a.kind() == b.kind();
-    if (same_kind && !a.is_null() && !a.is_bool())
-      return BeyondEval(absl::StrCat("'is' on ", a.KindName()));
+    if (same_kind && !a.is_null() && !a.is_bool()) return BeyondEval("'is' on ", a.KindName());
     return (same_kind && a == b) == (symbol == "is");
   }
   ASSIGN_OR_RETURN(const std::partial_ordering order, Compare(a, b));
@@ -166,8 +164,7 @@ class Evaluator {
       case Expression::Kind::kConstant:
         return expression.value;
       case Expression::Kind::kName:
-        return BeyondEval(
-            absl::StrCat("the name ", expression.value.Repr(), " (text needs quotes of its own)"));
+        return BeyondEval("the name ", expression.value.Repr(), " (text needs quotes of its own)");
       case Expression::Kind::kUnary: {
         ASSIGN_OR_RETURN(const Value operand, Evaluate(expression.operands[0]));
         return ApplyUnary(expression.symbols[0], operand);
@@ -224,8 +221,8 @@ class Evaluator {
   absl::StatusOr<Value> Call(const Expression& call, bool iterated) {
     const std::string& name = call.value.as_string();
     const EvalFunction* function = FindEvalFunction(name);
-    if (function == nullptr) return BeyondEval(absl::StrCat("the function '", name, "'"));
-    if (function->is_lazy && !iterated) return BeyondEval(absl::StrCat(name, "() outside list()"));
+    if (function == nullptr) return BeyondEval("the function '", name, "'");
+    if (function->is_lazy && !iterated) return BeyondEval(name, "() outside list()");
     std::vector<Value> arguments;
     for (const Expression& operand : call.operands) {
       const bool walked = function->iterates && call.operands.size() == 1;
@@ -246,8 +243,7 @@ class Evaluator {
     if (display.kind != Expression::Kind::kDict) return Value::Tuple(std::move(items));
     Value map = Value::Map();
     for (size_t i = 0; i < items.size(); i += 2) {
-      if (items[i].is_container())
-        return BeyondEval(absl::StrCat(items[i].KindName(), " as a key"));
+      if (items[i].is_container()) return BeyondEval(items[i].KindName(), " as a key");
       map.Set(std::move(items[i]), std::move(items[i + 1]));
     }
     return map;

@@ -5,12 +5,10 @@
 #include <compare>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/unicode.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
-#include "coordinator/compose/python_text.h"
 
 namespace seedbed::compose {
 namespace {
@@ -88,8 +86,7 @@ Outcome PySorted(Values items) {
 Outcome PySum(const Values& arguments, Budget& budget) {
   ASSIGN_OR_RETURN(const Values items, Iterate(arguments[0], budget));
   Value total = arguments.size() == 2 ? arguments[1] : Value::Int(0);
-  if (!total.is_number())
-    return BeyondEval(absl::StrCat("a sum that starts with ", total.KindName()));
+  if (!total.is_number()) return BeyondEval("a sum that starts with ", total.KindName());
   RETURN_IF_ERROR(NeedNumbers(items));
   for (const Value& item : items) {
     ASSIGN_OR_RETURN(total, Calculate(Operator::kAdd, total, item));
@@ -159,7 +156,7 @@ const EvalFunction* FindEvalFunction(absl::string_view name) {
 absl::StatusOr<Value> CallEvalFunction(const EvalFunction& function, const Values& arguments,
                                        Budget& budget) {
   if (arguments.size() < function.min_arguments || arguments.size() > function.max_arguments) {
-    return BeyondEval(absl::StrCat(function.name, "() with ", arguments.size(), " arguments"));
+    return BeyondEval(function.name, "() with ", arguments.size(), " arguments");
   }
   ASSIGN_OR_RETURN(Value result, function.call(arguments, budget));
   RETURN_IF_ERROR(budget.Spend(0, Measure(result).text_bytes));

@@ -10,15 +10,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/limits.h"
-#include "coordinator/compose/python_text.h"
-#include "coordinator/compose/word.h"
+#include "coordinator/compose/scanner.h"
+#include "re2/re2.h"
 
 namespace seedbed::compose {
 namespace {
@@ -45,12 +44,8 @@ constexpr std::array<Precedence, 11> kPrecedences = {{
     {Form::kUnary, {"-", "+", "~"}},
 }};
 
-Expression NewExpression(Form form, Value value = {}) {
-  return {.kind = form, .value = std::move(value), .operands = {}, .symbols = {}};
-}
-
 Expression Around(Form form, Expression first) {
-  Expression outer = NewExpression(form);
+  Expression outer{form};
   outer.operands.push_back(std::move(first));
   return outer;
 }
@@ -176,7 +171,7 @@ class ExpressionParser {
 
   absl::StatusOr<Expression> Index() {
     if (At("]")) return Unexpected();
-    Expression slice = NewExpression(Form::kSlice);
+    Expression slice{Form::kSlice};
     do {
       Expression& bound = slice.operands.emplace_back();
       if (At(":") || At("]")) continue;
@@ -205,7 +200,7 @@ class ExpressionParser {
 
   // One expression, or a tuple.
   absl::StatusOr<Expression> Grouped(absl::string_view close) {
-    Expression tuple = NewExpression(Form::kTuple);
+    Expression tuple{Form::kTuple};
     ASSIGN_OR_RETURN(const bool comma, Items(close, tuple));
     return comma || tuple.operands.empty() ? std::move(tuple) : std::move(tuple.operands[0]);
   }
@@ -217,21 +212,21 @@ class ExpressionParser {
 
   absl::StatusOr<Expression> Atom() {
     if (Take("(")) return Grouped(")");
-    if (Take("[")) return Bracketed(NewExpression(Form::kList), "]");
-    if (Take("{")) return Bracketed(NewExpression(Form::kDict), "}");
-    if (Take("None")) return NewExpression(Form::kConstant);
-    if (Take("True")) return NewExpression(Form::kConstant, Value::Bool(true));
-    if (Take("False")) return NewExpression(Form::kConstant, Value::Bool(false));
+    if (Take("[")) return Bracketed({Form::kList}, "]");
+    if (Take("{")) return Bracketed({Form::kDict}, "}");
+    if (Take("None")) return Expression{Form::kConstant};
+    if (Take("True")) return Expression{Form::kConstant, Value::Bool(true)};
+    if (Take("False")) return Expression{Form::kConstant, Value::Bool(false)};
     const bool is_number = rest_.substr(At(".") ? 1 : 0, 1).find_first_of("0123456789") == 0;
     if (is_number || At("'") || At("\"")) {
       ASSIGN_OR_RETURN(Value constant, is_number ? Number() : String());
-      return NewExpression(Form::kConstant, std::move(constant));
+      return Expression{Form::kConstant, std::move(constant)};
     }
     const size_t length = std::ranges::find_if_not(rest_, IsNameCharacter) - rest_.begin();
     if (length == 0 || At("not") || At("lambda")) return Unexpected();
     Value name = Value::String(Cut(length));
-    if (Take("(")) return Bracketed(NewExpression(Form::kCall, std::move(name)), ")");
-    return NewExpression(Form::kName, std::move(name));
+    if (Take("(")) return Bracketed({Form::kCall, std::move(name)}, ")");
+    return Expression{Form::kName, std::move(name)};
   }
 
   absl::StatusOr<Value> Number() {
@@ -240,21 +235,12 @@ class ExpressionParser {
       const size_t length = std::ranges::find_if_not(rest_, IsNameCharacter) - rest_.begin();
       return ParseInt(absl::StripPrefix(Cut(length).substr(2), "_"), base);
     }
-    const auto digits_end = [this](size_t from) {
-      return std::min(rest_.find_first_not_of("0123456789_", from), rest_.size());
-    };
-    const auto has = [this](size_t at, absl::string_view set) {
-      return at < rest_.size() && absl::StrContains(set, rest_[at]);
-    };
-    const size_t whole = digits_end(0);
-    size_t end = has(whole, ".") ? digits_end(whole + 1) : whole;
-    if (const size_t power = end + (has(end + 1, "+-") ? 2 : 1);
-        has(end, "eE") && has(power, "0123456789")) {
-      end = digits_end(power);
-    }
-    const absl::string_view text = Cut(end);
-    if (end > whole) return ToFloat(Value::String(text));
-    if (text[0] == '0' && text.find_first_not_of("0_") != absl::string_view::npos) {
+    static const LazyRE2 kDecimal = {R"(^([\d_]*(?:\.[\d_]*)?(?:[eE][-+]?\d[\d_]*)?))"};
+    std::string text;
+    RE2::PartialMatch({rest_.data(), rest_.size()}, *kDecimal, &text);
+    Cut(text.size());
+    if (text.find_first_of(".eE") != std::string::npos) return ToFloat(Value::String(text));
+    if (text[0] == '0' && text.find_first_not_of("0_") != std::string::npos) {
       return Invalid("Python allows no leading zero in ", text);
     }
     return ParseInt(text);

@@ -1,4 +1,4 @@
-#include "coordinator/compose/hydra_configs.h"
+#include "coordinator/compose/repository.h"
 
 namespace seedbed::compose {
 namespace {

@@ -1,7 +1,6 @@
 #include "coordinator/compose/interpolation.h"
 
 #include <algorithm>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -10,20 +9,16 @@
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "coordinator/compose/errors.h"
-#include "coordinator/compose/key_path.h"
 #include "coordinator/compose/limits.h"
-#include "coordinator/compose/word.h"
+#include "coordinator/compose/scanner.h"
 
 namespace seedbed::compose {
 namespace {
 
-Term LiteralTerm(Value value) { return {.literal = std::move(value), .parts = {}}; }
-Term EmptyTerm(Term::Kind kind) { return {.kind = kind, .literal = {}, .parts = {}}; }
-
 // Builds a kText or kName, with one literal for each run of plain text.
 class TextBuilder {
  public:
-  explicit TextBuilder(Term::Kind kind) : term_(EmptyTerm(kind)) {}
+  explicit TextBuilder(Term::Kind kind) : term_{.kind = kind} {}
 
   void Add(absl::string_view text) { absl::StrAppend(&pending_, text); }
   void Add(Term part) {
@@ -42,7 +37,7 @@ class TextBuilder {
 
  private:
   void Flush() {
-    if (!pending_.empty()) term_.parts.push_back(LiteralTerm(Value::String(pending_)));
+    if (!pending_.empty()) term_.parts.push_back({.literal = Value::String(pending_)});
     pending_.clear();
   }
 
@@ -50,9 +45,9 @@ class TextBuilder {
   std::string pending_;
 };
 
-class InterpolationParser {
+class InterpolationParser : public Scanner {
  public:
-  explicit InterpolationParser(absl::string_view text) : whole_(text), rest_(text) {}
+  using Scanner::Scanner;
 
   absl::StatusOr<Term> WholeText() {
     TextBuilder text(Term::Kind::kText);
@@ -67,7 +62,7 @@ class InterpolationParser {
   }
 
  private:
-  absl::Status Unexpected() const {
+  absl::Status Unexpected() const override {
     return Invalid(
         "bad interpolation ", Excerpt(whole_), ": ", DescribeUnexpected(whole_, rest_),
         rest_.find_first_of("()=<>!,") == 0 ? "; put a resolver's argument in quotes" : "");
@@ -75,23 +70,6 @@ class InterpolationParser {
 
   bool At(absl::string_view mark) const { return absl::StartsWith(rest_, mark); }
   bool Take(absl::string_view mark) { return absl::ConsumePrefix(&rest_, mark); }
-  void SkipBlanks() { rest_.remove_prefix(BlankLength(rest_)); }
-  absl::string_view Cut(size_t length) {
-    const absl::string_view taken = rest_.substr(0, length);
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  // Punctuation is consumed with the blanks before it and, unless it closes, those after it.
-  bool AtPunctuation(absl::string_view set) const {
-    return rest_.substr(BlankLength(rest_), 1).find_first_of(set) == 0;
-  }
-  bool TakePunctuation(absl::string_view mark) {
-    if (!AtPunctuation(mark)) return false;
-    Cut(BlankLength(rest_) + 1);
-    if (mark != "]" && mark != "}") SkipBlanks();
-    return true;
-  }
 
   // Reads to the end, or past the closing `quote` if there is one. Backslashes
   // escape only before `${` and that quote.
@@ -114,13 +92,11 @@ class InterpolationParser {
   }
 
   absl::StatusOr<Term> Interpolation() {
-    const NestingLevel level(depth_);
-    RETURN_IF_ERROR(CheckNesting(depth_));
     Take("${");
     SkipBlanks();
     TextBuilder name(Term::Kind::kName);
     ASSIGN_OR_RETURN(const bool may_name_resolver, Path(name));
-    Term term = EmptyTerm(Term::Kind::kReference);
+    Term term{.kind = Term::Kind::kReference};
     term.parts.push_back(name.Finish());
     if (may_name_resolver && TakePunctuation(":")) {
       term.kind = Term::Kind::kCall;
@@ -133,6 +109,8 @@ class InterpolationParser {
 
   // Reads `..a.b[c].${d}`, and returns whether a resolver could be so named.
   absl::StatusOr<bool> Path(TextBuilder& name) {
+    const NestingLevel level(depth_);
+    RETURN_IF_ERROR(CheckNesting(depth_));
     bool plain = !At(".");
     name.Add(Cut(rest_.find_first_not_of('.')));
     for (bool first = true; first || At(".") || At("["); first = false) {
@@ -157,15 +135,12 @@ class InterpolationParser {
 
   // Elements between commas, up to and past `close`. One left out is "".
   absl::Status Sequence(absl::string_view close, std::vector<Term>& elements) {
-    if (TakePunctuation(close)) return absl::OkStatus();
-    do {
-      if (AtPunctuation(",") || AtPunctuation(close)) {
-        elements.push_back(LiteralTerm(Value::String("")));
-      } else {
-        ASSIGN_OR_RETURN(elements.emplace_back(), Element());
-      }
-    } while (TakePunctuation(","));
-    return TakePunctuation(close) ? absl::OkStatus() : Unexpected();
+    return Items(close, [&]() -> absl::Status {
+      const bool left_out = AtPunctuation(",") || AtPunctuation(close);
+      ASSIGN_OR_RETURN(elements.emplace_back(),
+                       left_out ? Term{.literal = Value::String("")} : Element());
+      return absl::OkStatus();
+    });
   }
 
   absl::StatusOr<Term> Element() {
@@ -175,23 +150,20 @@ class InterpolationParser {
       return text.Finish();
     }
     if (!At("[") && !At("{")) return Unquoted(/*is_key=*/false);
-    const NestingLevel level(depth_);
-    RETURN_IF_ERROR(CheckNesting(depth_));
     const bool is_list = Cut(1) == "[";
     SkipBlanks();
-    Term term = EmptyTerm(is_list ? Term::Kind::kList : Term::Kind::kMap);
+    Term term{.kind = is_list ? Term::Kind::kList : Term::Kind::kMap};
     RETURN_IF_ERROR(is_list ? Sequence("]", term.parts) : Pairs(term.parts));
     return term;
   }
 
   absl::Status Pairs(std::vector<Term>& parts) {
-    if (TakePunctuation("}")) return absl::OkStatus();
-    do {
+    return Items("}", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(parts.emplace_back(), Unquoted(/*is_key=*/true));
       if (!TakePunctuation(":")) return Unexpected();
       ASSIGN_OR_RETURN(parts.emplace_back(), Element());
-    } while (TakePunctuation(","));
-    return TakePunctuation("}") ? absl::OkStatus() : Unexpected();
+      return absl::OkStatus();
+    });
   }
 
   absl::StatusOr<Term> Unquoted(bool is_key) {
@@ -202,9 +174,8 @@ class InterpolationParser {
         if (is_key) return Unexpected();
         ASSIGN_OR_RETURN(Term part, Interpolation());
         text.Add(std::move(part));
-      } else if (const std::optional<Word> word = ScanWord(rest_)) {
-        text.Add(word->Text());
-        Cut(word->source.size());
+      } else if (const absl::string_view character = TakeUnquoted(); !character.empty()) {
+        text.Add(character);
       } else if (At(":") || BlankLength(rest_) > 0) {
         text.Add(Cut(std::max<size_t>(BlankLength(rest_), 1)));
       } else {
@@ -213,38 +184,11 @@ class InterpolationParser {
     }
     const absl::string_view source = start.substr(0, start.size() - rest_.size());
     if (BlankLength(source) == source.size()) return Unexpected();
-    if (const std::optional<Word> word = ScanWord(source); word && word->source == source) {
-      ASSIGN_OR_RETURN(Value meaning, word->Meaning());
-      return LiteralTerm(std::move(meaning));
-    }
-    return text.FinishKeepingType();
+    if (!IsTypedWord(source)) return text.FinishKeepingType();
+    ASSIGN_OR_RETURN(Value typed, ReadTypedWord(source));
+    return Term{.literal = std::move(typed)};
   }
-
-  absl::string_view whole_;
-  absl::string_view rest_;
-  int depth_ = 0;
 };
-
-// On failure `keys` leads from the faulty value up to `tree`.
-absl::Status FindMalformed(const Value& tree, std::vector<std::string>& keys, Origin& origin) {
-  absl::Status status;
-  if (IsInterpolation(tree)) {
-    status = ParseInterpolation(tree.as_string()).status();
-    if (!status.ok()) origin = tree.origin();
-  } else if (tree.is_list()) {
-    for (size_t i = 0; i < tree.items().size() && status.ok(); ++i) {
-      status = FindMalformed(tree.items()[i], keys, origin);
-      if (!status.ok()) keys.push_back(absl::StrCat(i));
-    }
-  } else if (tree.is_map()) {
-    for (size_t i = 0; i < tree.entries().size() && status.ok(); ++i) {
-      const auto& [key, value] = tree.entries()[i];
-      status = FindMalformed(value, keys, origin);
-      if (!status.ok()) keys.push_back(key.Str());
-    }
-  }
-  return status;
-}
 
 }  // namespace
 
@@ -264,14 +208,21 @@ absl::StatusOr<Term> ParseArgument(absl::string_view text) {
   return InterpolationParser(text).WholeArgument();
 }
 
-absl::Status CheckInterpolations(const Value& tree, absl::string_view path) {
-  std::vector<std::string> keys;
-  Origin origin;
-  absl::Status status = FindMalformed(tree, keys, origin);
-  if (status.ok()) return status;
-  std::string key(path);
-  for (auto part = keys.rbegin(); part != keys.rend(); ++part) key = JoinKeyPath(key, *part);
-  return Locate(status, origin, key);
+absl::Status CheckInterpolations(const TreeNode& node) {
+  const Value& tree = *node.value;
+  if (IsInterpolation(tree)) {
+    const absl::Status status = ParseInterpolation(tree.as_string()).status();
+    if (!status.ok()) return Locate(status, tree.origin(), node.Path());
+  } else if (tree.is_list()) {
+    for (size_t i = 0; i < tree.items().size(); ++i) {
+      RETURN_IF_ERROR(CheckInterpolations({&tree.items()[i], &node, absl::StrCat(i)}));
+    }
+  } else if (tree.is_map()) {
+    for (const auto& [key, value] : tree.entries()) {
+      RETURN_IF_ERROR(CheckInterpolations({&value, &node, key.Str()}));
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace seedbed::compose

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "coordinator/compose/tree.h"
 #include "coordinator/compose/value.h"
 
 namespace seedbed::compose {
@@ -35,8 +36,7 @@ absl::StatusOr<Term> ParseInterpolation(absl::string_view text);
 // Parses one resolver argument, such as `[1, ${a}]`.
 absl::StatusOr<Term> ParseArgument(absl::string_view text);
 
-// Fails, naming the key, if any string in the tree is a malformed interpolation.
-// `path` is the tree's own key.
-absl::Status CheckInterpolations(const Value& tree, absl::string_view path = "");
+// Fails, naming the key, if any string at or under `node` is a malformed interpolation.
+absl::Status CheckInterpolations(const TreeNode& node);
 
 }  // namespace seedbed::compose

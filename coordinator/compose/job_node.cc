@@ -11,7 +11,6 @@
 #include "common/os/files.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/interpolation.h"
-#include "coordinator/compose/key_path.h"
 #include "coordinator/compose/quote.h"
 #include "coordinator/compose/tree.h"
 

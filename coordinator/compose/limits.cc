@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
-
 namespace seedbed::compose {
 
 TreeSize Measure(const Value& value) {
@@ -33,12 +31,10 @@ TreeSize Measure(const Value& value) {
 
 absl::Status Budget::Spend(size_t values, size_t text_bytes) {
   if (values > values_left_) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the config expands to more than ", kMaxValues, " keys and values"));
+    return BeyondLimit("the config expands to more than ", kMaxValues, " keys and values");
   }
   if (text_bytes > text_bytes_left_) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the config expands to more than ", kMaxTextBytes >> 20, " MiB of text"));
+    return BeyondLimit("the config expands to more than ", kMaxTextBytes >> 20, " MiB of text");
   }
   values_left_ -= values;
   text_bytes_left_ -= text_bytes;
@@ -52,13 +48,12 @@ absl::Status Budget::SpendOn(const Value& value) {
 
 absl::Status CheckNesting(int depth, int limit) {
   if (depth <= limit) return absl::OkStatus();
-  return absl::ResourceExhaustedError(absl::StrCat("nested more than ", limit, " levels deep"));
+  return BeyondLimit("nested more than ", limit, " levels deep");
 }
 
 absl::Status CheckExpressionSize(size_t bytes) {
   if (bytes <= kMaxExpressionBytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the expression is longer than ", kMaxExpressionBytes >> 10, " KiB"));
+  return BeyondLimit("the expression is longer than ", kMaxExpressionBytes >> 10, " KiB");
 }
 
 }  // namespace seedbed::compose

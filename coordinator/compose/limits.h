@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "coordinator/compose/value.h"
 
 namespace seedbed::compose {
@@ -22,6 +23,12 @@ inline constexpr size_t kMaxDefaults = 50'000;
 inline constexpr size_t kMaxExpressionBytes = size_t{128} << 10;
 // Python's own limit on printing an int.
 inline constexpr size_t kMaxIntDigits = 4300;
+
+// The error for input that passes one of these limits.
+template <typename... Parts>
+absl::Status BeyondLimit(const Parts&... parts) {
+  return absl::ResourceExhaustedError(absl::StrCat(parts...));
+}
 
 struct TreeSize {
   size_t values = 0;

@@ -3,103 +3,73 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "coordinator/compose/errors.h"
 #include "coordinator/compose/limits.h"
-#include "coordinator/compose/override_functions.h"
-#include "coordinator/compose/word.h"
+#include "coordinator/compose/scanner.h"
+#include "re2/re2.h"
 
 namespace seedbed::compose {
 namespace {
 
-bool IsWholeName(absl::string_view text) {
-  return !text.empty() && NameLength(text) == text.size();
-}
-
 // `a`, `$a` or `a.0.b`.
-bool IsDottedKey(absl::string_view text) {
-  const std::vector<absl::string_view> parts = absl::StrSplit(text, '.');
-  return std::ranges::all_of(parts, [&parts](absl::string_view part) {
-    return IsWholeName(absl::StrReplaceAll(part, {{"$", "_"}})) ||
-           (parts.size() > 1 && !part.empty() && UnsignedLength(part) == part.size());
-  });
+bool IsDottedKey(const std::string& text) {
+  static const LazyRE2 kPart = {R"([A-Za-z_$][\w$-]*|0|[1-9](_?\d)*)"};
+  const std::vector<std::string> parts = absl::StrSplit(text, '.');
+  if (parts.size() == 1 && absl::ascii_isdigit(text[0])) return false;
+  return std::ranges::all_of(parts, [](const auto& part) { return RE2::FullMatch(part, *kPart); });
 }
 
 // `a/b`.
-bool IsGroupPath(absl::string_view text) {
-  const std::vector<absl::string_view> parts = absl::StrSplit(text, '/');
-  return std::ranges::all_of(parts, IsWholeName);
+bool IsGroupPath(const std::string& text) {
+  static const LazyRE2 kPath = {R"([A-Za-z_][\w-]*(/[A-Za-z_][\w-]*)*)"};
+  return RE2::FullMatch(text, *kPath);
 }
 
-class OverrideValueParser {
+class OverrideValueParser : public Scanner {
  public:
-  // The value starts at `start` in `text`.
-  OverrideValueParser(absl::string_view text, size_t start)
-      : whole_(text), rest_(text.substr(start)) {}
+  using Scanner::Scanner;
 
+  // Reads what follows the first `=`.
   absl::StatusOr<Element> Whole() {
-    rest_.remove_prefix(BlankLength(rest_));
+    Cut(rest_.find('=') + 1);
+    SkipBlanks();
     if (rest_.empty()) return Element{.scalar = Value::String("")};
     Element choice{.kind = Element::Kind::kChoice};
     do {
       ASSIGN_OR_RETURN(choice.items.emplace_back(), Next());
-    } while (Take(','));
+    } while (TakePunctuation(","));
     if (!rest_.empty()) return Unexpected();
     return choice.items.size() == 1 ? std::move(choice.items[0]) : std::move(choice);
   }
 
  private:
-  absl::Status Unexpected() const {
+  absl::Status Unexpected() const override {
     return Invalid(DescribeUnexpected(whole_, rest_),
                    rest_.empty()
                        ? ""
                        : "; Hydra takes such text only in quotes of its own, as in \"key='a=b'\"");
   }
 
-  // Punctuation is consumed with the blanks before it and, unless it closes, those after it.
-  bool At(absl::string_view set) const {
-    return rest_.substr(BlankLength(rest_), 1).find_first_of(set) == 0;
-  }
-  bool Take(char mark) {
-    if (!At({&mark, 1})) return false;
-    rest_.remove_prefix(BlankLength(rest_) + 1);
-    if (!absl::StrContains(")]}", mark)) rest_.remove_prefix(BlankLength(rest_));
-    return true;
-  }
-
   // A name and then `mark`, which are consumed only together.
-  std::optional<std::string> TakeNameBefore(char mark) {
+  std::optional<std::string> TakeNameBefore(absl::string_view mark) {
     const absl::string_view start = rest_;
-    const std::optional<Word> word = ScanWord(rest_);
-    if (!word || word->kind != Word::Kind::kName) return std::nullopt;
-    rest_.remove_prefix(word->source.size());
-    if (Take(mark)) return std::string(word->source);
+    const absl::string_view name = Cut(NameLength(rest_));
+    if (!name.empty() && !IsTypedWord(name) && TakePunctuation(mark)) return std::string(name);
     rest_ = start;
     return std::nullopt;
   }
 
-  // Calls `item` for each of those between commas, up to and past `close`.
-  template <typename ReadItem>
-  absl::Status Items(char close, const ReadItem& item) {
-    const NestingLevel level(depth_);
-    RETURN_IF_ERROR(CheckNesting(depth_));
-    if (Take(close)) return absl::OkStatus();
-    do {
-      RETURN_IF_ERROR(item());
-    } while (Take(','));
-    return Take(close) ? absl::OkStatus() : Unexpected();
-  }
-
   absl::StatusOr<Element> Next() {
-    if (Take('[')) return List();
-    if (Take('{')) return Dict();
+    if (TakePunctuation("[")) return List();
+    if (TakePunctuation("{")) return Dict();
     if (rest_.substr(0, 1).find_first_of("'\"") == 0) return Quoted();
-    if (std::optional<std::string> function = TakeNameBefore('('))
+    if (std::optional<std::string> function = TakeNameBefore("("))
       return Call(*std::move(function));
     ASSIGN_OR_RETURN(Value scalar, Unquoted(/*is_key=*/false));
     return Element{.scalar = std::move(scalar)};
@@ -107,7 +77,7 @@ class OverrideValueParser {
 
   absl::StatusOr<Element> List() {
     Element list{.kind = Element::Kind::kList};
-    RETURN_IF_ERROR(Items(']', [&]() -> absl::Status {
+    RETURN_IF_ERROR(Items("]", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(list.items.emplace_back(), Next());
       return absl::OkStatus();
     }));
@@ -116,9 +86,9 @@ class OverrideValueParser {
 
   absl::StatusOr<Element> Dict() {
     Element dict{.kind = Element::Kind::kDict};
-    RETURN_IF_ERROR(Items('}', [&]() -> absl::Status {
+    RETURN_IF_ERROR(Items("}", [&]() -> absl::Status {
       ASSIGN_OR_RETURN(dict.keys.emplace_back(), Unquoted(/*is_key=*/true));
-      if (!Take(':')) return Unexpected();
+      if (!TakePunctuation(":")) return Unexpected();
       ASSIGN_OR_RETURN(dict.items.emplace_back(), Next());
       return absl::OkStatus();
     }));
@@ -127,8 +97,8 @@ class OverrideValueParser {
 
   absl::StatusOr<Element> Call(std::string name) {
     FunctionCall call{.name = std::move(name)};
-    RETURN_IF_ERROR(Items(')', [&]() -> absl::Status {
-      const std::optional<std::string> keyword = TakeNameBefore('=');
+    RETURN_IF_ERROR(Items(")", [&]() -> absl::Status {
+      const std::optional<std::string> keyword = TakeNameBefore("=");
       if (!keyword && !call.named.empty())
         return Invalid("a positional argument follows a named one");
       Element& argument = keyword ? call.named[*keyword] : call.positional.emplace_back();
@@ -140,12 +110,11 @@ class OverrideValueParser {
 
   // Backslashes escape only before the quote.
   absl::StatusOr<Element> Quoted() {
-    const char quote = rest_[0];
+    const char quote = Cut(1)[0];
     std::string text;
     size_t backslashes = 0;
-    for (rest_.remove_prefix(1); !rest_.empty();) {
-      const char next = rest_[0];
-      rest_.remove_prefix(1);
+    while (!rest_.empty()) {
+      const char next = Cut(1)[0];
       if (next == quote) {
         text.resize(text.size() - (backslashes + 1) / 2);
         if (backslashes % 2 == 0) return Element{.quote = quote, .scalar = Value::String(text)};
@@ -165,28 +134,23 @@ class OverrideValueParser {
   absl::StatusOr<Value> Unquoted(bool is_key) {
     const absl::string_view start = rest_;
     std::string text;
-    while (BlankLength(rest_) < rest_.size() && !At(is_key ? "(),]}=:" : "(),]}=")) {
+    while (BlankLength(rest_) < rest_.size() && !AtPunctuation(is_key ? "(),]}=:" : "(),]}=")) {
       const absl::string_view before = rest_;
       const size_t verbatim = std::max(is_key ? 0 : InterpolationLength(), BlankLength(rest_));
-      if (const std::optional<Word> word = ScanWord(rest_); word && verbatim == 0) {
-        absl::StrAppend(&text, word->Text());
-        rest_.remove_prefix(word->source.size());
+      if (const absl::string_view character = verbatim == 0 ? TakeUnquoted() : "";
+          !character.empty()) {
+        absl::StrAppend(&text, character);
         continue;
       }
-      if (!Take(':')) rest_.remove_prefix(verbatim);
+      if (!TakePunctuation(":")) Cut(verbatim);
       if (rest_.size() == before.size()) break;
       absl::StrAppend(&text, before.substr(0, before.size() - rest_.size()));
     }
     const absl::string_view source = start.substr(0, start.size() - rest_.size());
     if (source.empty()) return Unexpected();
-    if (BlankLength(rest_) == rest_.size()) rest_.remove_prefix(rest_.size());
-    const std::optional<Word> word = ScanWord(source);
-    return word && word->source == source ? word->Meaning() : Value::String(text);
+    if (BlankLength(rest_) == rest_.size()) SkipBlanks();
+    return IsTypedWord(source) ? ReadTypedWord(source) : Value::String(text);
   }
-
-  absl::string_view whole_;
-  absl::string_view rest_;
-  int depth_ = 0;
 };
 
 absl::Status ReadOverride(Override& parsed) {
@@ -211,7 +175,7 @@ absl::Status ReadOverride(Override& parsed) {
     return parsed.action == Override::Action::kDelete ? absl::OkStatus()
                                                       : Invalid("expected KEY=VALUE");
   }
-  ASSIGN_OR_RETURN(parsed.value, OverrideValueParser(parsed.text, equals + 1).Whole());
+  ASSIGN_OR_RETURN(parsed.value, OverrideValueParser(parsed.text).Whole());
   return absl::OkStatus();
 }
 

@@ -3,6 +3,7 @@
 // Hydra's command-line override grammar.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -51,6 +52,16 @@ struct Override {
   std::string Target() const { return text.substr(0, text.find('=')); }
   bool ConfiguresHydra() const { return key.starts_with("hydra.") || key.starts_with("hydra/"); }
 };
+
+struct FunctionCall {
+  std::string name;
+  std::vector<Element> positional;
+  std::map<std::string, Element> named;
+};
+
+// The functions of Hydra's override grammar: the casts int, float, str and bool;
+// the sweeps choice, range, interval and glob; and sort, shuffle and tag.
+absl::StatusOr<Element> ApplyOverrideFunction(FunctionCall call);
 
 absl::StatusOr<Override> ParseOverride(absl::string_view text);
 absl::StatusOr<std::vector<Override>> ParseOverrides(const std::vector<std::string>& texts);

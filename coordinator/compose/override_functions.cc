@@ -1,7 +1,5 @@
-#include "coordinator/compose/override_functions.h"
 
 #include <algorithm>
-#include <array>
 #include <compare>
 #include <optional>
 #include <utility>
@@ -12,6 +10,7 @@
 #include "common/base/text.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
+#include "coordinator/compose/override.h"
 
 namespace seedbed::compose {
 namespace {

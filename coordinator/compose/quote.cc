@@ -1,11 +1,10 @@
 #include "coordinator/compose/quote.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "coordinator/compose/word.h"
+#include "coordinator/compose/scanner.h"
 
 namespace seedbed::compose {
 namespace {
@@ -26,9 +25,8 @@ bool StaysTextUnquoted(absl::string_view text) {
   const auto is_plain = [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("_-./", c);
   };
-  if (!std::ranges::all_of(text, is_plain)) return false;
-  const std::optional<Word> word = ScanWord(text);
-  return word && (word->source != text || word->kind == Word::Kind::kName);
+  if (!std::ranges::all_of(text, is_plain) || IsTypedWord(text)) return false;
+  return text.size() > 1 || NameLength(text) == 1;
 }
 
 }  // namespace

@@ -11,7 +11,6 @@
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "coordinator/compose/errors.h"
-#include "coordinator/compose/hydra_configs.h"
 #include "coordinator/compose/interpolation.h"
 #include "coordinator/compose/resolver.h"
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,19 @@
 #include "coordinator/compose/override.h"
 
 namespace seedbed::compose {
+
+// A config that Hydra or one of its common plugins brings. All fill the `hydra` node.
+struct HydraConfig {
+  enum class Source : uint8_t {
+    kPackage,  // Found before the project's files.
+    kStore,    // Found after them.
+    kPlugin,   // Likewise, and only a stand-in, whose keys are unknown.
+  };
+  absl::string_view path;  // Without `.yaml`.
+  Source source;
+  absl::string_view yaml;
+};
+std::span<const HydraConfig> HydraConfigs();
 
 // Finds configs along Hydra's search path: its own, the config directory, then
 // `hydra.searchpath`. Paths have `/` between groups, and `.yaml` is optional.

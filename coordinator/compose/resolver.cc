@@ -7,10 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/os/environment.h"
-#include "coordinator/compose/builtin_resolvers.h"
+#include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
-#include "coordinator/compose/key_path.h"
-#include "coordinator/compose/python_text.h"
 #include "coordinator/compose/tree.h"
 
 namespace seedbed::compose {
@@ -30,10 +28,6 @@ struct Resolver::Search {
   bool required = false;
   const Value* hidden = nullptr;  // A node to treat as absent.
 };
-
-std::string TreeNode::Path() const {
-  return parent == nullptr ? key : JoinKeyPath(parent->Path(), key);
-}
 
 Surroundings::Surroundings(const Request& request)
     : now(request.now), environment(request.environment) {
@@ -61,7 +55,7 @@ absl::StatusOr<const TreeNode*> Resolver::KeepComputed(Value value, const TreeNo
 }
 
 absl::StatusOr<const TreeNode*> Resolver::KeepConfig(Value value, const TreeNode& at) {
-  RETURN_IF_ERROR(CheckInterpolations(value, at.Path()));
+  RETURN_IF_ERROR(CheckInterpolations({&value, at.parent, at.key}));
   return Keep(std::move(value), at, /*computed=*/false);
 }
 
@@ -70,17 +64,13 @@ absl::StatusOr<const TreeNode*> Resolver::Dereference(const TreeNode& node) {
   const auto [slot, is_new] = results_.try_emplace(node.value, nullptr);
   absl::StatusOr<const TreeNode*>& result = slot->second;
   if (is_new) {
-    result = Interpolate(node);
+    const absl::StatusOr<Term> term = ParseInterpolation(node.value->as_string());
+    result = term.ok() ? Evaluate(*term, node) : term.status();
     if (!result.ok()) result = Locate(result.status(), node.value->origin(), node.Path());
   } else if (result.ok() && *result == nullptr) {
     return Invalid("interpolations form a cycle through '", node.Path(), "'");
   }
   return result;
-}
-
-absl::StatusOr<const TreeNode*> Resolver::Interpolate(const TreeNode& node) {
-  ASSIGN_OR_RETURN(const Term term, ParseInterpolation(node.value->as_string()));
-  return Evaluate(term, node);
 }
 
 absl::StatusOr<const TreeNode*> Resolver::Require(const TreeNode& from, absl::string_view path) {
@@ -138,7 +128,7 @@ absl::StatusOr<const TreeNode*> Resolver::Descend(const TreeNode& start, const S
     }
     at = &Intern({.value = child, .parent = at, .key = std::move(key)});
     if (search.required && IsMissing(*child)) {
-      return OnlyPythonKnows(absl::StrCat("'", at->Path(), "' is mandatory (?\?\?) and not set"));
+      return OnlyPythonKnows("'", at->Path(), "' is mandatory (?\?\?) and not set");
     }
     ASSIGN_OR_RETURN(at, Dereference(*at));
   }
@@ -174,15 +164,6 @@ absl::StatusOr<const TreeNode*> Resolver::Refer(const Term& term, const TreeNode
     return Invalid("'", path, "' contains this very interpolation");
   }
   return target;
-}
-
-absl::StatusOr<const TreeNode*> Resolver::Call(const Term& term, const TreeNode& at) {
-  ASSIGN_OR_RETURN(const std::string name, Join(term.parts[0], at));
-  std::vector<const TreeNode*> arguments;
-  for (size_t i = 1; i < term.parts.size(); ++i) {
-    ASSIGN_OR_RETURN(arguments.emplace_back(), Evaluate(term.parts[i], at));
-  }
-  return CallResolver(name, arguments, at, *this);
 }
 
 absl::StatusOr<std::string> Resolver::Join(const Term& term, const TreeNode& at) {
@@ -226,10 +207,7 @@ absl::StatusOr<Value> Resolver::Materialize(const TreeNode& node,
   }
   const absl::StatusOr<const TreeNode*> target = Dereference(node);
   absl::StatusOr<Value> value = target.ok() ? Materialize(**target) : target.status();
-  if (value.ok()) {
-    value->set_origin(node.value->origin());
-    return value;
-  }
+  if (value.ok()) return std::move(*value).WithOrigin(node.value->origin());
   if (unresolved == nullptr || !IsOnlyKnownToPython(value.status())) {
     return Locate(value.status(), node.value->origin(), node.Path());
   }
@@ -252,8 +230,7 @@ absl::StatusOr<Value> Resolver::MaterializeChildren(const TreeNode& container,
     return Invalid("interpolations form a cycle through '", container.Path(), "'");
   }
   const absl::Cleanup finish = [&] { being_copied_.erase(&source); };
-  Value copy = source.is_list() ? Value::List() : Value::Map();
-  copy.set_origin(source.origin());
+  Value copy = (source.is_list() ? Value::List() : Value::Map()).WithOrigin(source.origin());
   if (source.is_list()) {
     copy.items().reserve(source.items().size());
     for (const Value& item : source.items()) {

@@ -12,22 +12,10 @@
 #include "coordinator/compose/compose.h"
 #include "coordinator/compose/interpolation.h"
 #include "coordinator/compose/limits.h"
+#include "coordinator/compose/tree.h"
 #include "coordinator/compose/value.h"
 
 namespace seedbed::compose {
-
-// A value and its place in a tree.
-struct TreeNode {
-  const Value* value = nullptr;
-  const TreeNode* parent = nullptr;
-  std::string key;
-  // Whether it is a resolver's plain result, which is final: a `${` in it is
-  // text, and no path leads into it.
-  bool computed = false;
-
-  std::string Path() const;
-  bool HasChildren() const { return value->is_container() && !computed; }
-};
 
 // What all the resolvers of one composition share.
 struct Surroundings {
@@ -82,8 +70,9 @@ class Resolver {
   absl::StatusOr<const TreeNode*> Follow(const TreeNode& from, absl::string_view path,
                                          bool required);
   absl::StatusOr<const TreeNode*> Descend(const TreeNode& start, const Search& search);
-  absl::StatusOr<const TreeNode*> Interpolate(const TreeNode& node);
   absl::StatusOr<const TreeNode*> Refer(const Term& term, const TreeNode& at);
+  // The value of `${name:arguments}`, for OmegaConf's `oc.*`, Hydra's `now` and `hydra`, and
+  // `eval`, all in builtin_resolvers.cc. Any other name is known only to Python.
   absl::StatusOr<const TreeNode*> Call(const Term& term, const TreeNode& at);
   absl::StatusOr<std::string> Join(const Term& term, const TreeNode& at);
   absl::StatusOr<Value> Collect(const Term& term, const TreeNode& at);

@@ -13,11 +13,11 @@
 #include "common/base/text.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/errors.h"
-#include "coordinator/compose/float_range.h"
+#include "coordinator/compose/limits.h"
 #include "coordinator/compose/override.h"
 #include "coordinator/compose/quote.h"
 #include "coordinator/compose/repository.h"
-#include "coordinator/compose/word.h"
+#include "coordinator/compose/scanner.h"
 
 namespace seedbed::compose {
 namespace {
@@ -31,7 +31,7 @@ std::string SpellScalar(const Value& scalar, char quote) {
   for (const char c : scalar.as_string()) {
     if (absl::StrContains(kEscapable, c)) {
       escaped += '\\';
-    } else if (!ScanWord({&c, 1})) {
+    } else if (!MayBeUnquoted(c)) {
       return InOverrideQuotes(scalar.as_string(), '\'');
     }
     escaped += c;
@@ -160,8 +160,7 @@ absl::StatusOr<size_t> FillAxes(const Request& request, const std::vector<Overri
                                 size_t max_points, std::vector<Axis>& axes) {
   const auto check = [max_points](double points) {
     if (points <= static_cast<double>(max_points)) return absl::OkStatus();
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the sweep has more than ", max_points, " combinations"));
+    return BeyondLimit("the sweep has more than ", max_points, " combinations");
   };
   double at_least = 1;
   for (Axis& axis : axes) {

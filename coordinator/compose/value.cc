@@ -106,17 +106,11 @@ Value::Value(const Value& other)
 
 Value::Value(Value&& other) noexcept = default;
 
-Value& Value::operator=(const Value& other) {
-  if (this != &other) *this = Value(other);
-  return *this;
-}
-
-Value& Value::operator=(Value&& other) noexcept {
-  Value taken(std::move(other));
-  data_ = std::move(taken.data_);
-  tuple_ = taken.tuple_;
-  yaml_kind_ = taken.yaml_kind_;
-  origin_ = std::move(taken.origin_);
+Value& Value::operator=(Value other) noexcept {
+  data_ = std::move(other.data_);
+  tuple_ = other.tuple_;
+  yaml_kind_ = other.yaml_kind_;
+  origin_ = std::move(other.origin_);
   return *this;
 }
 

@@ -34,9 +34,8 @@ class Value {
   Value();  // Null.
   Value(const Value& other);
   Value(Value&& other) noexcept;
-  // Both assignments allow `other` to be a part of this tree.
-  Value& operator=(const Value& other);
-  Value& operator=(Value&& other) noexcept;
+  // `other` may come from a part of this tree.
+  Value& operator=(Value other) noexcept;
   ~Value();
 
   static Value Bool(bool value);
@@ -99,6 +98,10 @@ class Value {
 
   const Origin& origin() const { return origin_; }
   void set_origin(Origin origin) { origin_ = std::move(origin); }
+  Value WithOrigin(Origin origin) && {
+    set_origin(std::move(origin));
+    return std::move(*this);
+  }
 
   // Python's ==: 1 equals 1.0 and True, and the order of keys does not count.
   friend bool operator==(const Value& a, const Value& b);

@@ -1,7 +1,5 @@
 #include "coordinator/compose/writer.h"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
 
@@ -9,8 +7,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "common/base/json.h"
 #include "common/base/unicode.h"
 #include "coordinator/compose/python_text.h"
+#include "re2/re2.h"
 
 namespace seedbed::compose {
 namespace {
@@ -21,17 +21,9 @@ constexpr size_t kLongestSimpleKey = 1000;
 // Errs towards quoting, since YAML 1.1 and 1.2 disagree on what is a number or a bool.
 bool ReadsBackBare(absl::string_view text) {
   if (text == "???") return true;
-  if (text.empty() || text.back() == ' ' || text.back() == ':' || absl::StrContains(text, ": ") ||
-      absl::StrContains(text, " #")) {
-    return false;
-  }
-  if (text.find_first_of("-+.?:,[]{}#&*!|>'\"%@`~=< 0123456789") == 0) return false;
-  static constexpr std::array<absl::string_view, 9> kWords = {"y",   "n",    "yes",   "no",  "on",
-                                                              "off", "true", "false", "null"};
-  if (std::ranges::any_of(kWords,
-                          [text](auto word) { return absl::EqualsIgnoreCase(text, word); })) {
-    return false;
-  }
+  static const LazyRE2 kNeedsQuotes = {
+      R"(^[-+.?:,[\]{}#&*!|>'"%@`~=< \d]|: | #|[: ]$|^(y|n|yes|no|on|off|true|false|null|)$)"};
+  if (RE2::PartialMatch(absl::AsciiStrToLower(text), *kNeedsQuotes)) return false;
   while (!text.empty()) {
     const Character character = FirstCharacter(text);
     if (!IsPrintable(character.code)) return false;
@@ -112,10 +104,8 @@ void AppendYaml(const Value& value, size_t indent, const QuotingRule& rule, std:
 
 std::string JsonScalar(const Value& value) {
   if (value.is_string()) return DoubleQuoted(value.as_string());
-  if (!value.is_float()) return YamlLeaf(value, nullptr);
-  const double real = value.as_double();
-  if (std::isinf(real)) return real < 0 ? "-Infinity" : "Infinity";
-  return std::isnan(real) ? "NaN" : FloatRepr(real);
+  if (value.is_float()) return Json(value.as_double()).Dump({.allow_nan = true});
+  return YamlLeaf(value, nullptr);
 }
 
 void AppendJson(const Value& value, std::string& out) {

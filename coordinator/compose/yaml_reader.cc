@@ -82,10 +82,8 @@ class TreeBuilder : public YAML::EventHandler {
     origin_.line = mark.line + 1;
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) Check(Invalid("an alias stands inside what it refers to"));
-    const TreeSize size = Measure(found->second);
-    Check(CheckNesting(static_cast<int>(open_.size()) + size.depth));
-    Check(budget_.Spend(size.values, size.text_bytes));
-    AddLeaf(found->second, YAML::NullAnchor, /*counted=*/true);
+    Check(CheckNesting(static_cast<int>(open_.size()) + Measure(found->second).depth));
+    AddLeaf(found->second, YAML::NullAnchor);
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -158,8 +156,7 @@ class TreeBuilder : public YAML::EventHandler {
     OpenContainer done = std::move(open_.back());
     open_.pop_back();
     if (!done.merged.empty()) {
-      Value all = Value::Map();
-      all.set_origin(done.value.origin());
+      Value all = Value::Map().WithOrigin(done.value.origin());
       done.merged.push_back(std::move(done.value));
       for (Value& map : done.merged) {
         for (size_t i = 0; i < map.entries().size(); ++i) {
@@ -171,8 +168,8 @@ class TreeBuilder : public YAML::EventHandler {
     Add(std::move(done.value), done.anchor);
   }
 
-  void AddLeaf(Value value, YAML::anchor_t anchor, bool counted = false) {
-    if (!counted) Check(budget_.SpendOn(value));
+  void AddLeaf(Value value, YAML::anchor_t anchor) {
+    Check(budget_.SpendOn(value));
     value.set_origin(origin_);
     Add(std::move(value), anchor);
   }
@@ -216,12 +213,7 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   void AddMerged(OpenContainer& parent, Value value) const {
-    std::vector<Value> maps;
-    if (value.is_list()) {
-      maps = std::move(value.items());
-    } else {
-      maps.push_back(std::move(value));
-    }
+    std::vector<Value> maps = value.is_list() ? std::move(value.items()) : std::vector{value};
     for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
       if (!map->is_map()) Check(Invalid("'<<' merges maps, not ", map->KindName()));
       parent.merged.push_back(std::move(*map));
@@ -278,9 +270,7 @@ absl::StatusOr<Value> BuildTree(YamlSource& source, Origin origin, Dialect diale
     origin.line = error.mark.line + 1;
     return Locate(Invalid(ExplainSyntaxError(error, source.LineAt(error.mark.pos))), origin);
   }
-  Value empty = Value::Map();
-  empty.set_origin({origin.source, 1});
-  return empty;
+  return Value::Map().WithOrigin({origin.source, 1});
 }
 
 absl::StatusOr<Value> ReadDocument(absl::string_view bytes, absl::string_view name,
@@ -318,9 +308,9 @@ Value WithYamlTypes(const Value& written) {
   return typed;
 }
 
-absl::StatusOr<Value> LoadYamlFile(const std::string& path, Scalars scalars) {
+absl::StatusOr<Value> LoadYamlFile(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path, kMaxFileBytes));
-  return ParseYaml(bytes, path, scalars);
+  return ParseYaml(bytes, path);
 }
 
 absl::StatusOr<Value> ParseOmegaConf(absl::string_view bytes, absl::string_view name) {
@@ -330,8 +320,7 @@ absl::StatusOr<Value> ParseOmegaConf(absl::string_view bytes, absl::string_view 
   ASSIGN_OR_RETURN(Value config, ReadDocument(bytes, name, {.strict = true}));
   if (config.is_string()) {
     // OmegaConf reads a lone string as a key with no value.
-    Value map = Value::Map();
-    map.set_origin(config.origin());
+    Value map = Value::Map().WithOrigin(config.origin());
     map.Set(config, Value());
     return map;
   }
@@ -339,7 +328,7 @@ absl::StatusOr<Value> ParseOmegaConf(absl::string_view bytes, absl::string_view 
     return Locate(Invalid("a config must be a map or a list, not ", config.KindName()),
                   config.origin());
   }
-  RETURN_IF_ERROR(CheckInterpolations(config));
+  RETURN_IF_ERROR(CheckInterpolations({.value = &config}));
   return config;
 }
 

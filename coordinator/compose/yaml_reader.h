@@ -24,7 +24,7 @@ enum class Scalars : uint8_t {
 // passes limits.h are errors, which start with "NAME:LINE: ".
 absl::StatusOr<Value> ParseYaml(absl::string_view bytes, absl::string_view name,
                                 Scalars scalars = Scalars::kTyped);
-absl::StatusOr<Value> LoadYamlFile(const std::string& path, Scalars scalars = Scalars::kTyped);
+absl::StatusOr<Value> LoadYamlFile(const std::string& path);
 
 // Part of a document that was read with Scalars::kAsWritten, as kTyped would have read it.
 Value WithYamlTypes(const Value& written);

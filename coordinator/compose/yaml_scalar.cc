@@ -1,8 +1,6 @@
 #include "coordinator/compose/yaml_scalar.h"
 
-#include <algorithm>
 #include <cmath>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,77 +14,24 @@
 #include "common/base/status.h"
 #include "coordinator/compose/arithmetic.h"
 #include "coordinator/compose/python_text.h"
+#include "re2/re2.h"
 
 namespace seedbed::compose {
 namespace {
 
-constexpr absl::string_view kDigits = "0123456789";
-constexpr absl::string_view kDigitsAndUnderscore = "0123456789_";
-
-bool IsOneOf(absl::string_view text, std::initializer_list<absl::string_view> words) {
-  return std::ranges::find(words, text) != words.end();
-}
-
-// Whether `text` is one or more of the characters in `set`.
-bool ConsistsOf(absl::string_view text, absl::string_view set) {
-  return !text.empty() && text.find_first_not_of(set) == absl::string_view::npos;
-}
+// PyYAML's patterns. `12:30:05` is a number in base 60.
+const LazyRE2 kYamlInt = {R"([-+]?(0b[01_]+|0x[\da-fA-F_]+|0[0-7_]*|[1-9][\d_]*(:[0-5]?\d)*))"};
+const LazyRE2 kYamlFloat = {R"([-+]?\d[\d_]*\.[\d_]*([eE][-+]\d+)?)"
+                            R"(|\.\d[\d_]*([eE][-+]\d+)?)"
+                            R"(|[-+]?\d[\d_]*(:[0-5]?\d)+\.[\d_]*)"
+                            R"(|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))"
+                            // OmegaConf's addition: an exponent needs neither a point nor a sign.
+                            R"(|[-+]?\d+(_\d+)*(\.[\d_]*)?[eE][-+]?\d+)"};
+const LazyRE2 kYamlNull = {"|~|null|Null|NULL"};
+const LazyRE2 kYamlBool = {"[Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF"};
 
 absl::string_view Unsigned(absl::string_view text) {
   return text.substr(text.find_first_of("+-") == 0 ? 1 : 0);
-}
-
-bool IsDigitRun(absl::string_view text) {
-  return ConsistsOf(text, kDigitsAndUnderscore) && text[0] != '_';
-}
-
-// Digits with underscores only between them, as OmegaConf's own floats need.
-bool IsStrictDigitRun(absl::string_view text) {
-  return IsDigitRun(text) && text.back() != '_' && !absl::StrContains(text, "__");
-}
-
-// `12:30:05`: any digits, then numbers below 60.
-bool IsBase60(absl::string_view text) {
-  if (!absl::StrContains(text, ':')) return false;
-  const std::vector<absl::string_view> parts = absl::StrSplit(text, ':');
-  return IsDigitRun(parts[0]) &&
-         std::all_of(parts.begin() + 1, parts.end(), [](absl::string_view part) {
-           return ConsistsOf(part, kDigits) &&
-                  (part.size() == 1 || (part.size() == 2 && part[0] < '6'));
-         });
-}
-
-bool LooksLikeInt(absl::string_view text) {
-  text = Unsigned(text);
-  if (absl::ConsumePrefix(&text, "0b")) return ConsistsOf(text, "01_");
-  if (absl::ConsumePrefix(&text, "0x")) return ConsistsOf(text, "0123456789abcdefABCDEF_");
-  if (absl::StartsWith(text, "0")) return ConsistsOf(text, "01234567_");
-  return IsDigitRun(text) || IsBase60(text);
-}
-
-bool LooksLikeFloat(absl::string_view text) {
-  absl::string_view body = Unsigned(text);
-  const bool has_sign = body.size() < text.size();
-  if (IsOneOf(body, {".inf", ".Inf", ".INF"}) || IsOneOf(text, {".nan", ".NaN", ".NAN"})) {
-    return true;
-  }
-  const size_t e = body.find_first_of("eE");
-  const bool has_exponent = e != absl::string_view::npos;
-  bool bare_exponent = false;  // One with no sign, which only OmegaConf allows.
-  if (has_exponent) {
-    const absl::string_view exponent = body.substr(e + 1);
-    if (!ConsistsOf(Unsigned(exponent), kDigits)) return false;
-    bare_exponent = Unsigned(exponent).size() == exponent.size();
-    body = body.substr(0, e);
-  }
-  const size_t point = body.find('.');
-  if (point == absl::string_view::npos) return has_exponent && IsStrictDigitRun(body);
-  const absl::string_view whole = body.substr(0, point);
-  const absl::string_view fraction = body.substr(point + 1);
-  if (whole.empty()) return !has_sign && !bare_exponent && IsDigitRun(fraction);
-  if (!fraction.empty() && !ConsistsOf(fraction, kDigitsAndUnderscore)) return false;
-  if (IsBase60(whole)) return !has_exponent;
-  return bare_exponent ? IsStrictDigitRun(whole) : IsDigitRun(whole);
 }
 
 absl::StatusOr<Value> ReadYamlInt(absl::string_view text) {
@@ -99,16 +44,16 @@ absl::StatusOr<Value> ReadYamlInt(absl::string_view text) {
     base = 16;
   }
   const absl::string_view sign = absl::StartsWith(text, "-") ? "-" : "";
-  std::optional<Value> total;
+  Value total;
   for (const absl::string_view part : absl::StrSplit(digits, ':')) {
     ASSIGN_OR_RETURN(Value number, ParseInt(absl::StrCat(sign, part), base));
-    if (total) {
-      ASSIGN_OR_RETURN(const Value shifted, Calculate(Operator::kMultiply, *total, Value::Int(60)));
+    if (!total.is_null()) {
+      ASSIGN_OR_RETURN(const Value shifted, Calculate(Operator::kMultiply, total, Value::Int(60)));
       ASSIGN_OR_RETURN(number, Calculate(Operator::kAdd, shifted, number));
     }
     total = std::move(number);
   }
-  return std::move(total).value_or(Value());
+  return total;
 }
 
 absl::StatusOr<Value> ReadYamlFloat(absl::string_view text) {
@@ -130,28 +75,23 @@ absl::StatusOr<Value> ReadYamlFloat(absl::string_view text) {
 
 absl::StatusOr<Value> ReadYamlBool(absl::string_view text) {
   const std::string word = absl::AsciiStrToLower(text);
-  if (IsOneOf(word, {"true", "yes", "on"})) return Value::Bool(true);
-  if (IsOneOf(word, {"false", "no", "off"})) return Value::Bool(false);
+  if (word == "true" || word == "yes" || word == "on") return Value::Bool(true);
+  if (word == "false" || word == "no" || word == "off") return Value::Bool(false);
   return Invalid(StringRepr(text) + " is not a bool");
 }
 
-absl::StatusOr<Value> TypePlainScalar(absl::string_view text) {
-  if (text.find_first_of("+-.0123456789") == 0) {
-    if (LooksLikeInt(text)) return ReadYamlInt(text);
-    if (LooksLikeFloat(text)) return ReadYamlFloat(text);
-  } else if (IsOneOf(text, {"", "~", "null", "Null", "NULL"})) {
-    return Value();
-  } else if (IsOneOf(text, {"true", "True", "TRUE", "false", "False", "FALSE", "yes", "Yes", "YES",
-                            "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF"})) {
-    return ReadYamlBool(text);
-  }
+absl::StatusOr<Value> TypePlainScalar(const std::string& text) {
+  if (RE2::FullMatch(text, *kYamlInt)) return ReadYamlInt(text);
+  if (RE2::FullMatch(text, *kYamlFloat)) return ReadYamlFloat(text);
+  if (RE2::FullMatch(text, *kYamlBool)) return ReadYamlBool(text);
+  if (RE2::FullMatch(text, *kYamlNull)) return Value();
   return Value::String(text);
 }
 
 }  // namespace
 
 absl::StatusOr<Value> TypeYamlScalar(absl::string_view tag, absl::string_view text) {
-  if (tag == "?") return TypePlainScalar(text);
+  if (tag == "?") return TypePlainScalar(std::string(text));
   if (tag == "!") return Value::String(text);
   absl::string_view type = tag;
   if (absl::ConsumePrefix(&type, kYamlTagPrefix)) {

@@ -5,7 +5,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -52,8 +51,7 @@ absl::Status CheckCharacters(absl::string_view text, Origin& origin) {
     } else if (code == '[' || code == '{' || code == ',') {
       if (code != ',' && ++open_brackets > kMaxOpenBrackets) return CheckNesting(open_brackets);
       if (open_brackets > 0 && ++punctuation > kMaxPunctuation) {
-        return absl::ResourceExhaustedError(
-            absl::StrCat("more than ", kMaxPunctuation, " items stand in brackets"));
+        return BeyondLimit("more than ", kMaxPunctuation, " items stand in brackets");
       }
     }
   }
@@ -124,9 +122,7 @@ std::string ConsumeBlock(absl::string_view& text, absl::string_view rough) {
 
 absl::StatusOr<YamlSource> YamlSource::Decode(absl::string_view bytes, const Origin& file) {
   if (bytes.size() > kMaxFileBytes) {
-    return Locate(
-        absl::ResourceExhaustedError(absl::StrCat("larger than ", kMaxFileBytes >> 20, " MiB")),
-        file);
+    return Locate(BeyondLimit("larger than ", kMaxFileBytes >> 20, " MiB"), file);
   }
   std::string text = absl::StrReplaceAll(DecodeText(bytes), {{"\r", "\n"}, {"\xC2\x85", "\n"}});
   Origin origin = file;

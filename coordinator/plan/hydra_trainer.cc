@@ -18,7 +18,6 @@
 #include "coordinator/compose/sweep.h"
 #include "coordinator/compose/tree.h"
 #include "coordinator/compose/writer.h"
-#include "coordinator/plan/limits.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/trainer.h"
 #include "coordinator/plan/variants.h"

@@ -85,9 +85,7 @@ compose::Quoting QuotingForTemplate(absl::string_view text) {
 
 void RestorePlaceholders(Value* value, absl::FunctionRef<bool(absl::string_view)> is_placeholder) {
   if (const std::string* name = UnquotedPlaceholder(*value); name && is_placeholder(*name)) {
-    const compose::Origin origin = value->origin();
-    *value = Value::String("{" + *name + "}");
-    value->set_origin(origin);
+    *value = Value::String("{" + *name + "}").WithOrigin(value->origin());
   } else if (value->is_list()) {
     for (Value& item : value->items()) RestorePlaceholders(&item, is_placeholder);
   } else if (value->is_map()) {

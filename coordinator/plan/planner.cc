@@ -1,5 +1,6 @@
 #include "coordinator/plan/planner.h"
 
+#include <csignal>
 #include <memory>
 #include <utility>
 
@@ -9,12 +10,12 @@
 #include "common/base/units.h"
 #include "common/os/files.h"
 #include "common/run/resources.h"
+#include "common/run/validate.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/review.h"
 #include "coordinator/plan/run_directory.h"
-#include "coordinator/plan/stopping.h"
 #include "coordinator/plan/trainer.h"
 #include "coordinator/plan/variants.h"
 
@@ -133,6 +134,17 @@ absl::Status AddSnapshot(const Request& request, Draft* draft) {
 }
 
 }  // namespace
+
+pb::RunSpec DefaultSettings() {
+  pb::RunSpec spec;
+  spec.set_format_version(kRunFormat);
+  spec.mutable_placement()->set_nodes(1);
+  spec.mutable_failure()->set_max_lost(3);
+  spec.mutable_failure()->set_monitor_max_retries(3);
+  spec.mutable_stop()->set_signal(SIGINT);
+  spec.mutable_stop()->set_grace_ms(30'000);
+  return spec;
+}
 
 void SetCheckpointOptions(const Request& request, bool hydra, pb::Variant* variant) {
   VariedValues values;

@@ -27,6 +27,10 @@ struct Draft {
 // Gives the variant's trainer the request's --resume-args and --checkpoint-pattern, if it has them.
 void SetCheckpointOptions(const Request& request, bool hydra, pb::Variant* variant);
 
+// Checks the draft's stopping rule, if it has one, and fills in its defaults. The draft must have
+// its variants.
+absl::Status FillInStoppingRule(const Request& request, Draft* draft);
+
 // Relative paths are from this process's working directory, which is also the seeds'.
 absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware);
 

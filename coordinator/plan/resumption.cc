@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <unordered_set>
-#include <utility>
 
 #include "common/base/status.h"
 #include "common/base/text.h"

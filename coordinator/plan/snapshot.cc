@@ -22,7 +22,6 @@
 #include "common/rundir/layout.h"
 #include "coordinator/plan/git.h"
 #include "coordinator/plan/interrupt.h"
-#include "coordinator/plan/limits.h"
 #include "coordinator/plan/paths.h"
 
 namespace seedbed::plan {
@@ -30,6 +29,9 @@ namespace {
 
 using Entry = Snapshot::Entry;
 
+// docs/sweeps.md states these limits.
+constexpr int64_t kMaxSnapshotBytes = int64_t{512} << 20;
+constexpr size_t kMaxSnapshotEntries = 200'000;
 constexpr char kSnapshotRemedy[] =
     "have git ignore what is not code, or move it under data/, or pass --no-snapshot";
 

@@ -31,7 +31,7 @@ class Snapshot {
                                          const std::string& run_dir,
                                          std::vector<std::string>* warnings);
 
-  // An error, naming the largest paths, above kMaxSnapshotBytes.
+  // An error, naming the largest paths, if there is too much to copy.
   absl::Status CheckSize() const;
 
   // Makes the folder `destination`. Files keep their modes and times. The caller removes what a

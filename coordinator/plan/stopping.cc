@@ -1,4 +1,3 @@
-#include "coordinator/plan/stopping.h"
 
 #include <algorithm>
 #include <string>
@@ -6,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "coordinator/plan/planner.h"
 #include "metrics/read/keys.h"
 #include "metrics/stats/sequential_analysis.h"
 

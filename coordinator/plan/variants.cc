@@ -11,7 +11,6 @@
 #include "common/base/text.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
-#include "coordinator/plan/limits.h"
 #include "coordinator/plan/paths.h"
 
 namespace seedbed::plan {

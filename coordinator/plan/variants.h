@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +10,9 @@
 #include "coordinator/plan/request.h"
 
 namespace seedbed::plan {
+
+// The most that one run may have. docs/sweeps.md states it.
+inline constexpr size_t kMaxVariants = 10'000;
 
 // Reads "NAME=A,B". A comma within brackets or braces divides nothing.
 absl::StatusOr<Axis> ParseAxis(absl::string_view text);
