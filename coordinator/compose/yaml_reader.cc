@@ -314,7 +314,8 @@ absl::StatusOr<Value> LoadYamlFile(const std::string& path) {
 }
 
 absl::StatusOr<Value> ParseOmegaConf(absl::string_view bytes, absl::string_view name) {
-  if (HasUtf16Mark(bytes)) {
+  // Without its mark, UTF-16 still has a NUL among its first bytes.
+  if (HasUtf16Mark(bytes) || absl::StrContains(bytes.substr(0, 4), '\0')) {
     return Invalid(name, ": Hydra cannot read UTF-16; save the file as UTF-8");
   }
   ASSIGN_OR_RETURN(Value config, ReadDocument(bytes, name, {.strict = true}));

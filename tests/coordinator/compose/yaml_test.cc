@@ -28,6 +28,8 @@ TEST(YamlTest, FilesAsPeopleSaveThemReadAsTheCleanOne) {
   EXPECT_EQ(ReadAsJson("# nothing\n"), "{}");
   EXPECT_THAT(std::string(ParseOmegaConf(utf16, "f").status().message()),
               HasSubstr("cannot read UTF-16"));
+  EXPECT_THAT(std::string(ParseOmegaConf(utf16.substr(2), "f").status().message()),
+              HasSubstr("cannot read UTF-16"));
 }
 
 TEST(YamlTest, SlipsAreRefusedWithTheirLine) {
