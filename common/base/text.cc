@@ -40,8 +40,11 @@ std::string FromUtf16(absl::string_view bytes) {
   }
   std::string text;
   for (auto at = units.begin(); at != units.end();) {
+    const auto first = at;
     const char32_t c = boost::locale::utf::utf_traits<char16_t>::decode(at, units.end());
-    AppendUtf8(boost::locale::utf::is_valid_codepoint(c) ? c : kReplacement, &text);
+    const bool valid = boost::locale::utf::is_valid_codepoint(c);
+    if (!valid) at = first + 1;
+    AppendUtf8(valid ? c : kReplacement, &text);
   }
   return text;
 }

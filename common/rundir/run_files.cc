@@ -120,8 +120,10 @@ absl::StatusOr<pb::Run> RunFiles::ParseRecord(bool with_tasks) const {
   }
   parsed.Update(json.ok() ? FromJson(*json, &record) : json.status());
   if (!parsed.ok()) {
-    return Invalid(path, " is damaged (", parsed.message(),
-                   "); remove it, and the record is rebuilt from the seeds' exit records");
+    return Invalid(path, " is damaged (", parsed.message(), "); ",
+                   WasSubmitted()
+                       ? "remove it, and the record is rebuilt from the seeds' exit records"
+                       : "move it aside to read the seeds without it");
   }
   record.set_dir(dir_);
   return record;

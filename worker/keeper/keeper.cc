@@ -38,14 +38,10 @@ namespace {
 // How long a cluster worker waits for NFS to show a new run directory.
 constexpr int64_t kRunDirectoryPatienceMs = 10'000;
 constexpr int64_t kRecheckMs = 50;
-// A task that ends sooner is reported once, not twice.
-constexpr int64_t kAnnounceAfterMs = 5;
 // The built-in monitor's last pass is not cut short by a small --grace; nor, once its seeds have
 // ended, by the usual one.
 constexpr int64_t kHurriedLastPassMs = 30'000;
 constexpr int64_t kLastPassMs = 300'000;
-// Seeds that start with the built-in monitor get the CPUs first; it has nothing to read yet.
-constexpr int64_t kSeedsHeadStartMs = 20;
 constexpr int64_t kExitRecordRetryMs = 5000;
 
 class Keeper {
@@ -71,7 +67,6 @@ class Keeper {
  private:
   // An error means that the task's program never ran.
   absl::Status Try() {
-    if (launch_.command().builtin() && !inbox_.stop()) inbox_.Wait(SteadyMs() + kSeedsHeadStartMs);
     RETURN_IF_ERROR(TakeGpus());
     RETURN_IF_ERROR(AwaitRunDirectory());
     RETURN_IF_ERROR(CheckStillWanted());
@@ -186,6 +181,8 @@ class Keeper {
     attempt_.set_pid(tree.leader());
     attempt_.set_started_at_ms(started_at_ms);
     attempt_.set_checkpoint(invocation.checkpoint);
+    report_.set_phase(pb::AttemptReport::PHASE_RUNNING);
+    inbox_.Report(report_);
 
     // The first node's logs count for a later one too, which often prints nothing itself.
     const TaskFiles first = workspace_.task().Files();
@@ -198,7 +195,7 @@ class Keeper {
         inbox_.RequestStop({.outcome = pb::OUTCOME_TIMED_OUT, .reason = *std::move(reason)});
       }
       if (const std::optional<pb::GpuSample> sample = inbox_.TakeGpuSample()) usage.Add(*sample);
-      return std::min({Announce(start + kAnnounceAfterMs), watchdog.due_at_ms(), usage.Poll()});
+      return std::min(watchdog.due_at_ms(), usage.Poll());
     });
 
     const int64_t wall_ms = SteadyMs() - start;
@@ -241,15 +238,6 @@ class Keeper {
         stop.mode == pb::Stop::MODE_FINISH ? kLastPassMs : kHurriedLastPassMs;
     tree->Stop(stop.signal != 0 ? stop.signal : usual,
                std::max(launch_.stop().grace_ms(), launch_.command().builtin() ? last_pass_ms : 0));
-  }
-
-  // Reports it as running once that is due. Returns when to call again.
-  int64_t Announce(int64_t due_at_ms) {
-    if (report_.phase() == pb::AttemptReport::PHASE_RUNNING) return kNever;
-    if (SteadyMs() < due_at_ms) return due_at_ms;
-    report_.set_phase(pb::AttemptReport::PHASE_RUNNING);
-    inbox_.Report(report_);
-    return kNever;
   }
 
   // Slurm signals a job's processes one by one, so the task may end before our own SIGTERM comes.
