@@ -8,7 +8,7 @@ debian_build=(
   libutf8proc-dev libjs-chart.js rapidjson-dev libboost1.81-dev libgtest-dev libgmock-dev
 )
 debian_test=(chromium fonts-dejavu-core iproute2 man-db systemd tmux zsh)
-debian_test_as_root=(munge slurm-client slurmctld slurmd)
+debian_test_as_root=(bindfs munge slurm-client slurmctld slurmd)
 debian_bench=(iproute2 parallel time wrk)
 debian_fuzz=(clang-19 libclang-rt-19-dev)
 debian_lint=(clang-format-19 clang-tidy-19 shellcheck python3)

@@ -301,6 +301,9 @@ components:
         lacks_scores:
           type: boolean
           description: Present if `reason` is that no seed gave a value of the stopping rule's key.
+        doubt:
+          type: string
+          description: Present if `state` and `counts` may be out of date, and says why.
         waiting_for: { type: string, description: Why its next seed has not started. }
         generation: { type: integer, description: How often it has been resumed. }
         created_at: { $ref: "#/components/schemas/Time" }
