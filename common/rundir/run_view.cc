@@ -1,6 +1,7 @@
 #include "common/rundir/run_view.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/os/files.h"
 #include "common/run/resources.h"
@@ -78,8 +79,12 @@ void RunView::Set(pb::RunRow row) {
 }
 
 void RunView::Set(pb::TaskRow row) {
-  const int id = row.id();
-  tasks_[id] = std::make_shared<const pb::TaskRow>(std::move(row));
+  const std::pair key(row.id(), row.earlier_attempts());
+  tasks_[key] = std::make_shared<const pb::TaskRow>(std::move(row));
+}
+
+auto RunView::RowsOf(int id) const {
+  return std::ranges::subrange(tasks_.lower_bound({id, 0}), tasks_.lower_bound({id + 1, 0}));
 }
 
 RunView RunView::Select(const std::vector<int>& ids) const {
@@ -87,7 +92,7 @@ RunView RunView::Select(const std::vector<int>& ids) const {
   part.plan_ = plan_;
   part.row_ = row_;
   for (const int id : ids) {
-    if (const auto it = tasks_.find(id); it != tasks_.end()) part.tasks_.insert(*it);
+    for (const auto& row : RowsOf(id)) part.tasks_.insert(row);
   }
   return part;
 }
@@ -95,11 +100,19 @@ RunView RunView::Select(const std::vector<int>& ids) const {
 std::vector<int> RunView::TouchedTasks() const {
   std::vector<int> ids;
   ids.reserve(tasks_.size());
-  for (const auto& [id, row] : tasks_) ids.push_back(id);
+  for (const auto& [key, row] : tasks_) {
+    if (row->earlier_attempts() == 0) ids.push_back(row->id());
+  }
   return ids;
 }
 
 pb::Run RunView::Header() const {
+  pb::Run run = SavedHeader();
+  if (!row_->record_trouble().empty()) run.set_waiting_for(row_->record_trouble());
+  return run;
+}
+
+pb::Run RunView::SavedHeader() const {
   pb::Run run;
   run.set_schema_version(kRecordSchema);
   run.set_id(spec().id());
@@ -143,10 +156,10 @@ pb::Task RunView::Task(int id) const {
     task.set_index(entry.index);
   }
   PlaceTask(place.VariantDir(), &task);
-  if (const auto it = tasks_.find(id); it != tasks_.end()) {
-    task.set_state(it->second->state());
-    *task.mutable_attempts() = it->second->attempts();
-    if (AwaitsSetup(*it->second)) task.set_waiting_for("--setup");
+  for (const auto& [key, row] : RowsOf(id)) {
+    task.set_state(row->state());
+    task.mutable_attempts()->MergeFrom(row->attempts());
+    if (AwaitsSetup(*row)) task.set_waiting_for("--setup");
   }
   task.set_state(EffectiveState(task.state(), entry, *row_));
   if (task.state() == pb::STATE_PENDING) task.set_waiting_for(WaitingFor(entry));

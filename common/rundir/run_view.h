@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "common/run/outcome.h"
@@ -35,6 +36,7 @@ class RunView {
   // The new plan may only add batches.
   void Set(std::shared_ptr<const Plan> plan) { plan_ = std::move(plan); }
   void Set(pb::RunRow row);
+  // A task's rows come in the order of their `earlier_attempts`.
   void Set(pb::TaskRow row);
 
   // A copy that can render only the header and those tasks.
@@ -47,14 +49,18 @@ class RunView {
   pb::Run Header() const;
   pb::Task Task(int id) const;
   pb::Run Record() const;
+  // The header for run.json, which does not say that it cannot be written.
+  pb::Run SavedHeader() const;
 
  private:
   RunView() = default;
+  auto RowsOf(int id) const;
   std::string WaitingFor(const RosterEntry& entry) const;
 
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<const pb::RunRow> row_;
-  std::map<int, std::shared_ptr<const pb::TaskRow>> tasks_;
+  // By task id and `earlier_attempts`.
+  std::map<std::pair<int, int>, std::shared_ptr<const pb::TaskRow>> tasks_;
 };
 
 // Sets the task's `command`.

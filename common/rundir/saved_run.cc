@@ -22,7 +22,7 @@ void RenderTasks(const pb::Run& header, int count, absl::FunctionRef<pb::Task(in
 void RenderRecord(const RunView& view, absl::FunctionRef<void(absl::string_view)> write) {
   const Roster& roster = view.plan().roster;
   RenderTasks(
-      view.Header(), roster.size(), [&](int at) { return view.Task(roster.IdAt(at)); }, write);
+      view.SavedHeader(), roster.size(), [&](int at) { return view.Task(roster.IdAt(at)); }, write);
 }
 
 std::string RecordText(const pb::Run& run) {

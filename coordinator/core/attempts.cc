@@ -133,7 +133,11 @@ void Attempts::SendStop(int id, int node_rank) {
 }
 
 void Attempts::WatchLease(const pb::AttemptKey& key) {
-  leases_.Add(key, run_.spec().dir());
+  TaskFiles files = TaskPlace(run_.spec(), run_.roster()[key.task()]).Files();
+  files.stdout_path = PathForNode(key.node_rank(), files.stdout_path);
+  files.stderr_path = PathForNode(key.node_rank(), files.stderr_path);
+  if (run_.Task(key.task()).parts_size() > 1) files.dir.clear();
+  leases_.Add({.key = key, .run_dir = run_.spec().dir(), .files = std::move(files)});
   StopByLease(key);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/os/environment.h"
+#include "common/rundir/layout.h"
 #include "common/rundir/run_view.h"
 #include "seedbed/v1/runs.pb.h"
 
@@ -18,6 +19,8 @@ struct Submitted {
   Environment environment;
   // See SubmitRequest.previous.
   std::vector<pb::Task> previous;
+  // See SubmitRequest.nonce.
+  std::string nonce;
 };
 
 // `request.run` is a whole id.
@@ -44,6 +47,14 @@ struct Finalized {
   int generation = 0;
 };
 
+// The run's record cannot be written; with no `trouble`, it can again. The trouble is shown as
+// Run.waiting_for, so it should read well after "waiting for". It outlasts Finalized.
+struct RecordTroubled {
+  std::string run_id;
+  int generation = 0;
+  std::string trouble;
+};
+
 // A stream opens with Hello, carries the worker's other messages, and closes.
 struct WorkerJoined {
   pb::Hello hello;
@@ -66,6 +77,8 @@ struct LeaseChecked {
   std::string content;
   bool revoked = false;
   std::optional<pb::AttemptReport> exit_record;
+  // Why the run directory could not be seen. The check then proves nothing.
+  std::string trouble;
 };
 
 // The batch system says that this job is over. Counts only for workers that are not connected.
@@ -78,9 +91,9 @@ struct AllocationNoted {
   std::string note;
 };
 
-using Event =
-    std::variant<Submitted, CancelRequested, Decided, Finalized, WorkerJoined, WorkerSaid,
-                 WorkerDisconnected, WorkerManaged, LeaseChecked, AllocationEnded, AllocationNoted>;
+using Event = std::variant<Submitted, CancelRequested, Decided, Finalized, RecordTroubled,
+                           WorkerJoined, WorkerSaid, WorkerDisconnected, WorkerManaged,
+                           LeaseChecked, AllocationEnded, AllocationNoted>;
 
 struct RunChange {
   std::shared_ptr<const Plan> plan;
@@ -91,7 +104,10 @@ struct RunChange {
   // Given with `is_new`.
   Environment environment;
   pb::RunRow row;
+  // A task's rows are in the order of their `earlier_attempts`.
   std::vector<pb::TaskRow> tasks;
+  // The run's tasks and retries, to which the length of its record is proportional.
+  int64_t record_size = 0;
 };
 
 // What has changed in the scheduler's state. A whole state is given as the changes from an empty
@@ -118,6 +134,9 @@ struct LeaseCheck {
   pb::AttemptKey key;
   std::string run_dir;
   bool revoke = false;
+  // What only this part's trainer writes, so that a change in it is a sign of life. `dir` is empty
+  // where the attempt spans workers, which share that folder.
+  TaskFiles files;
 };
 
 // `changes` must be durable before any of the rest is acted on. A message may be lost if its

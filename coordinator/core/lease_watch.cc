@@ -10,9 +10,10 @@ LeaseWatch::LeaseWatch(int64_t timeout_ms)
     : timeout_ms_(timeout_ms),
       interval_ms_(timeout_ms == 0 ? 0 : std::clamp<int64_t>(timeout_ms / 8, 10, 10'000)) {}
 
-void LeaseWatch::Add(const pb::AttemptKey& key, const std::string& run_dir) {
+void LeaseWatch::Add(LeaseCheck check) {
   if (timeout_ms_ == 0) return;
-  leases_.try_emplace(KeyName(key), Lease{.check = {key, run_dir}, .patience_ms = timeout_ms_});
+  const std::string name = KeyName(check.key);
+  leases_.try_emplace(name, Lease{.check = std::move(check), .patience_ms = timeout_ms_});
   next_wake_ms_ = 0;
 }
 
@@ -44,6 +45,7 @@ LeaseWatch::Finding LeaseWatch::OnChecked(int64_t now_ms, const LeaseChecked& ev
   const auto it = leases_.find(KeyName(event.key));
   if (it == leases_.end()) return Finding::kNothing;
   if (event.exit_record) return Finding::kExited;
+  if (!event.trouble.empty()) return Finding::kNothing;
   Lease& lease = it->second;
   // A long gap between two readings means that the coordinator or the file server stalled, so it
   // does not count against the keeper.

@@ -21,7 +21,7 @@ class LeaseWatch {
   int64_t interval_ms() const { return interval_ms_; }
 
   // Does nothing if the lease is watched already.
-  void Add(const pb::AttemptKey& key, const std::string& run_dir);
+  void Add(LeaseCheck check);
   bool Has(const pb::AttemptKey& key) const;
   size_t size() const { return leases_.size(); }
   void Remove(const pb::AttemptKey& key);

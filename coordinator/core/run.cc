@@ -191,7 +191,8 @@ std::optional<RunChange> Run::TakeChange() {
   RunChange change{.plan = plan_,
                    .is_new = std::exchange(is_new_, false),
                    .grew = std::exchange(grew_, false),
-                   .row = row_};
+                   .row = row_,
+                   .record_size = roster().size()};
   if (change.is_new) change.environment = environment_;
   for (const int id : std::exchange(changed_tasks_, {})) change.tasks.push_back(tasks_.at(id));
   return change;

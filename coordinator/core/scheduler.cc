@@ -123,6 +123,15 @@ absl::Status Scheduler::On(const Finalized& event) {
   return absl::OkStatus();
 }
 
+absl::Status Scheduler::On(const RecordTroubled& event) {
+  Run* run = FindRun(event.run_id);
+  if (run != nullptr && run->spec().generation() == event.generation &&
+      run->row().record_trouble() != event.trouble) {
+    run->EditRow().set_record_trouble(event.trouble);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Scheduler::On(const AllocationNoted& event) {
   Run* run = FindRun(event.run_id);
   if (run != nullptr && run->row().allocation_note() != event.note) {

@@ -51,6 +51,7 @@ class Scheduler {
   absl::Status On(const CancelRequested& event);
   absl::Status On(const Decided& event);
   absl::Status On(const Finalized& event);
+  absl::Status On(const RecordTroubled& event);
   absl::Status On(const WorkerJoined& event);
   absl::Status On(const WorkerSaid& event);
   absl::Status On(const WorkerDisconnected& event);

@@ -58,7 +58,7 @@ void Recorder::Observe(const core::Effects& effects) {
     }
     const bool urgent = change.is_new || change.grew || HasEnded(change.row.state());
     progress_.try_emplace(id);
-    const int64_t pause_ms = kShortestPauseMs + change.plan->roster.size();
+    const int64_t pause_ms = kShortestPauseMs + change.record_size;
     executor_.Schedule(id, urgent ? 0 : pause_ms, [this, id] { Record(id); });
   }
 }

@@ -16,6 +16,8 @@ constexpr size_t kRunsInStatus = 100;
 
 int PageSize(int asked, int usual) { return asked <= 0 ? usual : std::min(asked, 10 * usual); }
 
+bool IsWithheld(const pb::RunRow& row) { return HasEnded(row.state()) && !row.finalized(); }
+
 }  // namespace
 
 void PoolView::Apply(const core::Changes& changes) {
@@ -188,7 +190,8 @@ absl::StatusOr<PoolView::News> PoolView::AwaitNews(Cursor* cursor, int64_t timeo
     entry = it == runs_.end() ? nullptr : &it->second;
     if (entry == nullptr || closed_) return true;
     const pb::RunRow& row = entry->view.row();
-    return entry->version != cursor->version && (row.finalized() || !HasEnded(row.state()));
+    return entry->version != cursor->version &&
+           (!IsWithheld(row) || row.record_trouble() != cursor->record_trouble);
   });
   if (!any) return absl::DeadlineExceededError("nothing has changed");
   if (entry == nullptr) return NoSuchRun(cursor->id);
@@ -212,9 +215,21 @@ absl::StatusOr<PoolView::News> PoolView::AwaitNews(Cursor* cursor, int64_t timeo
   // As in the record, monitors come last.
   std::rotate(ids.begin(), std::lower_bound(ids.begin(), ids.end(), roster.first_seed()),
               ids.end());
-  *cursor = {cursor->id,        entry->submission, entry->version,
-             entry->log.size(), roster.size(),     view.row().stopped()};
-  return News{all ? view : view.Select(ids), std::move(ids)};
+  *cursor = {cursor->id,
+             entry->submission,
+             entry->version,
+             entry->log.size(),
+             roster.size(),
+             view.row().stopped(),
+             view.row().record_trouble()};
+  News news{all ? view : view.Select(ids), std::move(ids)};
+  if (IsWithheld(view.row())) {
+    pb::RunRow row = view.row();
+    row.set_state(pb::STATE_RUNNING);
+    row.clear_ended_at_ms();
+    news.view.Set(std::move(row));
+  }
+  return news;
 }
 
 void PoolView::Pause(const Cursor& cursor, int64_t ms) const {

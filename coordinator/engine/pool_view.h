@@ -46,6 +46,7 @@ class PoolView {
     size_t logged = 0;
     int tasks = 0;
     bool stopped = false;
+    std::string record_trouble;
   };
   struct News {
     RunView view;
@@ -53,7 +54,8 @@ class PoolView {
     std::vector<int> ids;
   };
   // Waits for a change, and moves the cursor past it. A final state is withheld until the run is
-  // finalized. kDeadlineExceeded if nothing happened; kUnavailable after Close.
+  // finalized: until then only trouble with its record is news, and shows it as still running.
+  // kDeadlineExceeded if nothing happened; kUnavailable after Close.
   absl::StatusOr<News> AwaitNews(Cursor* cursor, int64_t timeout_ms) const;
   // Lets changes gather, but returns as soon as that run is finalized.
   void Pause(const Cursor& cursor, int64_t ms) const;
