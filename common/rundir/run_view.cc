@@ -133,7 +133,11 @@ pb::Run RunView::SavedHeader() const {
     record->set_dir(JoinPath(spec().dir(), variant.folder()));
     record->set_group(variant.group());
     *record->mutable_resources() = variant.resources();
+    *record->mutable_coordinates() = variant.coordinates();
   }
+  run.set_by(spec().by());
+  run.set_paired(spec().paired());
+  run.set_batches(spec().batches_size());
   *run.mutable_monitor_keys() = spec().monitor_keys();
   *run.mutable_metrics_from() = spec().metrics_from();
   if (spec().has_stopping_rule()) *run.mutable_stopping_rule() = spec().stopping_rule();

@@ -334,6 +334,9 @@ components:
         metrics_from: { $ref: "#/components/schemas/Strings" }
         stopping_rule: { type: object, description: Under --until-decided or --until-ci. }
         verdicts: { type: array, items: { type: object }, description: What that rule found. }
+        by: { type: string, description: The axis whose values are different problems. }
+        paired: { type: boolean, description: Tests go by each seed's difference. }
+        batches: { type: integer, description: "1, and one more each time that seeds were added." }
         tasks: { type: array, items: { $ref: "#/components/schemas/Task" } }
         next_page_token: { type: string, description: Only where its tasks were asked for. }
     Task:

@@ -248,6 +248,9 @@ class HydraTrainer : public Trainer {
     for (const compose::SweepPoint& point : points) {
       const std::string name = absl::StrJoin(point.swept, ",", absl::PairFormatter("="));
       VariantRequest narrowed = Combine(variant, {.name = RevealPlaceholders(name)});
+      for (const auto& [key, value] : point.swept) {
+        narrowed.coordinates.emplace_back(key, RevealPlaceholders(value));
+      }
       for (size_t i = 0; i < point.overrides.size(); ++i) {
         narrowed.overrides[i] = RevealPlaceholders(EscapePlaceholders(point.overrides[i]));
       }

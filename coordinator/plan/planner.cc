@@ -112,6 +112,11 @@ absl::Status AddVariant(const Request& request, const VariantRequest& wanted,
     kept.set_name(name);
     kept.set_value(value);
   }
+  for (const auto& [axis, value] : wanted.coordinates) {
+    pb::Coordinate& kept = *variant.add_coordinates();
+    kept.set_axis(Printable(axis));
+    kept.set_value(Printable(value));
+  }
   SetCheckpointOptions(request, spec.hydra(), &variant);
   if (request.monitor) AddMonitor(request, wanted.values, recipe, spec, &variant);
   if (recipe.diffusion_policy) spec.set_diffusion_policy(true);

@@ -26,6 +26,8 @@ using VariedValues = std::vector<std::pair<std::string, std::string>>;
 struct VariantRequest {
   std::string name;
   VariedValues values;
+  // Each axis, and the variant's value on it.
+  std::vector<std::pair<std::string, std::string>> coordinates;
   // Appended to the command.
   std::vector<std::string> args;
   // NAME=VALUE.

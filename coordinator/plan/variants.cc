@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/run/coordinates.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
 #include "coordinator/plan/paths.h"
@@ -65,6 +66,7 @@ absl::StatusOr<Axis> ParseAxis(absl::string_view text) {
 VariantRequest Combine(VariantRequest base, const VariantRequest& more) {
   absl::StrAppend(&base.name, base.name.empty() || more.name.empty() ? "" : ",", more.name);
   base.values.insert(base.values.end(), more.values.begin(), more.values.end());
+  base.coordinates.insert(base.coordinates.end(), more.coordinates.begin(), more.coordinates.end());
   base.args.insert(base.args.end(), more.args.begin(), more.args.end());
   base.settings.insert(base.settings.end(), more.settings.begin(), more.settings.end());
   AppendReplacing(more.env, &base.env);
@@ -95,12 +97,16 @@ absl::StatusOr<std::vector<VariantRequest>> ExpandVariants(const Request& reques
   RETURN_IF_ERROR(CheckRunSize(count, request.seeds.size()));
 
   std::vector<VariantRequest> variants = request.variants;
+  for (VariantRequest& variant : variants) {
+    if (!variant.name.empty()) variant.coordinates = {{kNamedAxis, variant.name}};
+  }
   for (const Axis& axis : request.axes) {
     std::vector<VariantRequest> product;
     for (const VariantRequest& variant : variants) {
       for (const std::string& value : axis.values) {
-        product.push_back(
-            Combine(variant, {.name = axis.name + "=" + value, .values = {{axis.name, value}}}));
+        product.push_back(Combine(variant, {.name = axis.name + "=" + value,
+                                            .values = {{axis.name, value}},
+                                            .coordinates = {{axis.name, value}}}));
       }
     }
     variants = std::move(product);
