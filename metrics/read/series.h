@@ -7,9 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
-
 namespace seedbed::metrics {
 
 struct Point {
@@ -48,21 +45,5 @@ struct Series {
 
 // Series by key. None is null or empty.
 using SeriesMap = std::map<std::string, const Series*, std::less<>>;
-
-// How a series becomes the one number that stands for its seed.
-struct Reduction {
-  enum class Kind : uint8_t { kLast, kMax, kMin, kMeanLast };
-
-  // Accepts `last`, `max`, `min` and `mean-last:N`.
-  static absl::StatusOr<Reduction> Parse(absl::string_view text);
-  std::string Name() const;
-
-  Kind kind = Kind::kLast;
-  int count = 1;  // The N of mean-last.
-};
-
-// Requires a point. `max` and `min` pass over NaN; `last` and `mean-last` give
-// NaN for a seed that ended in it, rather than an older value.
-double Reduce(const Series& series, Reduction reduction = {});
 
 }  // namespace seedbed::metrics

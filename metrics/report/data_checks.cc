@@ -58,7 +58,7 @@ Caution FindNotFinite(const Seeds& seeds, const std::string& key) {
   for (const SeedSummary& seed : seeds) {
     const SeriesSummary* series = seed.Find(key);
     if (series == nullptr) continue;
-    if (!std::isfinite(series->value)) {
+    if (series->score && !std::isfinite(series->score->value)) {
       found.push_back(absl::StrCat(SeedLabel(*seed.task), ", which is left out for it"));
     } else if (series->first_step_not_finite) {
       found.push_back(
@@ -95,14 +95,15 @@ Caution FindUnequalEnds(const Seeds& seeds, const std::string& key) {
                       SeedLabel(*last.second->task), " at ", last.first);
 }
 
-Caution FindFlattery(const Seeds& seeds, const std::string& key, Reduction reduction) {
+Caution FindFlattery(const Seeds& seeds, const std::string& key, const Reduction& reduction) {
   std::vector<double> best;
   std::vector<double> last;
   for (const SeedSummary& seed : seeds) {
     const SeriesSummary* series = seed.Find(key);
-    if (series == nullptr || !std::isfinite(series->value) || !std::isfinite(series->last))
+    if (series == nullptr || !series->score || !std::isfinite(series->score->value) ||
+        !std::isfinite(series->last))
       continue;
-    best.push_back(series->value);
+    best.push_back(series->score->value);
     last.push_back(series->last);
   }
   if (best.empty()) return std::nullopt;
@@ -132,7 +133,7 @@ Caution FindResumed(const Seeds& seeds) {
 }  // namespace
 
 std::vector<std::string> CheckData(const Seeds& seeds, const std::vector<std::string>& keys,
-                                   Reduction reduction) {
+                                   const Reduction& reduction) {
   std::vector<std::string> cautions;
   const auto add = [&](const Caution& caution) {
     if (caution) cautions.push_back(*caution);

@@ -124,7 +124,8 @@ class ReportBuilder {
   }
 
   SeedSummary ReadSeed(const pb::Run& run, const pb::Task& seed) {
-    ReadOptions read = {.keys = asked_, .patterns = options_.patterns};
+    ReadOptions read = {.keys = report_.reduction.KeysToRead(asked_),
+                        .patterns = options_.patterns};
     if (read.patterns.empty()) AppendNew(run.metrics_from(), read.patterns);
     TaskFiles files = TaskFiles::Of(seed);
     files.fs = options_.fs;
@@ -133,7 +134,7 @@ class ReportBuilder {
     metrics.Poll(writer);
     SeedSummary summary = {.task = &seed, .rewound = metrics.rewinds() > 0};
     for (const auto& [key, series] : metrics.series())
-      summary.series[key] = SummarizeSeries(*series, options_);
+      summary.series[key] = SummarizeSeries(*series, options_, metrics.series());
     for (std::string& key : metrics.KeysSeen()) seen_.insert(std::move(key));
     for (std::string& warning : metrics.TakeWarnings()) {
       if (++file_warnings_ <= kMaxFileWarnings) report_.warnings.push_back(std::move(warning));

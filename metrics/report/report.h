@@ -12,6 +12,7 @@
 #include "metrics/read/series.h"
 #include "metrics/report/runs.h"
 #include "metrics/stats/curves.h"
+#include "metrics/stats/reduction.h"
 #include "metrics/stats/statistics.h"
 
 namespace seedbed::metrics {

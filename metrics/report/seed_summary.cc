@@ -13,8 +13,9 @@ const SeriesSummary* SeedSummary::Find(const std::string& key) const {
   return found == series.end() ? nullptr : &found->second;
 }
 
-SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options) {
-  SeriesSummary summary = {.value = Reduce(series, options.reduction.value_or(Reduction())),
+SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options,
+                              const SeriesMap& seed) {
+  SeriesSummary summary = {.score = Reduce(series, options.reduction.value_or(Reduction()), seed),
                            .last = series.Latest(),
                            .last_point = series.points.back(),
                            .step_key = series.step_key};
@@ -51,8 +52,8 @@ MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::str
       metric.curves.push_back(series->curve);
       samples.push_back(series->samples);
     }
-    if (!std::isfinite(series->value)) continue;
-    metric.values.push_back(series->value);
+    if (!series->score || !std::isfinite(series->score->value)) continue;
+    metric.values.push_back(series->score->value);
     metric.seeds.push_back(seed.task->name());
     if (seed.task->has_seed()) metric.seed_numbers.push_back(seed.task->seed());
   }

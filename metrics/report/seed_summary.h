@@ -14,7 +14,7 @@
 namespace seedbed::metrics {
 
 struct SeriesSummary {
-  double value = 0;  // Reduced.
+  std::optional<Point> score;  // From Reduce().
   double last = 0;
   double sum = 0;
   Point last_point;
@@ -34,7 +34,9 @@ struct SeedSummary {
   bool rewound = false;
 };
 
-SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options);
+// `seed` has all of the seed's series, which the reduction may need.
+SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options,
+                              const SeriesMap& seed = {});
 
 // `key` across those of `seeds` that have it. `curve_points` is what SummarizeSeries had.
 MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::string& key,
@@ -44,7 +46,8 @@ MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::str
 // each: identical curves, NaN, missing values, unequal lengths, resumes, and a
 // best value that flatters. `keys` has the most important first.
 std::vector<std::string> CheckData(const std::vector<SeedSummary>& seeds,
-                                   const std::vector<std::string>& keys, Reduction reduction);
+                                   const std::vector<std::string>& keys,
+                                   const Reduction& reduction);
 
 bool IsTimingKey(absl::string_view key);
 

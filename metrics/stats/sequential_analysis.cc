@@ -7,7 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "metrics/read/series.h"
+#include "metrics/stats/reduction.h"
 
 namespace seedbed::sequential {
 namespace {

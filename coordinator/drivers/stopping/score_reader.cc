@@ -10,7 +10,7 @@
 #include "common/rundir/layout.h"
 #include "coordinator/drivers/stopping/readings.h"
 #include "metrics/read/seed_metrics.h"
-#include "metrics/read/series.h"
+#include "metrics/stats/reduction.h"
 
 namespace seedbed::sequential {
 
@@ -45,20 +45,23 @@ bool ScoreReader::ReadSeed(const RunView& run, int id, bool last_try) {
     return leave_out(state == pb::STATE_FAILED ? "failed" : "was cancelled");
   }
 
-  metrics::SeedMetrics seed(
-      place.Files(),
-      {.keys = {rule.key()}, .patterns = {spec.metrics_from().begin(), spec.metrics_from().end()}});
+  const metrics::Reduction reduction =
+      metrics::Reduction::Parse(rule.reduce()).value_or(metrics::Reduction());
+  metrics::SeedMetrics seed(place.Files(),
+                            {.keys = reduction.KeysToRead({rule.key()}),
+                             .patterns = {spec.metrics_from().begin(), spec.metrics_from().end()}});
   seed.Poll(metrics::Writer::kSucceeded);
   const metrics::Series* series = seed.Find(rule.key());
-  if (series == nullptr) {
+  const std::optional<metrics::Point> score =
+      series == nullptr ? std::nullopt : metrics::Reduce(*series, reduction, seed.series());
+  if (!score) {
     if (!last_try) return false;
     for (const std::string& key : seed.KeysSeen()) readings_.other_keys.insert(key);
-    return leave_out("logged no " + rule.key());
+    return leave_out(series == nullptr ? "logged no " + rule.key()
+                                       : "has no " + reduction.InWords());
   }
-  const double score = metrics::Reduce(
-      *series, metrics::Reduction::Parse(rule.reduce()).value_or(metrics::Reduction()));
-  if (!std::isfinite(score)) return leave_out(absl::StrCat("gave ", score));
-  readings_.scores[entry.variant][entry.index] = score;
+  if (!std::isfinite(score->value)) return leave_out(absl::StrCat("gave ", score->value));
+  readings_.scores[entry.variant][entry.index] = score->value;
   return true;
 }
 

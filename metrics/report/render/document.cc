@@ -89,24 +89,9 @@ void AddTable(Table table, const Report& report, Document& document) {
   document.tables.push_back(std::move(table));
 }
 
-std::string ReductionInWords(metrics::Reduction reduction) {
-  switch (reduction.kind) {
-    case metrics::Reduction::Kind::kLast:
-      return "last value";
-    case metrics::Reduction::Kind::kMax:
-      return "highest value";
-    case metrics::Reduction::Kind::kMin:
-      return "lowest value";
-    case metrics::Reduction::Kind::kMeanLast:
-      break;
-  }
-  return absl::StrCat("mean of its last ", Count(reduction.count, "value"));
-}
-
 Table StatisticsTable(const Report& report, const std::vector<std::string>& keys) {
   Table table = {
-      .caption =
-          absl::StrCat("Across seeds, from each seed's ", ReductionInWords(report.reduction)),
+      .caption = absl::StrCat("Across seeds, from each seed's ", report.reduction.InWords()),
       .header = {"metric", "variant", "n", "mean", "std", "95% interval", "median", "IQM"},
       .name_columns = 2};
   for (const std::string& key : keys) {

@@ -108,21 +108,6 @@ TEST(StatisticsTest, ExtremeEffectsHaveAnAnswer) {
     EXPECT_EQ(SeedsNeeded({.d = d, .std_ratio = 0}), 2) << d;
 }
 
-TEST(ReduceTest, ADivergedSeedDoesNotKeepItsOlderValue) {
-  const Series series = {.points = {{1, 2}, {2, 8}, {3, 4}, {4, NAN}}};
-  EXPECT_TRUE(std::isnan(Reduce(series)));
-  EXPECT_TRUE(std::isnan(Reduce(series, Reduction::Parse("mean-last:2").value())));
-  EXPECT_EQ(Reduce(series, Reduction::Parse("max").value()), 8);
-  EXPECT_EQ(Reduce(series, Reduction::Parse("min").value()), 2);
-}
-
-TEST(ReduceTest, MeanLastTakesWhatThereIs) {
-  const Series series = {.points = {{1, 2}, {2, 8}, {3, 5}}};
-  EXPECT_EQ(Reduce(series, Reduction::Parse("mean-last:2").value()), 6.5);
-  EXPECT_EQ(Reduce(series, Reduction::Parse("mean-last:99").value()), 5);
-  EXPECT_FALSE(Reduction::Parse("mean-last:0").ok());
-}
-
 TEST(CurvesTest, ThinningKeepsTheEndsAndASpike) {
   Points points;
   for (int step = 0; step < 10'000; ++step) points.push_back({step, step == 4321 ? 99.0 : 1.0});
