@@ -72,17 +72,45 @@ bool TooManySplits(size_t total, size_t chosen) {
   return splits > kMaxSplits;
 }
 
-// Calls `visit` with `sum` plus the sum of each choice of `count` values.
-template <typename Visit>
-void ForEachChoice(Sample values, size_t count, double sum, const Visit& visit) {
-  if (count == 0) {
-    visit(sum);
-    return;
+// At [k], in rising order, the sum of each choice of k values, for k up to `most`.
+std::vector<std::vector<double>> SumsOfChoices(Sample values, size_t most) {
+  std::vector<std::vector<double>> sums(most + 1);
+  sums[0] = {0};
+  for (const double value : values) {
+    for (size_t k = most; k > 0; --k) {
+      for (const double sum : sums[k - 1]) sums[k].push_back(sum + value);
+    }
   }
-  for (size_t i = 0; i + count <= values.size(); ++i) {
-    ForEachChoice(values.subspan(i + 1), count - 1, sum + values[i], visit);
-  }
+  for (std::vector<double>& of_size : sums) std::sort(of_size.begin(), of_size.end());
+  return sums;
 }
+
+// Counts the choices of `count` values by their sums. It pairs the choices from one half with those
+// from the other, and so lists 2,000 sums for 10 of 20 values, not 185,000.
+class ChoiceCounter {
+ public:
+  ChoiceCounter(Sample values, size_t count)
+      : left_(SumsOfChoices(values.first(values.size() / 2), count)),
+        right_(SumsOfChoices(values.subspan(values.size() / 2), count)) {}
+
+  int64_t Below(double limit) const {
+    int64_t choices = 0;
+    for (size_t k = 0; k < left_.size(); ++k) {
+      const std::vector<double>& rest = right_[right_.size() - 1 - k];
+      size_t fitting = rest.size();
+      for (const double sum : left_[k]) {
+        while (fitting > 0 && sum + rest[fitting - 1] >= limit) --fitting;
+        choices += static_cast<int64_t>(fitting);
+      }
+    }
+    return choices;
+  }
+  int64_t UpTo(double limit) const { return Below(std::nextafter(limit, HUGE_VAL)); }
+
+ private:
+  std::vector<std::vector<double>> left_;
+  std::vector<std::vector<double>> right_;
+};
 
 }  // namespace
 
@@ -150,23 +178,20 @@ std::optional<Permutation> PermutationTest(Sample a, Sample b) {
   if (a.size() < 2 || TooManySplits(a.size() + b.size(), a.size())) return std::nullopt;
   std::vector<double> pooled(a.begin(), a.end());
   pooled.insert(pooled.end(), b.begin(), b.end());
-  const double total = std::accumulate(pooled.begin(), pooled.end(), 0.0);
-  const auto difference = [&](double sum) {
-    return (sum / SizeOf(a)) - ((total - sum) / SizeOf(b));
-  };
-  const double observed = difference(std::accumulate(a.begin(), a.end(), 0.0));
-  const double tolerance = RoundingTolerance(a, b);
+  // The means differ in step with how far the smaller group's sum is from its share of the total.
+  const double share = MeanOf(pooled) * SizeOf(a);
+  const double observed = std::accumulate(a.begin(), a.end(), 0.0);
+  if (!std::isfinite(share) || !std::isfinite(observed)) return std::nullopt;
+  const double tolerance = RoundingTolerance(a, b) * SizeOf(a);
+  const double distance = std::abs(observed - share) - tolerance;
+  const ChoiceCounter choices(pooled, a.size());
 
-  Permutation result;
-  int64_t at_least = 0;
-  int64_t at_most = 0;
-  ForEachChoice(pooled, a.size(), 0, [&](double sum) {
-    const double dealt = difference(sum);
-    ++result.splits;
-    if (std::abs(dealt) >= std::abs(observed) - tolerance) ++result.as_extreme;
-    if (dealt >= observed - tolerance) ++at_least;
-    if (dealt <= observed + tolerance) ++at_most;
-  });
+  Permutation result = {.splits = choices.Below(HUGE_VAL)};
+  const int64_t less_extreme =
+      distance > 0 ? choices.Below(share + distance) - choices.UpTo(share - distance) : 0;
+  result.as_extreme = result.splits - std::max<int64_t>(less_extreme, 0);
+  const int64_t at_least = result.splits - choices.Below(observed - tolerance);
+  const int64_t at_most = choices.UpTo(observed + tolerance);
   const auto splits = static_cast<double>(result.splits);
   result.p = static_cast<double>(result.as_extreme) / splits;
   result.p_doubled_tail =
