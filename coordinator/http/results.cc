@@ -90,6 +90,8 @@ Json SeedJson(const pb::Task& task, const metrics::SeedSummary& summary,
                       {"progress", ProgressJson(task)}};
 }
 
+}  // namespace
+
 // One run's curves and progress bars. Each call reads only what was written since the last, and of
 // a seed that has ended it keeps only what is drawn. Not thread-safe.
 class SeriesReader {
@@ -194,8 +196,6 @@ class SeriesReader {
   std::map<int, Seed> seeds_;
   size_t next_ = 0;
 };
-
-}  // namespace
 
 struct Results::Memory {
   int64_t used_at_ms = 0;

@@ -13,7 +13,7 @@
 #include "common/base/version.h"
 #include "common/os/files.h"
 #include "common/rpc/channel.h"
-#include "common/rundir/layout.h"
+#include "common/rundir/run_writer.h"
 #include "seedbed/v1/runs.grpc.pb.h"
 #include "seedbed/v1/workers.grpc.pb.h"
 #include "tests/coordinator/core/specs.h"
@@ -63,7 +63,7 @@ class Bench {
     *submit.mutable_spec() = MakeSpec({.seeds = tasks});
     submit.mutable_spec()->set_dir(box_.Path("run"));
     submit.add_environment("PADDING=" + std::string(2000, 'x'));
-    MarkRunDirectory(box_.Path("run"), "r").IgnoreError();
+    RunWriter(box_.Path("run")).Mark("r").IgnoreError();
     Time("submitted, with run.json", [&] { Call(&pb::Runs::Stub::Submit, submit); });
     std::printf("%-32s %8ld bytes\n", "peak memory for a queued task",
                 (PeakBytes() - empty_bytes) / tasks);

@@ -68,6 +68,7 @@ TEST(TextTest, OnlyAByteOrderMarkMeansUtf16) {
   EXPECT_EQ(DecodeText("\xFE\xFF\0x\xD8\x3D\xDE\x00"s), "x😀");
   EXPECT_EQ(DecodeText("\xFF\xFE"), "");
   EXPECT_EQ(DecodeText("\xFF\xFE\x00\xDEx\0\x3D\xD8"s), "\uFFFDx\uFFFD");
+  EXPECT_EQ(DecodeText("\xFF\xFE\x3D\xD8x\0"s), "\uFFFDx");
   EXPECT_EQ(DecodeText("x\0y\0"s), "x\0y\0"s);
   EXPECT_EQ(DecodeText("caf\xE9"), "caf\xE9");
 }

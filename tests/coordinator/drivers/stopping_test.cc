@@ -74,6 +74,7 @@ TEST_F(Stopping, AClearCaseStopsEarly) {
   EXPECT_EQ(Verdict()["result"], Json("better"));
   EXPECT_EQ(Verdict()["seeds"], Json(6));
   EXPECT_EQ(Record()["tasks"].at(11)["seed"], Json(6));
+  EXPECT_EQ(box_.ReadJson("run/plan.json")["tasks"].at(11)["seed"], Json(6));
   const Json monitored =
       ParseJson(ReadFile(Record()["variants"].at(1)["dir"].as_string() + "/metrics/summary.json")
                     .value_or(""));
