@@ -8,6 +8,9 @@
 namespace seedbed {
 namespace {
 
+// A device's memory, where it does not say.
+constexpr int64_t kUnknownBytes = INT64_MAX;
+
 int64_t TimesCovered(int64_t have, int64_t want) {
   return want == 0 ? kMaxTasks : have < want ? 0 : std::min<int64_t>(have / want, kMaxTasks);
 }
@@ -24,14 +27,16 @@ Slots::Slots(const pb::Machine& machine, bool idle)
   for (const pb::Gpu& gpu : machine.gpus()) {
     if (!idle && !gpu.locked_by().empty()) continue;
     const bool known = gpu.memory_bytes() > 0;
-    const int64_t all_bytes = known ? gpu.memory_bytes() : INT64_MAX;
+    const int64_t all_bytes =
+        known ? gpu.memory_bytes() - gpu.reserved_memory_bytes() : kUnknownBytes;
     const int64_t free_bytes = known && !idle ? gpu.free_memory_bytes() : all_bytes;
     devices_.push_back({.name = gpu.name(),
                         .millis = kWholeGpu,
                         .sampled_free_bytes = free_bytes,
                         .unpromised_bytes = all_bytes,
-                        .used_bytes = all_bytes - free_bytes,
-                        .utilization_percent = gpu.utilization_percent()});
+                        .utilization_percent = gpu.utilization_percent(),
+                        .exclusive = gpu.exclusive(),
+                        .mig = gpu.mig()});
     gpu_millis_ += kWholeGpu;
   }
 }
@@ -49,9 +54,14 @@ pb::Resources Slots::Total() const {
   return total;
 }
 
+int64_t Slots::Device::ShareFor(const pb::Resources& need) const {
+  return exclusive && need.gpu_millis() > 0 ? kWholeGpu : GpuShare(need);
+}
+
 int64_t Slots::Device::HowMany(const pb::Resources& need) const {
+  if (mig && GpuCount(need) > 1) return 0;
   return std::min(
-      TimesCovered(millis, GpuShare(need)),
+      TimesCovered(millis, ShareFor(need)),
       TimesCovered(std::min(sampled_free_bytes, unpromised_bytes), need.gpu_memory_bytes()));
 }
 
@@ -79,8 +89,9 @@ absl::Status Slots::Check(const pb::Resources& need, const Gpus& gpus) const {
     const auto device = std::ranges::find(devices_, name, &Device::name);
     if (device == devices_.end()) return NoRoom("there is no GPU ", name);
     if (device->HowMany(need) > 0) continue;
-    if (device->millis < GpuShare(need)) {
-      return NoRoom("needs ", FormatMillis(GpuShare(need)), " of GPU ", name, ", and ",
+    if (device->mig && GpuCount(need) > 1) return NoRoom("a seed can use only one MIG device");
+    if (device->millis < device->ShareFor(need)) {
+      return NoRoom("needs ", FormatMillis(device->ShareFor(need)), " of GPU ", name, ", and ",
                     FormatMillis(kWholeGpu - device->millis), " of it is taken");
     }
     const int64_t free_bytes = std::min(device->sampled_free_bytes, device->unpromised_bytes);
@@ -103,14 +114,16 @@ Slots Slots::Without(const pb::Resources& kept) const {
   return rest;
 }
 
-Slots::Gpus Slots::ChooseGpus(const pb::Resources& need, bool spread) const {
+Slots::Gpus Slots::ChooseGpus(const pb::Resources& need, bool spread, const Gpus& avoid) const {
   std::vector<const Device*> chosen;
   for (const Device& device : devices_) {
     if (device.HowMany(need) > 0) chosen.push_back(&device);
   }
   const auto rank = [&](const Device* device) {
-    return std::tuple(spread ? -device->millis : device->millis, device->used_bytes,
-                      device->utilization_percent, device);
+    const int64_t free_bytes = device->sampled_free_bytes;
+    return std::tuple(
+        std::ranges::count(avoid, device->name), spread ? -device->millis : device->millis,
+        free_bytes == kUnknownBytes ? 0 : -free_bytes, device->utilization_percent, device);
   };
   std::sort(chosen.begin(), chosen.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
   chosen.resize(GpuCount(need));
@@ -125,8 +138,8 @@ void Slots::Take(const pb::Resources& need, const Gpus& gpus) {
   memory_bytes_ -= need.memory_bytes();
   for (Device& device : devices_) {
     if (std::find(gpus.begin(), gpus.end(), device.name) == gpus.end()) continue;
-    device.millis -= GpuShare(need);
-    gpu_millis_ = std::max<int64_t>(gpu_millis_ - GpuShare(need), 0);
+    device.millis -= device.ShareFor(need);
+    gpu_millis_ = std::max<int64_t>(gpu_millis_ - device.ShareFor(need), 0);
     device.unpromised_bytes -= need.gpu_memory_bytes();
   }
 }

@@ -31,9 +31,9 @@ class Slots {
   // to itself, since shares scattered over several would never add up to one.
   Slots Without(const pb::Resources& kept) const;
 
-  // The devices for `need`, which fits. A share goes to the fullest device, or with `spread` to
-  // the emptiest; among equals, to the one that other programs use least.
-  Gpus ChooseGpus(const pb::Resources& need, bool spread) const;
+  // The devices for `need`, which fits. Those to `avoid` come last. A share goes to the fullest
+  // device, or with `spread` to the emptiest; among equals, to the one with the most free memory.
+  Gpus ChooseGpus(const pb::Resources& need, bool spread, const Gpus& avoid = {}) const;
   // May overdraw, as when a worker comes back smaller than it left.
   void Take(const pb::Resources& need, const Gpus& gpus);
 
@@ -49,14 +49,18 @@ class Slots {
  private:
   struct Device {
     int64_t HowMany(const pb::Resources& need) const;
+    // The thousandths of it that `need` takes.
+    int64_t ShareFor(const pb::Resources& need) const;
 
     std::string name;
     int64_t millis = 0;
     // The card's sample lags behind the tasks just started, so both must suffice.
     int64_t sampled_free_bytes = 0;
     int64_t unpromised_bytes = 0;
-    int64_t used_bytes = 0;
     int utilization_percent = 0;
+    // As in pb::Gpu.
+    bool exclusive = false;
+    bool mig = false;
   };
 
   Slots(const pb::Machine& machine, bool idle);

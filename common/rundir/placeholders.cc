@@ -64,6 +64,7 @@ std::optional<std::string> Placeholders::operator()(absl::string_view name) cons
   if (name == "node_rank") return ValueOrName(node_rank, name);
   if (name == "master_addr") return ValueOrName(master_addr, name);
   if (name == "checkpoint") return ValueOrName(checkpoint, name);
+  if (name == "worker.gpus") return ValueOrName(gpus, name);
   return std::nullopt;
 }
 

@@ -28,6 +28,8 @@ struct Placeholders {
   std::optional<int> node_rank;
   std::optional<std::string> master_addr;
   std::optional<std::string> checkpoint;
+  // `{worker.gpus}`: the seed's CUDA_VISIBLE_DEVICES.
+  std::optional<std::string> gpus;
 };
 
 bool IsPlaceholder(absl::string_view name);

@@ -334,6 +334,7 @@ components:
         metrics_from: { $ref: "#/components/schemas/Strings" }
         stopping_rule: { type: object, description: Under --until-decided or --until-ci. }
         verdicts: { type: array, items: { type: object }, description: What that rule found. }
+        warnings: { $ref: "#/components/schemas/Strings" }
         by: { type: string, description: The axis whose values are different problems. }
         paired: { type: boolean, description: Tests go by each seed's difference. }
         batches: { type: integer, description: "1, and one more each time that seeds were added." }
@@ -379,6 +380,8 @@ components:
         port: { type: integer }
         checkpoint: { type: string }
         workers: { $ref: "#/components/schemas/Strings" }
+        warnings: { $ref: "#/components/schemas/Strings" }
+        gpu_models: { $ref: "#/components/schemas/Strings" }
     Worker:
       type: object
       required: [name, state, reason, machine, holders]
@@ -401,6 +404,10 @@ components:
             allocation: { type: string, description: The Slurm job that it runs in. }
             ends_at: { $ref: "#/components/schemas/Time" }
             warning: { type: string }
+            warning_is_routine:
+              type: boolean
+              description: Present if `warning` says only what is usual for a machine with no GPU.
+            declared_gpus: { type: integer, description: What --gpus or --local-gpus said. }
         used: { $ref: "#/components/schemas/Resources" }
         holders:
           type: array
@@ -423,6 +430,10 @@ components:
         utilization_percent: { type: integer }
         locked_by: { type: string, description: Another pool that holds it. }
         uuid: { type: string }
+        index: { type: string, description: The driver's number for it at present. }
+        reserved_memory_bytes: { type: integer, description: What the driver keeps. }
+        exclusive: { type: boolean, description: It admits one process. }
+        mig: { type: boolean }
 
     Series:
       type: object

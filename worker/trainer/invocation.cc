@@ -134,7 +134,8 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
                                .port = port,
                                .node_rank = launch.key().node_rank(),
                                .master_addr = MasterAddress(launch),
-                               .checkpoint = invocation.checkpoint};
+                               .checkpoint = invocation.checkpoint,
+                               .gpus = absl::StrJoin(launch.gpus(), ",")};
   const auto lookup = [&](absl::string_view name) {
     return name == "config" ? workspace.ConfigPath() : values(name);
   };
