@@ -2,18 +2,16 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "cli/client/run_lookup.h"
 #include "cli/flags/pool_flags.h"
-#include "cli/flags/run_flags.h"
+#include "cli/flags/report_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/flags/types.h"
 #include "common/base/text.h"
-#include "metrics/read/seed_metrics.h"
 #include "metrics/report/render/render.h"
 #include "metrics/report/runs.h"
 
@@ -28,20 +26,11 @@ struct ReportCommandOptions : QueryOptions {
 };
 
 // clang-format off
-FlagTable ReportFlags(ReportCommandOptions* options) {
-  constexpr FlagType<metrics::Reduction> kReduction = {Form::kWord, as::ParsedBy<metrics::Reduction::Parse>};
-  metrics::ReportOptions* report = &options->report;
-  return FlagTable{
-      {"key", as::kEach, "KEY", "a metric to report; by default the run's monitor keys, else all", &report->keys, {.aliases = {"-k"}}},
-      {"reduce", kReduction, "HOW", "one number from each seed's curve: last (default), max, min or mean-last:N", &report->reduction},
-  } + DirectionFlags("lower is better; assumed for losses, errors and times", "higher is better, whatever a key is called",
-                     [=](bool minimize) { report->minimize = minimize; }) + FlagTable{
-      {"baseline", as::kText, "VARIANT", "what the others are compared with; by default the first", &report->baseline},
+FlagTable ReportCommandFlags(ReportCommandOptions* options) {
+  return ReportFlags(&options->report) + FlagTable{
       {"format", as::kText, "FORMAT", "table (default), markdown, csv, json, latex or html", &options->format},
       {"json", as::kSwitch, "", "the same as --format json", &options->json},
-      {"timing", as::kSwitch, "", "where the time went, by component", &report->timing},
-      {"metrics-from", as::kEach, "PATTERN", "read only these files of each seed's directory, or stdout or stderr", &report->patterns},
-      {"include-unfinished", as::kSwitch, "", "also count seeds that failed, were cancelled or still run", &report->include_unfinished},
+      {"timing", as::kSwitch, "", "where the time went, by component", &options->report.timing},
   } + ConnectionFlags(&options->client);
 }
 // clang-format on
@@ -54,20 +43,6 @@ absl::StatusOr<std::string> ReadReportFormat(const ReportCommandOptions& options
   if (std::ranges::count(formats, format) > 0) return format;
   return Invalid("--format '", format, "' is none of ", absl::StrJoin(formats, ", "),
                  DidYouMean(format, formats));
-}
-
-// If `baseline` is one of several `names`, such as `last`, it is replaced by that run's directory.
-absl::StatusOr<std::vector<pb::Run>> LoadReportedRuns(const ClientOptions& client, Words names,
-                                                      std::string* baseline) {
-  if (names.empty()) names.emplace_back("last");
-  std::vector<pb::Run> runs;
-  for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(const std::string dir, FindRunDirectory(client, name));
-    if (names.size() > 1 && name == *baseline) *baseline = dir;
-    ASSIGN_OR_RETURN(auto found, metrics::LoadRuns(dir));
-    std::ranges::move(found, std::back_inserter(runs));
-  }
-  return runs;
 }
 
 absl::Status CheckReportHasContent(const metrics::Report& report, bool timing) {
@@ -103,9 +78,8 @@ absl::StatusOr<int> ReportMain(const ReportCommandOptions& given, const Args& ar
   ASSIGN_OR_RETURN(const std::string format, ReadReportFormat(given));
   metrics::ReportOptions options = given.report;
   if (format == "html" && !options.timing) options.curve_points = kPlottedPoints;
-  RETURN_IF_ERROR(metrics::CheckPatterns(options.patterns));
   ASSIGN_OR_RETURN(const std::vector<pb::Run> runs,
-                   LoadReportedRuns(given.client, args.operands(), &options.baseline));
+                   LoadReportedRuns(given.client, args.operands(), &options));
   ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(runs, options));
   const absl::Status status = CheckReportHasContent(content, options.timing);
   if (status.ok()) PrintResult(RenderReport(content, format, options.timing));
@@ -127,7 +101,7 @@ Subcommand ReportCommand() {
           "  seedbed report last --key eval_accuracy\n"
           "  seedbed report runs/old runs/new --reduce mean-last:10\n"
           "  seedbed report last --format html > report.html\n",
-      .handler = Handle(ReportFlags, ReportMain)};
+      .handler = Handle(ReportCommandFlags, ReportMain)};
 }
 
 }  // namespace seedbed

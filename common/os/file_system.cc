@@ -12,14 +12,18 @@
 namespace seedbed {
 namespace {
 
-FileStamp StampFrom(const struct stat& status) {
+int64_t NanosecondsOf(const timespec& time) {
   // Unsigned, since a file's time may be anything.
-  const uint64_t modified_ns = (static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000) +
-                               static_cast<uint64_t>(status.st_mtim.tv_nsec);
+  return static_cast<int64_t>((static_cast<uint64_t>(time.tv_sec) * 1'000'000'000) +
+                              static_cast<uint64_t>(time.tv_nsec));
+}
+
+FileStamp StampFrom(const struct stat& status) {
   return {.inode = status.st_ino,
           .bytes = S_ISREG(status.st_mode) ? status.st_size : 0,
-          .modified_ns = static_cast<int64_t>(modified_ns),
-          .is_folder = S_ISDIR(status.st_mode)};
+          .modified_ns = NanosecondsOf(status.st_mtim),
+          .is_folder = S_ISDIR(status.st_mode),
+          .changed_ns = NanosecondsOf(status.st_ctim)};
 }
 
 class RealFile : public ReadableFile {

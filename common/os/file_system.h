@@ -21,6 +21,7 @@ struct FileStamp {
   int64_t bytes = 0;  // 0 for anything but a regular file.
   int64_t modified_ns = 0;
   bool is_folder = false;
+  int64_t changed_ns = 0;  // The ctime, which `touch` and `cp -p` cannot set back.
 };
 
 class ReadableFile {

@@ -1,7 +1,6 @@
 #include "metrics/report/report.h"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <set>
 #include <utility>
@@ -12,35 +11,13 @@
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "metrics/read/keys.h"
-#include "metrics/read/seed_metrics.h"
 #include "metrics/report/seed_summary.h"
+#include "metrics/report/selection.h"
 
 namespace seedbed::metrics {
 namespace {
 
 constexpr size_t kMaxFileWarnings = 20;
-
-// What tells each run from the others: its name, else its folder's, else its path.
-std::vector<std::string> RunLabels(const std::vector<pb::Run>& runs) {
-  std::vector<std::string> labels;
-  for (int choice = 0; choice < 4; ++choice) {
-    labels.clear();
-    for (const pb::Run& run : runs) {
-      const std::string numbered = absl::StrCat(run.dir(), " (", labels.size() + 1, ")");
-      labels.push_back(
-          std::array{run.name(), BaseName(AbsolutePath(run.dir())), run.dir(), numbered}[choice]);
-    }
-    if (std::set(labels.begin(), labels.end()).size() == labels.size()) break;
-  }
-  return labels;
-}
-
-template <typename Strings>
-void AppendNew(const Strings& more, std::vector<std::string>& list) {
-  for (const std::string& item : more) {
-    if (std::ranges::count(list, item) == 0) list.push_back(item);
-  }
-}
 
 // For a comparison that the run's stopping rule has not made, on the key that it went by.
 pb::Verdict Untested(const Comparison& comparison) {
@@ -75,29 +52,14 @@ ReportOptions WithRuleOf(const std::vector<pb::Run>& runs, ReportOptions options
 class ReportBuilder {
  public:
   ReportBuilder(const std::vector<pb::Run>& runs, const ReportOptions& options)
-      : runs_(runs), options_(WithRuleOf(runs, options)) {
-    AppendNew(options.keys, asked_);
-    const auto names_keys = [](const pb::Run& run) { return !run.monitor_keys().empty(); };
-    const bool use_theirs = options.keys.empty() && std::ranges::all_of(runs, names_keys);
-    for (const pb::Run& run : runs) {
-      if (use_theirs) AppendNew(run.monitor_keys(), asked_);
-      if (std::ranges::count(run.tasks(), pb::STATE_SUCCEEDED, &pb::Task::state) > 0) {
-        counted_ = Unfinished::kNone;
-      }
-    }
-    if (options.include_unfinished) counted_ = Unfinished::kAll;
-  }
+      : runs_(runs), options_(WithRuleOf(runs, options)), selection_(Select(runs, options_)) {}
 
   absl::StatusOr<Report> Build() && {
-    const std::vector<std::string> labels = RunLabels(runs_);
-    report_.title = absl::StrJoin(labels, ", ");
+    report_.title = absl::StrJoin(selection_.run_labels, ", ");
     report_.reduction = options_.reduction.value_or(Reduction());
-    for (size_t i = 0; i < runs_.size(); ++i) {
-      for (VariantSeeds& variant : SeedsByVariant(runs_[i])) {
-        if (runs_.size() > 1) variant.name = JoinPath(labels[i], variant.name);
-        ReadVariant(runs_[i], variant);
-      }
-    }
+    summaries_ = SummarizeSeeds(selection_, options_);
+    for (size_t i = 0; i < summaries_.size(); ++i)
+      AddVariant(selection_.variants[i], summaries_[i]);
     ChooseKeys();
     for (size_t i = 0; i < summaries_.size(); ++i) Summarize(summaries_[i], report_.variants[i]);
     RETURN_IF_ERROR(Compare());
@@ -113,41 +75,16 @@ class ReportBuilder {
     report_.warnings.push_back(variant.empty() ? text : absl::StrCat(variant, ": ", text));
   }
 
-  void ReadVariant(const pb::Run& run, const VariantSeeds& variant) {
-    report_.variants.push_back(
-        {.name = variant.name, .n_expected = static_cast<int>(variant.seeds.size())});
-    std::vector<SeedSummary>& summaries = summaries_.emplace_back();
-    const CountedSeeds counted = ChooseSeeds(variant, counted_);
-    for (const pb::Task* seed : counted.seeds) summaries.push_back(ReadSeed(run, *seed));
-    std::ranges::copy(counted.left_out, std::back_inserter(report_.left_out));
-    for (const std::string& warning : counted.warnings) Warn(variant.name, warning);
-  }
-
-  SeedSummary ReadSeed(const pb::Run& run, const pb::Task& seed) {
-    ReadOptions read = {.keys = report_.reduction.KeysToRead(asked_),
-                        .patterns = options_.patterns};
-    if (read.patterns.empty()) AppendNew(run.metrics_from(), read.patterns);
-    TaskFiles files = TaskFiles::Of(seed);
-    files.fs = options_.fs;
-    SeedMetrics metrics(files, read);
-    const Writer writer = seed.state() == pb::STATE_SUCCEEDED ? Writer::kSucceeded : Writer::kGone;
-    metrics.Poll(writer);
-    SeedSummary summary = {.task = &seed, .rewound = metrics.rewinds() > 0};
-    for (const auto& [key, series] : metrics.series())
-      summary.series[key] = SummarizeSeries(*series, options_, metrics.series());
-    for (std::string& key : metrics.KeysSeen()) seen_.insert(std::move(key));
-    for (std::string& warning : metrics.TakeWarnings()) {
-      if (++file_warnings_ <= kMaxFileWarnings) report_.warnings.push_back(std::move(warning));
-    }
-    if (options_.timing && (!read.keys.empty() || read.patterns != options_.patterns)) {
-      // The run's choice of keys and files was not made with timing in mind.
-      SeedMetrics everything(files, {.patterns = options_.patterns});
-      everything.Poll(writer);
-      for (const auto& [key, series] : everything.series()) {
-        if (IsTimingKey(key)) summary.series.try_emplace(key, SummarizeSeries(*series, options_));
+  void AddVariant(const ChosenVariant& variant, const std::vector<SeedSummary>& seeds) {
+    report_.variants.push_back({.name = variant.name, .n_expected = variant.n_expected});
+    for (const SeedSummary& seed : seeds) {
+      seen_.insert(seed.keys_seen.begin(), seed.keys_seen.end());
+      for (const std::string& warning : seed.warnings) {
+        if (++file_warnings_ <= kMaxFileWarnings) report_.warnings.push_back(warning);
       }
     }
-    return summary;
+    std::ranges::copy(variant.counted.left_out, std::back_inserter(report_.left_out));
+    for (const std::string& warning : variant.counted.warnings) Warn(variant.name, warning);
   }
 
   void ChooseKeys() {
@@ -157,14 +94,14 @@ class ReportBuilder {
         for (const auto& [key, series] : seed.series) found.insert(key);
       }
     }
-    for (const std::string& key : asked_) {
+    for (const std::string& key : selection_.keys) {
       if (found.contains(key)) {
         report_.keys.push_back(key);
       } else {
         Warn("", DescribeMissingKey(key, {seen_.begin(), seen_.end()}));
       }
     }
-    report_.keys_were_named = !asked_.empty();
+    report_.keys_were_named = !selection_.keys.empty();
     if (report_.keys_were_named) return;
     report_.keys.assign(found.begin(), found.end());
     SortByInterest(report_.keys);
@@ -266,8 +203,7 @@ class ReportBuilder {
 
   const std::vector<pb::Run>& runs_;
   const ReportOptions options_;
-  std::vector<std::string> asked_;
-  Unfinished counted_ = Unfinished::kRunning;
+  const Selection selection_;
 
   std::vector<std::vector<SeedSummary>> summaries_;  // For each of report_.variants.
   std::set<std::string> seen_;

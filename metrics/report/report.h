@@ -103,6 +103,8 @@ struct Report {
   std::vector<std::string> warnings;
 };
 
+struct SeedsRead;
+
 struct ReportOptions {
   // If empty, the runs' own monitor keys and patterns; failing those, all
   // found.
@@ -115,9 +117,10 @@ struct ReportOptions {
   bool timing = false;
   FileSystem* fs = &FileSystem::Real();
   size_t curve_points = 0;  // From 4, keeps each seed's curve, thinned to this many points.
+  SeedsRead* progress = nullptr;
 };
 
-// Reads the seeds' metrics, one seed in memory at a time. Seeds known not to
+// Reads the seeds' metrics, a few in memory at a time. Seeds known not to
 // have succeeded are left out, but running ones count until one has succeeded.
 // Fails only for an unknown baseline: a report without metrics has no keys.
 absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const ReportOptions& options);

@@ -1,9 +1,9 @@
 #include "metrics/report/seed_summary.h"
 
 #include <bit>
+#include <boost/container_hash/hash.hpp>
 #include <cmath>
 
-#include "absl/hash/hash.h"
 #include "metrics/stats/curves.h"
 
 namespace seedbed::metrics {
@@ -13,16 +13,25 @@ const SeriesSummary* SeedSummary::Find(const std::string& key) const {
   return found == series.end() ? nullptr : &found->second;
 }
 
-SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options,
+SeedContent SummarizeSeed(SeedMetrics& seed, const SummaryOptions& options) {
+  SeedContent content = {
+      .rewound = seed.rewinds() > 0, .keys_seen = seed.KeysSeen(), .warnings = seed.TakeWarnings()};
+  for (const auto& [key, series] : seed.series()) {
+    content.series[key] = SummarizeSeries(*series, options, seed.series());
+  }
+  return content;
+}
+
+SeriesSummary SummarizeSeries(const Series& series, const SummaryOptions& options,
                               const SeriesMap& seed) {
-  SeriesSummary summary = {.score = Reduce(series, options.reduction.value_or(Reduction()), seed),
+  SeriesSummary summary = {.score = Reduce(series, options.reduction, seed),
                            .last = series.Latest(),
                            .last_point = series.points.back(),
                            .step_key = series.step_key};
   int changes = 0;
   double previous = series.points.front().value;
   for (const Point& point : series.points) {
-    summary.hash = absl::HashOf(summary.hash, std::bit_cast<uint64_t>(point.value));
+    boost::hash_combine(summary.hash, std::bit_cast<uint64_t>(point.value));
     if (!std::isfinite(point.value)) {
       if (!summary.first_step_not_finite) summary.first_step_not_finite = point.step;
       continue;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "metrics/read/seed_metrics.h"
 #include "metrics/read/series.h"
 #include "metrics/report/report.h"
 
@@ -26,16 +27,30 @@ struct SeriesSummary {
   std::vector<Point> samples;  // To average.
 };
 
-struct SeedSummary {
+// What a seed's files say. It is cached, field by field, so it holds only values, and none that
+// differs between processes as absl::Hash does.
+struct SeedContent {
+  std::map<std::string, SeriesSummary> series;
+  bool rewound = false;
+  std::vector<std::string> keys_seen;
+  std::vector<std::string> warnings;
+};
+
+struct SeedSummary : SeedContent {
   const SeriesSummary* Find(const std::string& key) const;
 
   const pb::Task* task = nullptr;
-  std::map<std::string, SeriesSummary> series;
-  bool rewound = false;
 };
 
-// `seed` has all of the seed's series, which the reduction may need.
-SeriesSummary SummarizeSeries(const Series& series, const ReportOptions& options,
+// All that a summary depends on besides the curves. It is part of the cache's key.
+struct SummaryOptions {
+  Reduction reduction;
+  size_t curve_points = 0;  // As in ReportOptions.
+};
+
+SeedContent SummarizeSeed(SeedMetrics& seed, const SummaryOptions& options);
+// `seed` has all of the seed's series, for a reduction that goes by another key.
+SeriesSummary SummarizeSeries(const Series& series, const SummaryOptions& options,
                               const SeriesMap& seed = {});
 
 // `key` across those of `seeds` that have it. `curve_points` is what SummarizeSeries had.

@@ -1,0 +1,129 @@
+#include "metrics/report/selection.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/os/files.h"
+
+namespace seedbed::metrics {
+namespace {
+
+std::vector<std::string> RunLabels(const std::vector<pb::Run>& runs) {
+  std::vector<std::string> labels;
+  for (int choice = 0; choice < 4; ++choice) {
+    labels.clear();
+    for (const pb::Run& run : runs) {
+      const std::string numbered = absl::StrCat(run.dir(), " (", labels.size() + 1, ")");
+      labels.push_back(
+          std::array{run.name(), BaseName(AbsolutePath(run.dir())), run.dir(), numbered}[choice]);
+    }
+    if (std::set(labels.begin(), labels.end()).size() == labels.size()) break;
+  }
+  return labels;
+}
+
+template <typename Strings>
+void AppendNew(const Strings& more, std::vector<std::string>& list) {
+  for (const std::string& item : more) {
+    if (std::ranges::count(list, item) == 0) list.push_back(item);
+  }
+}
+
+std::vector<std::string> AskedKeys(const std::vector<pb::Run>& runs, const ReportOptions& options) {
+  std::vector<std::string> keys;
+  AppendNew(options.keys, keys);
+  const auto names_keys = [](const pb::Run& run) { return !run.monitor_keys().empty(); };
+  if (keys.empty() && std::ranges::all_of(runs, names_keys)) {
+    for (const pb::Run& run : runs) AppendNew(run.monitor_keys(), keys);
+  }
+  return keys;
+}
+
+Unfinished CountedAmong(const std::vector<pb::Run>& runs, const ReportOptions& options) {
+  if (options.include_unfinished) return Unfinished::kAll;
+  const auto has_success = [](const pb::Run& run) {
+    return std::ranges::count(run.tasks(), pb::STATE_SUCCEEDED, &pb::Task::state) > 0;
+  };
+  return std::ranges::any_of(runs, has_success) ? Unfinished::kNone : Unfinished::kRunning;
+}
+
+// The run's choice of keys and files was not made with timing in mind, so this reads everything.
+void AddTiming(std::vector<SeedToRead> seeds, const ReportOptions& options,
+               std::vector<SeedContent>& contents) {
+  for (SeedToRead& seed : seeds) {
+    seed.options.keys.clear();
+    seed.options.patterns = options.patterns;
+  }
+  std::vector<SeedContent> all =
+      ReadSeeds(seeds, SummarizeSeed, SummaryOptions(), options.progress);
+  for (size_t i = 0; i < all.size(); ++i) {
+    std::erase_if(all[i].series, [](const auto& series) { return !IsTimingKey(series.first); });
+    contents[i].series.merge(all[i].series);
+  }
+}
+
+}  // namespace
+
+Selection Select(const std::vector<pb::Run>& runs, const ReportOptions& options) {
+  Selection selection = {.run_labels = RunLabels(runs), .keys = AskedKeys(runs, options)};
+  const Unfinished counted = CountedAmong(runs, options);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const std::string& label = selection.run_labels[i];
+    for (VariantSeeds& variant : SeedsByVariant(runs[i])) {
+      const std::string own_name = variant.name;
+      if (runs.size() > 1) variant.name = JoinPath(label, own_name);
+      selection.variants.push_back({.run = &runs[i],
+                                    .run_label = label,
+                                    .own_name = own_name,
+                                    .name = variant.name,
+                                    .n_expected = static_cast<int>(variant.seeds.size()),
+                                    .counted = ChooseSeeds(variant, counted)});
+    }
+  }
+  return selection;
+}
+
+std::vector<SeedToRead> SeedsToRead(const Selection& selection, const ReportOptions& options) {
+  std::vector<SeedToRead> seeds;
+  for (const ChosenVariant& variant : selection.variants) {
+    ReadOptions read = {.keys = options.reduction.value_or(Reduction()).KeysToRead(selection.keys),
+                        .patterns = options.patterns};
+    if (read.patterns.empty()) AppendNew(variant.run->metrics_from(), read.patterns);
+    for (const pb::Task* task : variant.counted.seeds) {
+      const bool succeeded = task->state() == pb::STATE_SUCCEEDED;
+      seeds.push_back({.files = TaskFiles::Of(*task),
+                       .options = read,
+                       .writer = succeeded ? Writer::kSucceeded : Writer::kGone,
+                       .run_dir = variant.run->dir()});
+      seeds.back().files.fs = options.fs;
+    }
+  }
+  return seeds;
+}
+
+std::vector<std::vector<SeedSummary>> SummarizeSeeds(const Selection& selection,
+                                                     const ReportOptions& options) {
+  const std::vector<SeedToRead> seeds = SeedsToRead(selection, options);
+  const SummaryOptions wanted = {.reduction = options.reduction.value_or(Reduction()),
+                                 .curve_points = options.curve_points};
+  std::vector<SeedContent> contents = ReadSeeds(seeds, SummarizeSeed, wanted, options.progress);
+  const auto is_narrowed = [&](const SeedToRead& seed) {
+    return !seed.options.keys.empty() || seed.options.patterns != options.patterns;
+  };
+  if (options.timing && std::ranges::any_of(seeds, is_narrowed))
+    AddTiming(seeds, options, contents);
+
+  std::vector<std::vector<SeedSummary>> summaries;
+  auto content = contents.begin();
+  for (const ChosenVariant& variant : selection.variants) {
+    std::vector<SeedSummary>& own = summaries.emplace_back();
+    for (const pb::Task* task : variant.counted.seeds) own.push_back({std::move(*content++), task});
+  }
+  return summaries;
+}
+
+}  // namespace seedbed::metrics
