@@ -6,6 +6,8 @@
 #include "cli/flags/subcommand.h"
 #include "common/base/units.h"
 #include "common/os/environment.h"
+#include "common/os/files.h"
+#include "common/rundir/run_files.h"
 #include "metrics/report/summary_file.h"
 
 namespace seedbed {
@@ -26,6 +28,8 @@ FlagTable MonitorFlags(MonitorCommandOptions* options) {
       {"input", as::kText, "DIR", "a folder of train_0, train_1, ...", &options->input, {.aliases = {"-i"}}},
       {"key", as::kEach, "KEY", "a metric to aggregate; by default all that are found", &monitor->keys, {.aliases = {"-k"}}},
       {"metrics-from", as::kEach, "PATTERN", "read only these files of each seed's directory, or stdout or stderr", &monitor->patterns},
+      {"step-key", as::kNonEmpty, "NAME", "the field that gives a metric's step, if the wrong one is taken", &monitor->step_key},
+      {"metric-pattern", as::kEach, "'KEY=REGEX'", "the first group, in a line of the logs, is a value of KEY", &monitor->metric_patterns},
       {"once", as::kSwitch, "", "make one pass and exit; fails if a key is missing", &monitor->once},
       {"interval", as::kDurationMs, "DURATION", "between passes; by default 2s, or longer for very many seeds",
        [=](int64_t ms) { monitor->interval_ms = std::clamp<int64_t>(ms, 10, int64_t{24} * 3600 * 1000); }},
@@ -56,6 +60,12 @@ metrics::VariantSeeds OnlyVariant(const pb::Run& run) {
   return run.tasks().empty() ? metrics::VariantSeeds() : metrics::SeedsByVariant(run)[0];
 }
 
+// `dir` is a run's directory, or the folder of its `variant`.
+metrics::WandbRuns WandbRunsIn(const std::string& dir, const std::string& variant) {
+  const RunFiles run(variant.empty() ? dir : DirName(AbsolutePath(dir)));
+  return metrics::WandbRunsOf(run.LoadHeader().value_or(pb::Run()), variant);
+}
+
 absl::StatusOr<int> MonitorMain(const MonitorCommandOptions& given, const Args& args) {
   if (!given.input || !args.operands().empty()) {
     return Invalid("monitor takes its directory as --input DIR, and no other words");
@@ -65,6 +75,7 @@ absl::StatusOr<int> MonitorMain(const MonitorCommandOptions& given, const Args& 
   options.attended = options.once || !GetEnv("SEEDBED_RUN_ID");
   options.variant = options.attended ? OnlyVariant(RecordedVariant(options.input)).name
                                      : GetEnv("SEEDBED_VARIANT").value_or("");
+  options.seeds_wandb = WandbRunsIn(options.input, options.variant);
   if (given.use_wandb) options.wandb = given.wandb;
   ASSIGN_OR_RETURN(const bool found_all, monitor::RunMonitor(options));
   // For a run's own monitor, the coordinator does this when the run ends.

@@ -22,6 +22,8 @@ FlagTable ReportFlags(metrics::ReportOptions* options) {
                      [=](bool minimize) { options->minimize = minimize; }) + FlagTable{
       {"baseline", as::kText, "VARIANT", "what the others are compared with; by default the first", &options->baseline},
       {"metrics-from", as::kEach, "PATTERN", "read only these files of each seed's directory, or stdout or stderr", &options->patterns},
+      {"step-key", as::kNonEmpty, "NAME", "the field that gives a metric's step, if the wrong one is taken", &options->step_key},
+      {"metric-pattern", as::kEach, "'KEY=REGEX'", "the first group, in a line of the logs, is a value of KEY", &options->metric_patterns},
       {"include-unfinished", as::kSwitch, "", "also count seeds that failed, were cancelled or still run", &options->include_unfinished},
   };
 }
@@ -30,6 +32,7 @@ FlagTable ReportFlags(metrics::ReportOptions* options) {
 absl::StatusOr<std::vector<pb::Run>> LoadReportedRuns(const ClientOptions& client, Words names,
                                                       metrics::ReportOptions* options) {
   RETURN_IF_ERROR(metrics::CheckPatterns(options->patterns));
+  RETURN_IF_ERROR(metrics::CheckMetricPatterns(options->metric_patterns));
   if (names.empty()) names.emplace_back("last");
   std::vector<pb::Run> runs;
   for (const std::string& name : names) {

@@ -85,6 +85,13 @@ void DropIdleColumns(std::vector<Row>* rows) {
   }
 }
 
+metrics::ReadOptions GaugeOptions(const pb::Run& header, const pb::Task& task) {
+  metrics::ReadOptions options = metrics::ReadOptionsOf(header, task);
+  options.keys.assign(header.monitor_keys().begin(), header.monitor_keys().end());
+  options.max_log_bytes = int64_t{64} << 10;
+  return options;
+}
+
 }  // namespace
 
 // What one seed's files say now.
@@ -92,10 +99,7 @@ class SeedTable::Gauges {
  public:
   Gauges(const pb::Run& header, const pb::Task& task)
       : logs_{{task.stdout_path(), 0}, {task.stderr_path(), 0}},
-        metrics_(TaskFiles::Of(task),
-                 {.keys = {header.monitor_keys().begin(), header.monitor_keys().end()},
-                  .patterns = {header.metrics_from().begin(), header.metrics_from().end()},
-                  .max_log_bytes = int64_t{64} << 10}) {}
+        metrics_(TaskFiles::Of(task), GaugeOptions(header, task)) {}
 
   void Read(pb::State state) {
     if (ended_) return;

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "common/os/files.h"
 #include "common/run/resources.h"
 #include "common/run/waits.h"
@@ -27,6 +30,18 @@ bool AwaitsSetup(const pb::TaskRow& task) {
   if (task.parts().empty()) return false;
   const pb::AttemptReport& report = task.parts(0).report();
   return report.phase() == pb::AttemptReport::PHASE_ACCEPTED && report.awaits_setup();
+}
+
+// One with placeholders is left out: it lies in the run directory, which is searched anyway.
+std::set<std::string> WandbDirs(const pb::RunSpec& spec) {
+  std::set<std::string> dirs = {spec.working_dir()};
+  for (const pb::Variant& variant : spec.variants()) {
+    for (absl::string_view entry : variant.train().env()) {
+      if (!absl::ConsumePrefix(&entry, "WANDB_DIR=") || absl::StrContains(entry, '{')) continue;
+      dirs.insert(JoinPath(spec.working_dir(), entry));
+    }
+  }
+  return dirs;
 }
 
 }  // namespace
@@ -140,6 +155,9 @@ pb::Run RunView::SavedHeader() const {
   run.set_batches(spec().batches_size());
   *run.mutable_monitor_keys() = spec().monitor_keys();
   *run.mutable_metrics_from() = spec().metrics_from();
+  run.set_step_key(spec().step_key());
+  *run.mutable_metric_patterns() = spec().metric_patterns();
+  for (const std::string& dir : WandbDirs(spec())) run.add_wandb_dirs(dir);
   if (spec().has_stopping_rule()) *run.mutable_stopping_rule() = spec().stopping_rule();
   *run.mutable_verdicts() = row_->verdicts();
   return run;

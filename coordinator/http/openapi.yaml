@@ -332,6 +332,9 @@ components:
               resources: { $ref: "#/components/schemas/Resources" }
         monitor_keys: { $ref: "#/components/schemas/Strings" }
         metrics_from: { $ref: "#/components/schemas/Strings" }
+        step_key: { type: string }
+        metric_patterns: { $ref: "#/components/schemas/Strings" }
+        wandb_dirs: { $ref: "#/components/schemas/Strings" }
         stopping_rule: { type: object, description: Under --until-decided or --until-ci. }
         verdicts: { type: array, items: { type: object }, description: What that rule found. }
         warnings: { $ref: "#/components/schemas/Strings" }

@@ -162,9 +162,7 @@ class SeriesReader {
     Seed& seed = seeds_[task.id()];
     if (!seed.files) {
       if (seed.task.attempts_size() == task.attempts_size()) return;
-      seed.files.emplace(TaskFiles::Of(task),
-                         metrics::ReadOptions{.patterns = {header.metrics_from().begin(),
-                                                           header.metrics_from().end()}});
+      seed.files.emplace(TaskFiles::Of(task), metrics::ReadOptionsOf(header, task));
     }
     seed.task = task;
     if (seed.files->Poll(metrics::WriterOf(task))) {

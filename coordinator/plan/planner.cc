@@ -66,6 +66,8 @@ pb::Command BuiltinMonitor(const Request& request, const Recipe& recipe, const p
   command.add_args(JoinPath("{run_dir}", variant.folder()));
   for (const std::string& key : spec.monitor_keys()) add("--key", key);
   for (const std::string& source : spec.metrics_from()) add("--metrics-from", source);
+  if (!spec.step_key().empty()) add("--step-key", spec.step_key());
+  for (const std::string& pattern : spec.metric_patterns()) add("--metric-pattern", pattern);
   if (recipe.diffusion_policy) {
     command.add_args("--use_wandb");
     add("--project", "diffusion_policy_metrics");

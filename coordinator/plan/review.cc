@@ -104,6 +104,8 @@ absl::Status ReviewMonitor(const pb::RunSpec& spec) {
     return Invalid("--monitor-key: '", first, "' and '", key, "' would both be written as '",
                    column, "'; drop one");
   }
+  RETURN_IF_ERROR(
+      metrics::CheckMetricPatterns({spec.metric_patterns().begin(), spec.metric_patterns().end()}));
   return metrics::CheckPatterns({spec.metrics_from().begin(), spec.metrics_from().end()});
 }
 

@@ -54,6 +54,7 @@ Nanoseconds CpuTime() {
 // Also drops repeated keys.
 absl::Status CheckOptions(MonitorOptions& options) {
   RETURN_IF_ERROR(metrics::CheckPatterns(options.patterns));
+  RETURN_IF_ERROR(metrics::CheckMetricPatterns(options.metric_patterns));
   std::map<std::string, std::string> key_by_name;
   for (const std::string& key : std::exchange(options.keys, {})) {
     const auto [taken, is_new] = key_by_name.try_emplace(options.format.NameOf(key), key);
@@ -69,6 +70,13 @@ absl::Status CheckOptions(MonitorOptions& options) {
   return Invalid(options.input,
                  " has no folders named train_0, train_1, ...; if the run has variants, "
                  "pass one variant's folder");
+}
+
+// --index_key also names a step, but for the two values that Diffusion Policy's rows always have.
+std::string StepKeyOf(const MonitorOptions& options) {
+  const std::string& index_key = options.format.index_key;
+  const bool is_usual = index_key == "global_step" || index_key == "epoch";
+  return options.step_key.empty() && !is_usual ? index_key : options.step_key;
 }
 
 // Reads the files of a variant's seeds and updates its metrics/ folder, a pass at a time.
@@ -290,7 +298,9 @@ class Monitor {
   const std::string metrics_dir_ = MetricsDir(options_.input);
   const metrics::ReadOptions read_options_ = {.keys = options_.keys,
                                               .patterns = options_.patterns,
-                                              .step_key = options_.format.index_key,
+                                              .step_key = StepKeyOf(options_),
+                                              .metric_patterns = options_.metric_patterns,
+                                              .wandb = options_.seeds_wandb,
                                               .max_log_bytes = kLogBytesPerPass};
   Journal journal_{JoinPath(metrics_dir_, "metrics.log"), options_.attended};
   const std::unique_ptr<WandbFeed> wandb_ =

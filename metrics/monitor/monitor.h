@@ -15,7 +15,12 @@ struct MonitorOptions {
   std::string input;              // A folder of train_N/.
   std::string variant;            // Its name in summary.json.
   std::vector<std::string> keys;  // Empty takes all that are found.
+  // As in ReadOptions.
   std::vector<std::string> patterns;
+  std::string step_key;
+  std::vector<std::string> metric_patterns;
+  metrics::WandbRuns seeds_wandb;
+
   RowFormat format;
   std::optional<WandbOptions> wandb;
 

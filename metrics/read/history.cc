@@ -55,11 +55,12 @@ std::unique_ptr<History::Entry> History::NewEntry(absl::string_view name) const 
   auto entry = std::make_unique<Entry>();
   entry->name = std::string(name);
   entry->series.revision = NewRevision();
+  entry->series.file = options_.file;
   entry->is_epoch = absl::EqualsIgnoreCase(name, "epoch");
   const auto* const usual = std::ranges::find_if(
       kStepKeys, [&](absl::string_view key) { return absl::EqualsIgnoreCase(key, name); });
   if (usual != kStepKeys.end()) entry->step_rank = static_cast<int>(usual - kStepKeys.begin());
-  if (name == options_.step_key && !entry->is_epoch) entry->step_rank = -1;
+  if (name == options_.step_key) entry->step_rank = -1;
 
   const bool counts = entry->step_rank != kNotAStep;
   entry->kept = options_.keys.empty() ? !counts : std::ranges::count(options_.keys, name) > 0;

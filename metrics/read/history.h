@@ -23,7 +23,8 @@ class History final : public RecordSink {
  public:
   struct Options {
     std::vector<std::string> keys;  // Empty keeps all.
-    std::string step_key = "global_step";
+    std::string step_key;           // Empty takes the finest counter.
+    std::string file;               // For Series::file.
     size_t max_keys = 5'000;
     size_t max_points = size_t{4} << 20;  // Beyond it, the older part of each curve is thinned.
     std::function<void(int64_t line, const std::string& problem)> warn;

@@ -7,7 +7,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "common/base/status.h"
 #include "common/os/files.h"
 #include "metrics/read/file_finder.h"
 #include "metrics/read/keys.h"
@@ -160,18 +159,16 @@ class SeedMetrics::State {
   }
 
   void CheckDiffusionPolicySteps() {
+    const std::string wanted = options_.step_key.empty() ? "global_step" : options_.step_key;
     for (const std::string& key : options_.keys) {
       const auto owner = owners_.find(key);
       if (owner == owners_.end()) continue;
       const FileGroup& group = owner->second.source->group();
       const std::string& used = owner->second.series->step_key;
-      if (group.format != Format::kDiffusionPolicy || used == options_.step_key ||
-          options_.step_key == "epoch") {
-        continue;
-      }
+      if (group.format != Format::kDiffusionPolicy || used == wanted) continue;
       warnings_.Add(
           group.paths.back(), 0,
-          absl::StrCat("no line has the step key '", options_.step_key, "', so ",
+          absl::StrCat("no line has the step key '", wanted, "', so ",
                        used.empty() ? "lines are counted" : "'" + used + "' is used", " instead"));
     }
   }
@@ -189,18 +186,6 @@ class SeedMetrics::State {
   SeriesMap series_;
   bool has_curve_file_ = false;
 };
-
-absl::Status CheckPatterns(const std::vector<std::string>& patterns) {
-  for (const std::string& pattern : patterns) {
-    if (pattern.empty() || pattern.front() == '/' || pattern.front() == '{' ||
-        absl::StartsWith(pattern, "../")) {
-      return Invalid("--metrics-from '", pattern,
-                     "' must be a path or pattern within each seed's directory, such as "
-                     "'logs/*.csv', or else stdout or stderr");
-    }
-  }
-  return absl::OkStatus();
-}
 
 Writer WriterOf(const pb::Task& task) {
   if (task.state() == pb::STATE_SUCCEEDED) return Writer::kSucceeded;

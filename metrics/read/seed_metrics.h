@@ -8,28 +8,10 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "common/rundir/layout.h"
+#include "metrics/read/read_options.h"
 #include "metrics/read/series.h"
 
 namespace seedbed::metrics {
-
-struct ReadOptions {
-  // The keys to keep; empty keeps all. Naming them saves time and memory.
-  std::vector<std::string> keys;
-
-  // `--metrics-from`: globs relative to the seed's directory, or `stdout` or
-  // `stderr`. Empty finds metric files unaided, and falls back on the logs.
-  std::vector<std::string> patterns;
-
-  // The field to prefer as the step.
-  std::string step_key = "global_step";
-
-  // A poll reads at most this much of a log, and skips to its newest lines. A
-  // caller that only shows latest values can afford far less.
-  int64_t max_log_bytes = int64_t{32} << 20;
-};
-
-// Refuses a `--metrics-from` pattern that could never match.
-absl::Status CheckPatterns(const std::vector<std::string>& patterns);
 
 // What the caller knows about the trainer when it polls.
 enum class Writer : uint8_t {

@@ -96,7 +96,8 @@ bool Source::IsShort() const {
 }
 
 std::unique_ptr<History> Source::NewHistory() {
-  History::Options options = {.keys = options_.keys, .step_key = options_.step_key};
+  History::Options options = {
+      .keys = options_.keys, .step_key = options_.step_key, .file = group_.name};
   if (!options_.keys.empty()) {
     const std::string prefix = Qualify("x").substr(0, Qualify("x").size() - 1);
     for (const absl::string_view key : options_.keys) {

@@ -110,6 +110,9 @@ struct ReportOptions {
   // found.
   std::vector<std::string> keys;
   std::vector<std::string> patterns;
+  // As in ReadOptions. If empty, the runs' own.
+  std::string step_key;
+  std::vector<std::string> metric_patterns;
   std::optional<Reduction> reduction;  // By default a stopping rule's, else the last value.
   std::optional<bool> minimize;     // Whether lower is better for every key; else its name decides.
   std::string baseline;             // By default the first variant.

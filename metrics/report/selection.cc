@@ -90,13 +90,15 @@ Selection Select(const std::vector<pb::Run>& runs, const ReportOptions& options)
 std::vector<SeedToRead> SeedsToRead(const Selection& selection, const ReportOptions& options) {
   std::vector<SeedToRead> seeds;
   for (const ChosenVariant& variant : selection.variants) {
-    ReadOptions read = {.keys = options.reduction.value_or(Reduction()).KeysToRead(selection.keys),
-                        .patterns = options.patterns};
-    if (read.patterns.empty()) AppendNew(variant.run->metrics_from(), read.patterns);
     for (const pb::Task* task : variant.counted.seeds) {
+      ReadOptions read = ReadOptionsOf(*variant.run, *task);
+      read.keys = options.reduction.value_or(Reduction()).KeysToRead(selection.keys);
+      if (!options.patterns.empty()) read.patterns = options.patterns;
+      if (!options.step_key.empty()) read.step_key = options.step_key;
+      if (!options.metric_patterns.empty()) read.metric_patterns = options.metric_patterns;
       const bool succeeded = task->state() == pb::STATE_SUCCEEDED;
       seeds.push_back({.files = TaskFiles::Of(*task),
-                       .options = read,
+                       .options = std::move(read),
                        .writer = succeeded ? Writer::kSucceeded : Writer::kGone,
                        .run_dir = variant.run->dir()});
       seeds.back().files.fs = options.fs;

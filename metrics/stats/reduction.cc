@@ -141,13 +141,13 @@ std::optional<Point> Reduce(const Series& series, const Reduction& reduction,
     case Kind::kLast:
       break;
     case Kind::kMax:
-      for (const Point& point : points) score.value = std::fmax(score.value, point.value);
+      for (const Point& point : series.values()) score.value = std::fmax(score.value, point.value);
       break;
     case Kind::kMin:
-      for (const Point& point : points) score.value = std::fmin(score.value, point.value);
+      for (const Point& point : series.values()) score.value = std::fmin(score.value, point.value);
       break;
     case Kind::kMeanLast:
-      score.value = MeanOfLast(points, reduction.number);
+      score.value = MeanOfLast(series.values(), reduction.number);
       break;
     case Kind::kArea:
       score.value = TrapezoidMean(points);

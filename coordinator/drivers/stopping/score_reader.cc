@@ -47,9 +47,9 @@ bool ScoreReader::ReadSeed(const RunView& run, int id, bool last_try) {
 
   const metrics::Reduction reduction =
       metrics::Reduction::Parse(rule.reduce()).value_or(metrics::Reduction());
-  metrics::SeedMetrics seed(place.Files(),
-                            {.keys = reduction.KeysToRead({rule.key()}),
-                             .patterns = {spec.metrics_from().begin(), spec.metrics_from().end()}});
+  metrics::ReadOptions options = metrics::ReadOptionsOf(run.Header(), run.Task(id));
+  options.keys = reduction.KeysToRead({rule.key()});
+  metrics::SeedMetrics seed(place.Files(), std::move(options));
   seed.Poll(metrics::Writer::kSucceeded);
   const metrics::Series* series = seed.Find(rule.key());
   const std::optional<metrics::Point> score =

@@ -45,10 +45,18 @@ struct Record {
     kPerKey,  // It abandons only this record's keys.
   };
 
+  // What a value is to one that its key already has at the same step.
+  enum class Repeat : uint8_t { kSample, kReplaces };
+
+  // Every key that has a number here, whether it is needed or not: which keys go together decides
+  // what a step that goes back means. The value of one that is not needed may be anything.
   std::span<const Field> fields;
   Order order = Order::kShared;
+  Repeat repeat = Repeat::kSample;
   // Set by a format that has its own steps; else a field may give the step.
   std::optional<int64_t> step;
+  // What the format calls `step`. Empty where that only counts records.
+  absl::string_view step_name = "step";
   // What the fields are about, where a text field says: `val` makes `loss` mean `val/loss`.
   absl::string_view scope;
 };
@@ -59,7 +67,16 @@ class RecordSink {
 
   // The same name always gives the same key.
   virtual Key Intern(absl::string_view name) = 0;
+  // As Intern. The key also goes by `alias` for as long as no other key has that name or alias.
+  virtual Key InternWithAlias(absl::string_view name, absl::string_view /*alias*/) {
+    return Intern(name);
+  }
   virtual void Add(const Record& record) = 0;
+  // A value of this key could not be read.
+  virtual void CountSkipped(int /*key_id*/) {}
+  // Later records are from another writer, such as another attempt, so none of them is a sample
+  // beside an earlier one.
+  virtual void ChangeWriter() {}
   // The trainer has abandoned everything from `step` on.
   virtual void Rewind(int64_t step) = 0;
   // Something was skipped. `line` counts from 1, and is 0 where there are no lines.
