@@ -9,6 +9,13 @@ KeyedExecutor::~KeyedExecutor() {
   while (!Close(60'000)) continue;
 }
 
+absl::Status KeyedExecutor::KeepThread() {
+  const std::lock_guard lock(mutex_);
+  kept_threads_ = 1;
+  if (threads_ > 0 || StartThread()) return absl::OkStatus();
+  return absl::ResourceExhaustedError("cannot start a thread; raise ulimit -u, or ulimit -v");
+}
+
 bool KeyedExecutor::Post(const std::string& key, std::function<void()> job) {
   const std::lock_guard lock(mutex_);
   if (closed_) return false;
@@ -48,12 +55,13 @@ void KeyedExecutor::Schedule(const std::string& key, int64_t delay_ms, std::func
 
 void KeyedExecutor::AwaitIdle() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return threads_ == 0; });
+  changed_.wait(lock, [&] { return threads_ == 0 || lines_.empty(); });
 }
 
 bool KeyedExecutor::Close(int64_t timeout_ms) {
   std::unique_lock lock(mutex_);
   closed_ = true;
+  kept_threads_ = 0;
   for (auto& [key, line] : lines_) line.waiting.clear();
   ready_.clear();
   changed_.notify_all();
@@ -63,19 +71,28 @@ bool KeyedExecutor::Close(int64_t timeout_ms) {
 
 void KeyedExecutor::WakeThread() {
   changed_.notify_all();
-  if (ready_.empty() || threads_ > busy_threads_ || threads_ == limits_.threads) return;
+  if (!ready_.empty() && threads_ == busy_threads_ && threads_ < limits_.threads) StartThread();
+}
+
+bool KeyedExecutor::StartThread() {
   try {
     std::thread(&KeyedExecutor::Work, this).detach();
-    ++threads_;
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-    // Login nodes limit a user's threads. Post and Schedule say what becomes of the job.
+  } catch (const std::system_error&) {
+    return false;  // Login nodes limit a user's threads.
   }
+  ++threads_;
+  return true;
 }
 
 void KeyedExecutor::Work() {
   std::unique_lock lock(mutex_);
   // One idle thread is enough to watch the clock.
-  while (!ready_.empty() && threads_ - busy_threads_ == 1) {
+  while (threads_ - busy_threads_ == 1 && (!ready_.empty() || threads_ == kept_threads_)) {
+    if (ready_.empty()) {
+      changed_.notify_all();  // For AwaitIdle.
+      changed_.wait(lock);
+      continue;
+    }
     const auto [due, key] = *ready_.begin();
     if (Clock::now() < due) {
       changed_.wait_until(lock, due);

@@ -11,15 +11,18 @@
 #include <string>
 #include <utility>
 
+#include "absl/status/status.h"
+
 namespace seedbed {
 
 // Runs work that may be slow or hang, off the caller's thread. Jobs of one key run one at a time,
 // in order. Different keys run side by side, so a hung file holds up only its own key. With no work
-// there is no thread. Thread-safe.
+// there is no thread, unless one is kept. Thread-safe.
 class KeyedExecutor {
  public:
   struct Limits {
-    size_t threads = 32;
+    // So many that hung keys do not use them up.
+    size_t threads = 10'000;
     // Post refuses a job that would exceed either of these.
     size_t keys = 100'000;
     size_t jobs_per_key = 100'000;
@@ -31,6 +34,9 @@ class KeyedExecutor {
   KeyedExecutor& operator=(const KeyedExecutor&) = delete;
   // Closes, and waits for as long as the running jobs take.
   ~KeyedExecutor();
+
+  // Starts a thread that stays until Close, so that no job is ever left without one.
+  absl::Status KeepThread();
 
   // Runs `job` after the key's other jobs. False if the job is refused: at a limit, after Close,
   // or when there is no thread and none can be made.
@@ -58,6 +64,7 @@ class KeyedExecutor {
 
   // Sees to it that an idle thread watches `ready_`, if the limits allow one.
   void WakeThread();
+  bool StartThread();
   void Work();
 
   const Limits limits_ = {};
@@ -68,6 +75,7 @@ class KeyedExecutor {
   // The keys that have a job waiting and none running.
   std::set<std::pair<Clock::time_point, std::string>> ready_;
   size_t threads_ = 0;
+  size_t kept_threads_ = 0;
   size_t busy_threads_ = 0;
   bool closed_ = false;
 };

@@ -31,8 +31,9 @@ absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
-// "cannot ACTION SUBJECT: No such file or directory", from errno. ENOENT is kNotFound and EEXIST
-// kAlreadyExists; no errno gives a code that stands for trouble with the coordinator.
+// "cannot ACTION SUBJECT: No such file or directory", from errno. What is missing is kNotFound,
+// what exists kAlreadyExists, and a shortage of space, memory, descriptors or processes
+// kResourceExhausted. No errno gives a code that stands for trouble with the coordinator.
 absl::Status ErrnoError(absl::string_view action, absl::string_view subject = "");
 
 // `status` with "CONTEXT: " before its message.

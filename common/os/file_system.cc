@@ -39,6 +39,7 @@ class RealFile : public ReadableFile {
       : path_(std::move(path)), fd_(std::move(fd)), stamp_(stamp) {}
 
   const FileStamp& stamp() const override { return stamp_; }
+  std::string alias() const override { return absl::StrCat("/proc/self/fd/", fd_.get()); }
 
   absl::Status Read(int64_t offset, int64_t count, std::string* out) const override {
     const size_t start = out->size();

@@ -32,6 +32,8 @@ class ReadableFile {
   virtual const FileStamp& stamp() const = 0;
   // Appends up to `count` bytes from `offset` on, and fewer only at the file's end.
   virtual absl::Status Read(int64_t offset, int64_t count, std::string* out) const = 0;
+  // A path that leads to it while it is open, wherever it is moved. Empty if there is none.
+  virtual std::string alias() const { return ""; }
 };
 
 // Any call may hang. A missing path is kNotFound. Thread-safe.
