@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "common/run/roster.h"
 #include "seedbed/v1/record.pb.h"
 
 namespace seedbed::metrics {
