@@ -8,20 +8,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 
 namespace seedbed {
 namespace {
 
-bool NamesSecret(absl::string_view variable) {
-  const auto in_name = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };
-  if (!std::all_of(variable.begin(), variable.end(), in_name)) return false;
-  for (const absl::string_view part : absl::StrSplit(variable, '_')) {
-    for (const char* ending : {"TOKEN", "KEY", "SECRET", "PASSWORD"}) {
-      if (absl::EndsWithIgnoreCase(part, ending)) return true;
-    }
-  }
-  return false;
+bool IsShellName(absl::string_view name) {
+  return std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
 }
 
 // A Hub token is known by its shape, whichever flag carries it: the Trainer has --hub_token.
@@ -47,7 +41,7 @@ std::string ReplayCommand(const pb::RunSpec& spec) {
     const bool joined = absl::ConsumePrefix(&entry, "--env=");
     const absl::string_view name = entry.substr(0, entry.find('='));
     if (!line.empty()) line += ' ';
-    if ((joined || previous == "--env") && NamesSecret(name)) {
+    if ((joined || previous == "--env") && IsShellName(name) && NamesSecret(name)) {
       absl::StrAppend(&line, joined ? "--env=" : "", name, "=\"$", name, "\"");
     } else {
       line += ShellQuote(word);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "coordinator/compose/errors.h"
@@ -33,8 +34,12 @@ struct ResolverCall {
 };
 
 ResolverResult ResolveEnv(const ResolverCall& call) {
-  if (const std::optional<std::string> found =
-          call.resolver.surroundings().environment(call.text())) {
+  const Surroundings& surroundings = call.resolver.surroundings();
+  const auto unknown = surroundings.unknown_variables.find(call.text());
+  if (unknown != surroundings.unknown_variables.end()) return unknown->second;
+  if (const std::optional<std::string> found = surroundings.environment(call.text())) {
+    const bool secret = NamesSecret(call.text()) || NamesSecret(call.at.Path());
+    if (secret && surroundings.withhold_secrets) return Withheld(call.text());
     return call.Give(Value::String(*found));
   }
   if (!call.has_default()) {

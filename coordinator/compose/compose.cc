@@ -66,6 +66,8 @@ absl::StatusOr<Composition> Compose(const Request& request) {
   ASSIGN_OR_RETURN(DefaultsList list,
                    ExpandDefaults(request.config_name, overrides, repository, surroundings));
 
+  // Not earlier: a defaults list must be resolved, and takes only a file's name from a variable.
+  surroundings.withhold_secrets = request.withhold_secrets;
   Editor editor(surroundings);
   for (const PlacedConfig& placed : list.configs) RETURN_IF_ERROR(editor.Merge(placed));
   ASSIGN_OR_RETURN(const ConfigFile* schema, repository.Load("hydra/config"));

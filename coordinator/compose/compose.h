@@ -37,6 +37,8 @@ struct Request {
   // unless this is set: then it stays as written, as does all that refers to
   // it.
   bool lenient = false;
+  // With `lenient`, so does an `${oc.env:...}` whose variable or key names a secret.
+  bool withhold_secrets = false;
 };
 
 // A value that a lenient composition left as written.
@@ -44,6 +46,7 @@ struct Unresolved {
   std::string key;     // Such as "paths.root_dir" or "tags.0".
   std::string reason;  // Such as "environment variable 'ROOT' is not set".
   Origin origin;
+  bool secret = false;  // Whether it was withheld.
 };
 
 struct Composition {

@@ -16,10 +16,22 @@ namespace {
 // Names of a status's payloads.
 constexpr absl::string_view kCausePayload = "seedbed/compose/cause";
 constexpr absl::string_view kNeedsPythonPayload = "seedbed/compose/needs-python";
+constexpr absl::string_view kWithheldPayload = "seedbed/compose/withheld";
 
 }  // namespace
 
 bool IsOnlyKnownToPython(const absl::Status& status) { return absl::IsUnimplemented(status); }
+
+absl::Status Withheld(absl::string_view variable) {
+  absl::Status status = OnlyPythonKnows("environment variable '", variable,
+                                        "' may hold a secret, which is never saved");
+  status.SetPayload(kWithheldPayload, absl::Cord("1"));
+  return status;
+}
+
+bool IsWithheld(const absl::Status& status) {
+  return status.GetPayload(kWithheldPayload).has_value();
+}
 
 absl::Status MayExistInPython(const absl::Status& status) {
   absl::Status marked = status;
@@ -37,7 +49,10 @@ absl::Status Locate(const absl::Status& status, const Origin& origin, absl::stri
   if (!key.empty()) absl::StrAppend(&place, "key ", Excerpt(key), ": ");
   absl::Status located(status.code(), absl::StrCat(place, status.message()));
   located.SetPayload(kCausePayload, absl::Cord(status.message()));
-  return NeedsPython(status) ? MayExistInPython(located) : located;
+  status.ForEachPayload([&](absl::string_view name, const absl::Cord& payload) {
+    located.SetPayload(name, payload);
+  });
+  return located;
 }
 
 std::string CauseOf(const absl::Status& status) {

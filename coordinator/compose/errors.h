@@ -23,6 +23,10 @@ absl::Status BeyondEval(const Parts&... what) {
 }
 bool IsOnlyKnownToPython(const absl::Status& status);
 
+// One of those, which is left to the trainer because `variable` may hold a secret.
+absl::Status Withheld(absl::string_view variable);
+bool IsWithheld(const absl::Status& status);
+
 // Marks an error as one for which NeedsPython holds.
 absl::Status MayExistInPython(const absl::Status& status);
 

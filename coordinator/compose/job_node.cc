@@ -72,6 +72,11 @@ void AddJobVariables(const Value& config, Surroundings& surroundings) {
   if (!node.ok() || *node == nullptr) return;
   std::vector<Unresolved> unresolved;
   Value variables = resolver.Materialize(**node, &unresolved).value_or(Value());
+  for (const Unresolved& value : unresolved) {
+    const std::string name = value.key.substr(value.key.rfind('.') + 1);
+    surroundings.unknown_variables[name] =
+        value.secret ? Withheld(name) : OnlyPythonKnows(value.reason);
+  }
   surroundings.environment = [variables = std::move(variables),
                               inherited = surroundings.environment](
                                  const std::string& name) -> std::optional<std::string> {

@@ -211,7 +211,8 @@ absl::StatusOr<Value> Resolver::Materialize(const TreeNode& node,
   if (unresolved == nullptr || !IsOnlyKnownToPython(value.status())) {
     return Locate(value.status(), node.value->origin(), node.Path());
   }
-  unresolved->push_back({node.Path(), CauseOf(value.status()), node.value->origin()});
+  unresolved->push_back(
+      {node.Path(), CauseOf(value.status()), node.value->origin(), IsWithheld(value.status())});
   return *node.value;
 }
 

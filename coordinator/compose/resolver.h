@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct Surroundings {
 
   absl::Time now;
   EnvLookup environment;
+  // Why a variable that the job sets for itself has no value here.
+  std::map<std::string, absl::Status> unknown_variables;
+  bool withhold_secrets = false;
   Budget budget;  // For every value that resolving computes.
 };
 

@@ -170,9 +170,9 @@ class HydraTrainer : public Trainer {
       recipe.args.push_back(text);
       RETURN_IF_ERROR(CheckNotOverridden(OverrideKey(text), variant, &recipe.warnings));
     }
-    if (!composition.unresolved.empty()) {
-      recipe.warnings.push_back(UnresolvedWarning(composition.unresolved));
-    }
+    std::vector<compose::Unresolved> unknown = composition.unresolved;
+    std::erase_if(unknown, [](const compose::Unresolved& value) { return value.secret; });
+    if (!unknown.empty()) recipe.warnings.push_back(UnresolvedWarning(unknown));
     recipe.wandb_name = TextAt(composition, kNameBaseKey);
     recipe.wandb_mode = TextAt(composition, "logging.mode");
     recipe.diffusion_policy = !recipe.wandb_name.empty() && composition.config.Find("logging");
@@ -203,7 +203,8 @@ class HydraTrainer : public Trainer {
         .now = now_,
         .job = {.name = BaseName(absl::StripSuffix(request_.hydra.script, ".py")),
                 .output_dir = seed.Dir()},
-        .lenient = true};
+        .lenient = true,
+        .withhold_secrets = true};
     for (const std::string& text : variant.overrides) {
       request.overrides.push_back(FillPlaceholders(text, values));
     }

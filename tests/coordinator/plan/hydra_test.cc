@@ -85,6 +85,39 @@ TEST_F(HydraTest, SweptValuesMayHoldPlaceholders) {
   EXPECT_THAT(CommandOf(record["tasks"].at(2)), testing::IsSupersetOf({"horizon=5", "note=a2"}));
 }
 
+TEST_F(HydraTest, ASecretReachesTheTrainerAndIsSavedNowhere) {
+  SetEnv("HUB_TOKEN", "hunter2");
+  SetEnv("DB", "hunter2");
+  SetEnv("PLAIN", "shown");
+  Write("conf/c.yaml", R"(seed: 0
+name: run-${oc.env:HUB_TOKEN}
+by_variable: ${oc.env:HUB_TOKEN,none}
+db: {password: '${oc.env:DB}', url: 'x://${.password}@host'}
+credentials: {db: '${oc.env:DB}'}
+computed: ${eval:'"${by_variable}"[:6]'}
+whole: ${db}
+renamed: ${oc.env:OTHER,none}
+max_tokens: ${oc.env:PLAIN}
+api_key: ${oc.env:NOT_SET,none}
+hydra: {job: {env_set: {OTHER: '${oc.env:HUB_TOKEN}'}}}
+)");
+  Write("train.py", "echo $HUB_TOKEN $DB > seen\n");
+  const ProcessResult result =
+      Seedbed(Words{"run", "-ng", "0", "--quiet", "--run-dir=out", "--no-snapshot"} + plain_ +
+              Words{"+extra=${oc.env:HUB_TOKEN}"});
+  EXPECT_EQ(result.exit_code, 0) << result;
+  EXPECT_EQ(result.err, "");
+  EXPECT_EQ(Read("seen"), "hunter2 hunter2\n");
+  EXPECT_EQ(Run({"grep", "-rl", "hunter", "out"}).out, "");
+  EXPECT_THAT(Read("out/config.yaml"),
+              AllOf(HasSubstr("${oc.env:HUB_TOKEN,none}"), HasSubstr("${oc.env:OTHER,none}"),
+                    HasSubstr("max_tokens: shown\n"), HasSubstr("api_key: none\n")));
+  EXPECT_THAT(Seedbed({"compose", "-cn", "c", "-cd", "conf"}).out, HasSubstr("by_variable: hunter2\n"));
+
+  Write("conf/c.yaml", "seed: 0\nmulti_run:\n  run_dir: runs/${oc.env:HUB_TOKEN}\n");
+  EXPECT_THAT(Refusal(plain_), AllOf(HasSubstr("may hold a secret"), HasSubstr("--run-dir")));
+}
+
 TEST_F(HydraTest, WhatOnlyPythonKnowsIsKeptWithOneWarning) {
   Write("conf/c.yaml", "seed: 0\na: ${mine:1}\nb: ${oc.env:NOT_SET}\nc: ${oc.env:GIVEN}\n");
   const ProcessResult result = Seedbed(
