@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <openssl/crypto.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <string>
@@ -13,6 +14,7 @@
 #include "common/base/version.h"
 #include "common/os/descriptors.h"
 #include "common/os/files.h"
+#include "common/os/program.h"
 
 namespace seedbed {
 
@@ -109,6 +111,14 @@ int Main(std::vector<std::string> words) {
   return Fail(Invalid("unknown command '", name, "'", hint.empty() ? "; --help lists them" : hint));
 }
 
+// These, or what they fork, may still be running when the program is upgraded.
+bool MayLast(absl::string_view subcommand) {
+  constexpr const char* kLasting[] = {"run",       "resume",  "exec",        "bench",
+                                      "profile",   "attach",  "wait",        "logs",
+                                      "dashboard", "monitor", "coordinator", "worker"};
+  return std::ranges::count(kLasting, subcommand) > 0;
+}
+
 // Keeps a file that we open from becoming a standard stream that the caller had closed.
 void OpenStandardStreams() {
   for (int fd = 0; fd <= 2; ++fd) {
@@ -139,5 +149,10 @@ int main(int argc, char** argv) {
   seedbed::OpenStandardStreams();
   // Without /proc, this can be learned only before the working directory changes.
   seedbed::ExecutablePath();
+  if (argc > 1 && seedbed::MayLast(argv[1])) {
+    if (const absl::Status copied = seedbed::RunFromMemoryIfShared(argv); !copied.ok()) {
+      seedbed::PrintWarning(copied.message(), "; leave that file as it is while this runs");
+    }
+  }
   return seedbed::Main({argv + 1, argv + argc});
 }

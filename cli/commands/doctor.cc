@@ -24,6 +24,7 @@
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
+#include "common/os/volume.h"
 #include "common/run/resources.h"
 #include "worker/hardware/detect.h"
 #include "worker/hardware/gpu_lock.h"
@@ -49,15 +50,6 @@ FlagTable DoctorFlags(DoctorOptions* options) {
 
 int64_t FreeBytes(const struct statfs& volume) {
   return static_cast<int64_t>(volume.f_bavail) * volume.f_bsize;
-}
-
-// The file system's name if it is of a kind that only this machine can see; else "".
-std::string LocalFileSystemName(const struct statfs& volume) {
-  const std::map<uint32_t, std::string> names = {{0xef53, "ext4"},      {0x58465342, "xfs"},
-                                                 {0x9123683e, "btrfs"}, {0x2fc12fc1, "zfs"},
-                                                 {0x01021994, "tmpfs"}, {0x794c7630, "overlay"}};
-  const auto name = names.find(static_cast<uint32_t>(volume.f_type));
-  return name == names.end() ? "" : name->second;
 }
 
 // Tries in `dir` what a run needs: a file written whole, and a lock.
@@ -224,8 +216,7 @@ class Checkup {
     }
     others_need_files_ = true;
     Fine("Slurm", "has the partitions " + *partitions);
-    struct statfs volume = {};
-    if (statfs(ExecutablePath().c_str(), &volume) == 0 && !LocalFileSystemName(volume).empty()) {
+    if (!LocalFileSystemName(ExecutablePath()).empty()) {
       Warn("Slurm", "jobs run " + ExecutablePath() + ", which is on this machine's own disk",
            "unless every node has it there, copy seedbed to your home and run that");
     }
@@ -241,7 +232,7 @@ class Checkup {
           "give --run-dir a place where you can write and lock files (Lustre: mount with flock)");
     }
     const std::string found = dir + " has " + FormatBytes(FreeBytes(volume)) + " free";
-    const std::string local = LocalFileSystemName(volume);
+    const std::string local = LocalFileSystemName(dir);
     if (FreeBytes(volume) < kRoomyBytes) {
       Warn("directory", found, "make room for the checkpoints, or use --run-dir");
     } else {

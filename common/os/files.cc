@@ -12,6 +12,7 @@
 #include "absl/strings/match.h"
 #include "common/base/status.h"
 #include "common/os/file_system.h"
+#include "common/os/program.h"
 
 namespace seedbed {
 namespace {
@@ -59,7 +60,7 @@ std::string AbsolutePath(absl::string_view path) {
 std::string ExecutablePath() {
   std::error_code error;
   std::string path = fs::read_symlink("/proc/self/exe", error);
-  if (!error) return path;
+  if (!error) return OriginalProgram(std::move(path));
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives an address.
   static const std::string kAsStarted = AbsolutePath(reinterpret_cast<char*>(getauxval(AT_EXECFN)));
   return kAsStarted;

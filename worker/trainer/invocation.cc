@@ -1,7 +1,5 @@
 #include "worker/trainer/invocation.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -13,6 +11,7 @@
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/os/files.h"
+#include "common/os/program.h"
 #include "common/os/subprocess.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
@@ -100,18 +99,6 @@ std::string FillConfig(const std::string& text, PlaceholderLookup lookup) {
     return json.substr(1, json.size() - 2);
   };
   return FillPlaceholders(text, quoted);
-}
-
-// By its name, which reads better in `top`, unless an upgrade has replaced that file.
-std::string OwnProgram() {
-  constexpr char kSelf[] = "/proc/self/exe";
-  std::string path = ExecutablePath();
-  struct stat named;
-  struct stat running;
-  if (stat(kSelf, &running) != 0) return path;
-  const bool same = stat(path.c_str(), &named) == 0 && named.st_dev == running.st_dev &&
-                    named.st_ino == running.st_ino;
-  return same ? path : kSelf;
 }
 
 }  // namespace

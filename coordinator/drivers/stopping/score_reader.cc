@@ -1,12 +1,9 @@
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "common/os/volume.h"
 #include "common/rundir/layout.h"
 #include "coordinator/drivers/stopping/readings.h"
 #include "metrics/read/seed_metrics.h"
@@ -69,14 +66,7 @@ int64_t PatienceMsFor(const std::string& dir) {
   constexpr int64_t kLocalMs = 2'000;
   // By default, NFS trusts what it knows of a directory for up to a minute.
   constexpr int64_t kSharedMs = 65'000;
-  constexpr int64_t kZfsMagic = 0x2fc12fc1;
-  constexpr std::array<int64_t, 6> kLocalKinds = {EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC,
-                                                  BTRFS_SUPER_MAGIC,     TMPFS_MAGIC,
-                                                  OVERLAYFS_SUPER_MAGIC, kZfsMagic};
-  struct statfs info = {};
-  const bool local =
-      statfs(dir.c_str(), &info) == 0 && std::ranges::count(kLocalKinds, info.f_type) > 0;
-  return local ? kLocalMs : kSharedMs;
+  return LocalFileSystemName(dir).empty() ? kSharedMs : kLocalMs;
 }
 
 }  // namespace seedbed::sequential
