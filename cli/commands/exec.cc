@@ -16,6 +16,7 @@
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/log_tail.h"
 #include "coordinator/plan/fit.h"
 
 namespace seedbed {
@@ -38,27 +39,27 @@ std::string ScratchRunDir(const SubmitTarget& pool) {
   return JoinPath(SeedbedHome(), "exec", RandomId());
 }
 
-// Whether a file under `path` has been written since `since`. Python's caches do not count.
-bool HoldsFileSince(const std::string& path, const timespec& since) {
+// Whether a file under `path` has been written since `since_ns`. Python's caches do not count.
+bool HoldsFileSince(const std::string& path, int64_t since_ns) {
   struct stat info;
   if (lstat(path.c_str(), &info) != 0 || BaseName(path) == "__pycache__") return false;
   if (S_ISREG(info.st_mode)) {
-    return std::pair(info.st_mtim.tv_sec, info.st_mtim.tv_nsec) >=
-           std::pair(since.tv_sec, since.tv_nsec);
+    // On NFS, the time that lstat gives may be a minute old.
+    const auto file = OpenAfresh(path);
+    return !file.ok() || (*file)->stamp().modified_ns >= since_ns;
   }
   return S_ISDIR(info.st_mode) &&
          std::ranges::any_of(ListDirectory(path).value_or(Words()), [&](const std::string& name) {
-           return HoldsFileSince(JoinPath(path, name), since);
+           return HoldsFileSince(JoinPath(path, name), since_ns);
          });
 }
 
 // Removes the run's directory, unless the command has left its work there.
 void DiscardScratch(const std::string& id, const std::string& dir) {
-  struct stat planned = {};
-  stat(PlanPath(dir).c_str(), &planned);
-  for (const auto& [folder, since] : {std::pair(JoinPath(dir, SeedName(0)), timespec()),
-                                      std::pair(SnapshotDir(dir), planned.st_mtim)}) {
-    if (!HoldsFileSince(folder, since)) continue;
+  const int64_t planned_ns = FileSystem::Real().StampOf(PlanPath(dir)).modified_ns;
+  for (const auto& [folder, since_ns] : {std::pair(JoinPath(dir, SeedName(0)), int64_t{0}),
+                                         std::pair(SnapshotDir(dir), planned_ns)}) {
+    if (!HoldsFileSince(folder, since_ns)) continue;
     PrintMessage("what the command wrote is kept in ", Printable(folder));
     return;
   }
@@ -82,7 +83,7 @@ absl::StatusOr<int> ExecMain(RunOptions& options, const Args& args) {
 
   ASSIGN_OR_RETURN(const LaunchResult result,
                    PlanAndLaunch(request, pool, {{.display = Display::kPassThrough}}));
-  if (scratch && HasEnded(result.run.state())) {
+  if (scratch && HasEnded(result.run.state()) && result.logs_read) {
     DiscardScratch(result.run.id(), AbsolutePath(request.run_dir));
   }
   return result.exit_status;

@@ -6,12 +6,14 @@
 
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
+#include "cli/follow/errand.h"
 #include "cli/follow/follower.h"
 #include "cli/follow/log_feed.h"
 #include "cli/follow/target.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/signals.h"
 #include "common/base/clock.h"
+#include "common/base/text.h"
 
 namespace seedbed {
 namespace {
@@ -45,6 +47,17 @@ follow::Bookmarks ChooseLogs(const follow::Target& target, std::optional<int> li
   return marks;
 }
 
+// The same, with a word if the files keep it waiting.
+follow::Bookmarks AwaitChosenLogs(const follow::Target& target, std::optional<int> lines) {
+  follow::Errand<follow::Bookmarks> errand;
+  errand.Start([&] { return ChooseLogs(target, lines); });
+  if (auto marks = errand.Take(SteadyMs() + follow::kHungAfterMs)) return *std::move(marks);
+  PrintMessage("waiting for the file system to show ", Printable(target.record.dir()));
+  while (true) {
+    if (auto marks = errand.Take(kNever)) return *std::move(marks);
+  }
+}
+
 int PrintLogsSoFar(const follow::Target& target, const follow::Bookmarks& marks,
                    follow::Signals& signals) {
   follow::Console console;
@@ -55,20 +68,21 @@ int PrintLogsSoFar(const follow::Target& target, const follow::Bookmarks& marks,
   }
   feed.CloseAll();
   while (!feed.empty() && !console.OutputClosed()) {
-    const bool more_is_due = feed.Poll(SteadyMs()) != kNever;
+    const int64_t due_ms = feed.Poll(SteadyMs());
     console.Flush();
-    const int signal = signals.Wait(more_is_due || feed.empty() ? 0 : -1);
+    const int signal = signals.Wait(feed.empty() ? 0 : MsUntil(due_ms));
     if (follow::AsksToEnd(signal)) return 128 + signal;
   }
   const int signal = console.Drain(signals, -1);
-  return signal == 0 ? 0 : 128 + signal;
+  if (signal != 0) return 128 + signal;
+  return feed.missed_some() ? kExitFailed : 0;
 }
 
 absl::StatusOr<int> ShowLogs(const LogsOptions& given, const Args& args) {
   ASSIGN_OR_RETURN(const follow::Target target,
                    follow::OpenTarget(given.client, args, follow::Operands::kRunAndOptionalTask));
+  follow::Bookmarks marks = AwaitChosenLogs(target, given.tail);
   follow::Signals signals;
-  follow::Bookmarks marks = ChooseLogs(target, given.tail);
   if (!given.follow) return PrintLogsSoFar(target, marks, signals);
 
   follow::Options options = {.display = follow::Display::kLines, .bookmarks = std::move(marks)};
@@ -76,8 +90,9 @@ absl::StatusOr<int> ShowLogs(const LogsOptions& given, const Args& args) {
     options.display = follow::Display::kPassThrough;
     options.only_task = target.record.tasks(target.task).id();
   }
-  const int status = follow::Follow(*target.handle, signals, std::move(options)).exit_status;
-  return status == kExitFailed ? 0 : status;
+  const follow::Result result = follow::Follow(*target.handle, signals, std::move(options));
+  if (result.exit_status > kExitFailed) return result.exit_status;
+  return result.logs_read ? 0 : kExitFailed;
 }
 
 }  // namespace

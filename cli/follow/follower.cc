@@ -87,7 +87,7 @@ class Follower {
     while (!leaving_) {
       TakeNews();
       const int64_t due_ms = presenter_.Refresh();
-      if (end_ && presenter_.CaughtUp()) break;
+      if (end_ && (presenter_.CaughtUp() || GivesUpOnLogs())) break;
       if (OnlyLogs() && console_.OutputClosed()) return {};
       if (end_ && signal_ != 0) give_up_ms = std::min(give_up_ms, SteadyMs() + kPatienceMs);
       if (SteadyMs() >= give_up_ms) break;
@@ -99,6 +99,12 @@ class Follower {
  private:
   // Whether this is `logs -f`, which says nothing about the run itself.
   bool OnlyLogs() const { return options_.display == Display::kLines || options_.only_task; }
+
+  // Hung logs are waited for where an exit status of 0 would vouch for them.
+  bool GivesUpOnLogs() const {
+    return !OnlyLogs() && run_.header().state() != pb::STATE_SUCCEEDED &&
+           presenter_.feed().waited_ms() >= 2 * kHungAfterMs;
+  }
 
   void TakeNews() {
     if (end_) return;
@@ -157,7 +163,14 @@ class Follower {
   Result Conclude() {
     presenter_.HideTable();
     const bool ended = end_ && end_->ok();
-    const int status = ended ? StatusOfRun() : kExitUnreachable;
+    const bool logs_read = presenter_.CaughtUp() && !presenter_.feed().missed_some();
+    int status = ended ? StatusOfRun() : kExitUnreachable;
+    if (status == 0 && !logs_read && options_.display == Display::kPassThrough && !OnlyLogs()) {
+      status = kExitExecError;
+    }
+    if (ended && !presenter_.CaughtUp() && !OnlyLogs()) {
+      presenter_.Say("some output was not shown; to see it: seedbed logs " + handle_.id());
+    }
     if (end_ && !ended) presenter_.Say(end_->message());
     if (ended) {
       PrintSummary();
@@ -169,7 +182,9 @@ class Follower {
     pb::Run record = run_.TakeRecord();
     if (options_.json && !record.id().empty()) console_.Print(Stream::kOut, RecordText(record));
     Drain();
-    return {.exit_status = signal_ != 0 ? 128 + signal_ : status, .run = std::move(record)};
+    return {.exit_status = signal_ != 0 ? 128 + signal_ : status,
+            .run = std::move(record),
+            .logs_read = logs_read};
   }
 
   // Each part is drained before the next, since the two streams may meet again in a pipe.
@@ -177,7 +192,7 @@ class Follower {
     Drain();
     console_.Print(Stream::kErr, presenter_.FinalTable());
     Drain();
-    if (ShowsProgress(options_.display) && signal_ == 0) {
+    if (ShowsProgress(options_.display) && signal_ == 0 && presenter_.CaughtUp()) {
       // The report reads every seed's metrics, so Ctrl-C must be free to cut it short.
       signals_.Release();
       const std::string report = report::BriefReport(handle_.dir());
@@ -231,17 +246,24 @@ class Follower {
 Bookmarks MarkAsSeen(const pb::Run& run, int context_lines) {
   constexpr int64_t kContextBytes = int64_t{8} << 10;
   Bookmarks marks;
+  std::vector<pb::Task> with_logs;
   for (const pb::Task& task : run.tasks()) {
     if (task.attempts().empty()) continue;
     Bookmark& mark = marks[task.id()];
     // A resumed run starts its monitor's attempts afresh.
     const bool monitor = task.kind() == pb::KIND_MONITOR;
     if (!monitor) mark.events = CountEvents(task);
-    if (!monitor && task.state() == pb::STATE_SUCCEEDED) continue;
-    const int lines = task.state() == pb::STATE_RUNNING ? context_lines : 0;
-    mark.logs = LastLinesOf(task, lines, kContextBytes);
+    if (monitor || task.state() != pb::STATE_SUCCEEDED) with_logs.push_back(task);
   }
-  return marks;
+  Errand<Bookmarks> errand;
+  errand.Start([with_offsets = marks, tasks = std::move(with_logs), context_lines]() mutable {
+    for (const pb::Task& task : tasks) {
+      const int lines = task.state() == pb::STATE_RUNNING ? context_lines : 0;
+      with_offsets[task.id()].logs = LastLinesOf(task, lines, kContextBytes);
+    }
+    return std::move(with_offsets);
+  });
+  return errand.Take(SteadyMs() + kHungAfterMs).value_or(std::move(marks));
 }
 
 Result Follow(RunHandle& run, Signals& signals, Options options) {

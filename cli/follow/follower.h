@@ -42,6 +42,7 @@ struct Bookmark {
 using Bookmarks = std::map<int, Bookmark>;
 
 // Marks all that has happened in `run` as old, but for the last `context_lines` of running tasks.
+// If the logs hang, all of them count as new.
 Bookmarks MarkAsSeen(const pb::Run& run, int context_lines);
 
 struct Options {
@@ -63,6 +64,8 @@ struct Result {
   int exit_status = 0;
   // With all its tasks. Final, unless the run was left going.
   pb::Run run;
+  // Whether the logs that were to be shown were read to their ends.
+  bool logs_read = true;
 };
 
 // SIGHUP leaves the run going, and returns.

@@ -108,7 +108,7 @@ absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
   const bool interrupted = IsSignalWaiting(SIGINT) || IsSignalWaiting(SIGTERM);
   if (options.detach && !interrupted) return LeaveRunning(*run, planned, options);
   LaunchResult result = follow::Follow(*run, signals, std::move(following));
-  if (!spec.on_finish().empty()) RelayOnFinishFailure(spec.dir());
+  if (!spec.on_finish().empty() && result.logs_read) RelayOnFinishFailure(spec.dir());
   return result;
 }
 

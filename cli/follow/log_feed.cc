@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "cli/terminal/signals.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
@@ -16,8 +17,9 @@ namespace {
 // Inotify would miss writes from other machines, and would tax each of the trainer's.
 constexpr int64_t kPollIntervalsMs[] = {50, 125, 250, 500, 1000};
 constexpr int64_t kPauseAfterSkipMs = 1000;
-// How long ended tasks' logs may keep a poll from returning.
-constexpr int64_t kClosingSliceMs = 20;
+// What one errand reads at most, but for the source that takes it past these.
+constexpr size_t kRoundSources = 64;
+constexpr size_t kRoundBytes = size_t{256} << 10;
 
 struct Pace {
   int64_t bytes_per_poll;
@@ -60,7 +62,12 @@ LogFeed::Log LogFeed::MakeLog(const pb::Task& task, int rank, int64_t offset, St
   constexpr Ink kSeedInks[] = {Ink::kCyan, Ink::kMagenta, Ink::kBlue, Ink::kGreen, Ink::kYellow};
   const bool to_stderr = options_.all_to_stderr || (options_.raw && rank > 0);
   Log log = {.tail = {LogPath(task, rank, stream), offset},
-             .stream = to_stderr ? Stream::kErr : stream};
+             .stream = to_stderr ? Stream::kErr : stream,
+             .rank = rank};
+  const bool terminal = console_.style(log.stream).terminal;
+  const Pace pace = options_.lossless ? kLosslessPace : terminal ? kTerminalPace : kPipePace;
+  log.bytes_per_poll = pace.bytes_per_poll;
+  log.max_lag_bytes = pace.max_lag_bytes;
   if (options_.raw && rank == 0) return log;
   const std::string prefix = absl::StrCat(
       "[", Printable(TaskLabel(task)), task.has_seed() ? absl::StrCat(" seed ", task.seed()) : "",
@@ -71,8 +78,12 @@ LogFeed::Log LogFeed::MakeLog(const pb::Task& task, int rank, int64_t offset, St
 }
 
 void LogFeed::Open(const pb::Task& task, const LogOffsets& offsets, bool with_stdout) {
-  if (open_.contains(task.id())) return;
-  Source& source = open_[task.id()];
+  const auto [entry, is_new] = open_.try_emplace(task.id());
+  if (is_new) entry->second = std::make_shared<Source>();
+  Source& source = *entry->second;
+  const pb::Attempt* attempt = LatestAttempt(task);
+  source.started |= attempt != nullptr && attempt->pid() != 0;
+  if (!is_new) return;
   source.active_at_ms = SteadyMs();
   source.due_ms = NextPollMs(source.active_at_ms, 0);
   for (int rank = 0; rank < NodeCount(task); ++rank) {
@@ -84,9 +95,8 @@ void LogFeed::Open(const pb::Task& task, const LogOffsets& offsets, bool with_st
 
 void LogFeed::Annotate(int task, const std::string& note) {
   const auto it = open_.find(task);
-  if (it == open_.end()) return console_.Print(Stream::kErr, note);
-  it->second.notes += note;
-  it->second.due_ms = 0;
+  if (it == open_.end() || waited_ms_ >= kHungAfterMs) return console_.Print(Stream::kErr, note);
+  it->second->notes += note;
 }
 
 void LogFeed::Close(int task) {
@@ -98,19 +108,62 @@ void LogFeed::CloseAll() {
 }
 
 int64_t LogFeed::Poll(int64_t now_ms) {
-  while (!closing_.empty() && HasRoom(closing_.front())) {
-    if (SteadyMs() > now_ms + kClosingSliceMs) break;
-    if (PollClosing(closing_.front())) closing_.pop_front();
-  }
-  int64_t due_ms = !closing_.empty() && HasRoom(closing_.front()) ? now_ms : kNever;
-  for (auto& [task, source] : open_) {
-    if (source.due_ms <= now_ms) {
-      if (!HasRoom(source)) continue;
-      PollOpen(source, now_ms);
+  if (const std::optional<Round> read = errand_.Take()) {
+    waited_ms_ = 0;
+    for (const std::shared_ptr<Source>& source : read->sources) {
+      read->closing ? ShowClosing(*source) : ShowOpen(*source, now_ms);
     }
-    due_ms = std::min(due_ms, source.due_ms);
+    while (!closing_.empty() && closing_.front()->logs.empty()) closing_.pop_front();
   }
-  return due_ms;
+  if (!errand_.is_out()) {
+    int64_t due_ms = kNever;
+    Round round = PlanRound(now_ms, &due_ms);
+    if (round.sources.empty()) return due_ms;
+    errand_folder_ = DirName(round.sources.front()->logs.front().tail.path());
+    errand_since_ms_ = now_ms;
+    errand_.Start([round = std::move(round)] { return ReadRound(round); }, Signals::Wake);
+  }
+  const bool said = waited_ms_ >= kHungAfterMs;
+  waited_ms_ = now_ms - errand_since_ms_;
+  if (!said && waited_ms_ >= kHungAfterMs) SayWaiting();
+  return now_ms + kHungAfterMs - (waited_ms_ % kHungAfterMs);
+}
+
+LogFeed::Round LogFeed::PlanRound(int64_t now_ms, int64_t* due_ms) {
+  Round round;
+  for (const std::shared_ptr<Source>& source : closing_) {
+    if (round.sources.size() == kRoundSources || !HasRoom(*source)) break;
+    round.sources.push_back(source);
+  }
+  round.closing = !round.sources.empty();
+  if (round.closing) return round;
+  for (const auto& [task, source] : open_) {
+    if (source->due_ms > now_ms && source->notes.empty()) {
+      *due_ms = std::min(*due_ms, source->due_ms);
+    } else if (HasRoom(*source)) {
+      source->notes_due = source->notes.size();
+      round.sources.push_back(source);
+    }
+  }
+  std::ranges::stable_sort(round.sources, {}, &Source::due_ms);
+  round.sources.resize(std::min(round.sources.size(), kRoundSources));
+  return round;
+}
+
+LogFeed::Round LogFeed::ReadRound(Round round) {
+  size_t bytes = 0;
+  size_t count = 0;
+  for (bool stop = false; !stop && count < round.sources.size(); stop |= bytes >= kRoundBytes) {
+    for (Log& log : round.sources[count++]->logs) {
+      log.chunk = log.tail.Read(log.bytes_per_poll, log.max_lag_bytes);
+      bytes += log.chunk->bytes.size();
+      // Closing logs are shown one after another, each to its end.
+      stop = round.closing && log.chunk->remaining > 0;
+      if (stop) break;
+    }
+  }
+  round.sources.resize(count);
+  return round;
 }
 
 bool LogFeed::HasRoom(const Source& source) {
@@ -118,16 +171,29 @@ bool LogFeed::HasRoom(const Source& source) {
                               [&](const Log& log) { return console_.Backlogged(log.stream); });
 }
 
-void LogFeed::PollOpen(Source& source, int64_t now_ms) {
+// Notes then wait no longer for the output that came before them.
+void LogFeed::SayWaiting() {
+  console_.Print(Stream::kErr, absl::StrCat("seedbed: waiting for the file system to show ",
+                                            Printable(errand_folder_), "\n"));
+  const auto print_notes = [&](Source& source) {
+    console_.Print(Stream::kErr, std::exchange(source.notes, {}));
+    source.notes_due = 0;
+  };
+  for (const std::shared_ptr<Source>& source : closing_) print_notes(*source);
+  for (const auto& [task, source] : open_) print_notes(*source);
+}
+
+void LogFeed::ShowOpen(Source& source, int64_t now_ms) {
   bool behind = false;
   bool skipped = false;
   for (Log& log : source.logs) {
-    const LogTail::Chunk chunk = Copy(log);
+    const LogTail::Chunk chunk = Show(log);
     if (!chunk.bytes.empty()) source.active_at_ms = now_ms;
     behind |= chunk.remaining > 0;
     skipped |= chunk.skipped > 0;
   }
-  console_.Print(Stream::kErr, std::exchange(source.notes, {}));
+  console_.Print(Stream::kErr, source.notes.substr(0, source.notes_due));
+  source.notes.erase(0, source.notes_due);
   if (skipped) {
     source.due_ms = now_ms + kPauseAfterSkipMs;
   } else if (behind && options_.lossless) {
@@ -137,26 +203,29 @@ void LogFeed::PollOpen(Source& source, int64_t now_ms) {
   }
 }
 
-// Returns whether the source is finished.
-bool LogFeed::PollClosing(Source& source) {
-  if (Log& log = source.logs.front(); Copy(log).remaining == 0) {
+void LogFeed::ShowClosing(Source& source) {
+  for (; !source.logs.empty(); source.logs.erase(source.logs.begin())) {
+    Log& log = source.logs.front();
+    const LogTail::Chunk chunk = Show(log);
+    if (chunk.remaining > 0) return;
     log.lines.Finish([&](absl::string_view line) { PrintLine(log, line); });
-    source.logs.erase(source.logs.begin());
+    const bool may_be_missing = !source.started || log.rank > 0;
+    if (chunk.status.ok() || (absl::IsNotFound(chunk.status) && may_be_missing)) continue;
+    missed_some_ = true;
+    absl::StrAppend(&source.notes, "seedbed: ", Printable(chunk.status.message()), "\n");
   }
-  if (source.logs.empty()) console_.Print(Stream::kErr, source.notes);
-  return source.logs.empty();
+  console_.Print(Stream::kErr, source.notes);
 }
 
-LogTail::Chunk LogFeed::Copy(Log& log) {
-  const Style& style = console_.style(log.stream);
-  const Pace pace = options_.lossless ? kLosslessPace : style.terminal ? kTerminalPace : kPipePace;
-  LogTail::Chunk chunk = log.tail.Read(pace.bytes_per_poll, pace.max_lag_bytes);
+LogTail::Chunk LogFeed::Show(Log& log) {
+  LogTail::Chunk chunk = *std::exchange(log.chunk, std::nullopt);
   if (chunk.skipped > 0) {
     log.lines.Resynchronize();
     PrintLine(log,
-              style.Paint(absl::StrCat("... skipped ", FormatBytes(chunk.skipped),
-                                       " to keep up; all of it is in ", Printable(log.tail.path())),
-                          Ink::kDim));
+              console_.style(log.stream)
+                  .Paint(absl::StrCat("... skipped ", FormatBytes(chunk.skipped),
+                                      " to keep up; all of it is in ", Printable(log.tail.path())),
+                         Ink::kDim));
   }
   if (log.prefix.empty()) {
     console_.Print(log.stream, chunk.bytes);

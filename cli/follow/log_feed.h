@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/follow/errand.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/line_splitter.h"
 #include "common/run/roster.h"
@@ -24,7 +27,8 @@ using LogOffsets = std::vector<NodeOffsets>;
 LogOffsets LastLinesOf(const pb::Task& task, int lines, int64_t max_bytes);
 
 // Copies tasks' logs to the console as they grow, each to the stream that it came from. It reads
-// nothing that the console has no room for, and looks at a quiet log less and less often.
+// nothing that the console has no room for, and looks at a quiet log less and less often. Another
+// thread does the reading, so no call here waits for a file.
 class LogFeed {
  public:
   struct Options {
@@ -47,36 +51,66 @@ class LogFeed {
   void CloseAll();
 
   // Does what is due, and returns the SteadyMs() at which more will be, or kNever. What waits for
-  // the console is not due: its Wake() calls for another poll.
+  // the console or for a file is not due: Signals::Wake() calls for another poll.
   int64_t Poll(int64_t now_ms);
   bool empty() const { return open_.empty() && closing_.empty(); }
+  // For how long the files have not answered, as of the last Poll.
+  int64_t waited_ms() const { return waited_ms_; }
+  // Whether some log could not be read to its end, which has been said.
+  bool missed_some() const { return missed_some_; }
 
  private:
   struct Log {
     LogTail tail;
     Stream stream;
+    int rank = 0;
+    int64_t bytes_per_poll = 0;
+    int64_t max_lag_bytes = 0;
     // Empty if it is copied raw.
     std::string prefix;
     LineSplitter lines;
+    // Read, and yet to be shown.
+    std::optional<LogTail::Chunk> chunk;
   };
   struct Source {
+    // The errand's own, while it is out with this source.
     std::vector<Log> logs;
     std::string notes;
+    // How much of `notes` is older than the latest read.
+    size_t notes_due = 0;
+    // Whether the task's program has started, so that its first node's logs must exist.
+    bool started = false;
     int64_t due_ms = 0;
     int64_t active_at_ms = 0;
   };
+  // What one errand reads: open sources, or the first of the closing ones.
+  struct Round {
+    std::vector<std::shared_ptr<Source>> sources;
+    bool closing = false;
+  };
 
   Log MakeLog(const pb::Task& task, int rank, int64_t offset, Stream stream) const;
-  LogTail::Chunk Copy(Log& log);
-  void PrintLine(const Log& log, absl::string_view line);
+  // Lowers `due_ms` to when the first source that was left out is due.
+  Round PlanRound(int64_t now_ms, int64_t* due_ms);
+  // Returns the sources that it got to.
+  static Round ReadRound(Round round);
   bool HasRoom(const Source& source);
-  void PollOpen(Source& source, int64_t now_ms);
-  bool PollClosing(Source& source);
+  void SayWaiting();
+  void ShowOpen(Source& source, int64_t now_ms);
+  void ShowClosing(Source& source);
+  LogTail::Chunk Show(Log& log);
+  void PrintLine(const Log& log, absl::string_view line);
 
   Console& console_;
   const Options options_;
-  std::map<int, Source> open_;
-  std::deque<Source> closing_;
+  std::map<int, std::shared_ptr<Source>> open_;
+  std::deque<std::shared_ptr<Source>> closing_;
+  Errand<Round> errand_;
+  // The folder that the errand starts in, and when it set out.
+  std::string errand_folder_;
+  int64_t errand_since_ms_ = 0;
+  int64_t waited_ms_ = 0;
+  bool missed_some_ = false;
 };
 
 }  // namespace seedbed::follow

@@ -16,6 +16,9 @@ namespace {
 // In a larger run, a count now and then stands for each seed's start and success.
 constexpr int kMostSeedsNarrated = 100;
 constexpr int64_t kFrameMs = 125;
+// How long a frame waits for the seeds' files.
+constexpr int64_t kFramePatienceMs = 20;
+constexpr int64_t kLastFramePatienceMs = 1000;
 // A wait that is over sooner is not worth a line.
 constexpr int64_t kFirstStatusMs = 500;
 constexpr int64_t kStatusIntervalMs = 10'000;
@@ -129,7 +132,7 @@ int64_t Presenter::RefreshTable(int64_t now_ms) {
 
   ScreenSize room = console_.size();
   room.rows = std::clamp<size_t>(room.rows / 2, 4, kMostRows + 3) - 3;
-  std::vector<std::string> lines = table_.Render(run_, room);
+  std::vector<std::string> lines = table_.Render(run_, room, kFramePatienceMs);
   lines.push_back(absl::StrCat(DescribeCounts(run_.header().counts(), style_), "   ",
                                style_.Paint(hint_, Ink::kDim)));
   console_.SetTable(std::move(lines));
@@ -161,7 +164,8 @@ std::string Presenter::FinalTable() {
   if (!live_) return "\n";
   const size_t columns = console_.size().columns;
   std::string text = "\n";
-  for (const std::string& line : table_.Render(run_, {.columns = columns, .rows = kMostRows})) {
+  for (const std::string& line :
+       table_.Render(run_, {.columns = columns, .rows = kMostRows}, kLastFramePatienceMs)) {
     absl::StrAppend(&text, Shorten(line, columns), "\n");
   }
   return text + "\n";

@@ -36,6 +36,7 @@ class Presenter {
   // No task will write any more. Refresh() until CaughtUp().
   void OnEnded() { feed_.CloseAll(); }
   bool CaughtUp() const { return feed_.empty(); }
+  const LogFeed& feed() const { return feed_; }
 
   // For standard error, once the run has ended: the table's last state, and how it went.
   std::string FinalTable();

@@ -145,49 +145,78 @@ class SeedTable::Gauges {
   bool ended_ = false;
 };
 
-SeedTable::SeedTable(const Style& style) : style_(style) {}
-SeedTable::~SeedTable() = default;
+SeedTable::SeedTable(const Style& style)
+    : style_(style), gauges_(std::make_shared<std::map<int, Gauges>>()) {}
 
-std::vector<std::string> SeedTable::Render(const RunMirror& run, ScreenSize room) {
-  const std::vector<int> ids = run.Highlights(room.rows);
-  std::erase_if(gauges_,
-                [&](auto& entry) { return !std::ranges::binary_search(ids, entry.first); });
-  std::string key;
+void SeedTable::StartReading(const RunMirror& run, const std::vector<int>& ids) {
+  pb::Run shown;
+  *shown.mutable_monitor_keys() = run.header().monitor_keys();
+  *shown.mutable_metrics_from() = run.header().metrics_from();
   for (const int id : ids) {
-    if (run.task(id).attempts().empty()) continue;
-    std::unique_ptr<Gauges>& gauges = gauges_[id];
-    if (gauges == nullptr) gauges = std::make_unique<Gauges>(run.header(), run.task(id));
-    gauges->Read(run.task(id).state());
-    if (key.empty()) key = gauges->key();
+    if (!run.task(id).attempts().empty()) *shown.add_tasks() = run.task(id);
   }
+  errand_.Start([gauges = gauges_, shown = std::move(shown)] {
+    Readings readings;
+    for (const pb::Task& task : shown.tasks()) {
+      Gauges& seed = gauges->try_emplace(task.id(), shown, task).first->second;
+      seed.Read(task.state());
+      if (readings.key.empty()) readings.key = seed.key();
+      readings.seeds[task.id()] = {task.state(), seed.progress()};
+    }
+    std::erase_if(*gauges, [&](auto& entry) { return !readings.seeds.contains(entry.first); });
+    for (auto& [id, reading] : readings.seeds) reading.value = gauges->at(id).Value(readings.key);
+    return readings;
+  });
+}
+
+void SeedTable::Read(const RunMirror& run, const std::vector<int>& ids, int64_t deadline_ms) {
+  const auto collect = [&] {
+    if (std::optional<Readings> read = errand_.Take(deadline_ms)) readings_ = *std::move(read);
+  };
+  collect();
+  if (!errand_.is_out()) {
+    StartReading(run, ids);
+    collect();
+  }
+  // A value from before a seed ended would pass for its last.
+  std::erase_if(readings_.seeds, [&](const auto& entry) {
+    return !std::ranges::binary_search(ids, entry.first) ||
+           entry.second.state != run.task(entry.first).state();
+  });
+}
+
+std::vector<std::string> SeedTable::Render(const RunMirror& run, ScreenSize room,
+                                           int64_t patience_ms) {
+  const std::vector<int> ids = run.Highlights(room.rows);
+  Read(run, ids, SteadyMs() + patience_ms);
+  const auto& [key, seeds] = readings_;
 
   std::vector<Row> rows = {Heading(
       {"TASK", "SEED", "STATE", "WORKER", "GPU", "TIME", Shorten(Printable(key), 24), ""}, style_)};
   for (const int id : ids) {
     rows.push_back(RecordCells(run.task(id), style_));
-    if (gauges_.contains(id)) rows.back()[kMetric] = gauges_[id]->Value(key);
+    if (seeds.contains(id)) rows.back()[kMetric] = seeds.at(id).value;
   }
   DropIdleColumns(&rows);
 
   size_t used = 0;
   for (const std::string& line : AlignColumns(rows)) used = std::max(used, DisplayWidth(line));
   size_t words = 0;
-  for (const auto& [id, gauges] : gauges_) {
-    if (gauges->progress())
-      words = std::max(words, DisplayWidth(WordsAfterBar(*gauges->progress())));
+  for (const auto& [id, reading] : seeds) {
+    if (reading.progress) words = std::max(words, DisplayWidth(WordsAfterBar(*reading.progress)));
   }
   const size_t bar_width = BarWidth(room.columns, used + words);
   std::string wait = Printable(run.header().waiting_for());
   for (size_t i = 0; i < ids.size(); ++i) {
     const pb::Task& task = run.task(ids[i]);
     Row& row = rows[i + 1];
-    const auto gauges = gauges_.find(task.id());
+    const auto reading = seeds.find(task.id());
     if (task.state() == pb::STATE_PENDING && !wait.empty()) {
       row.resize(kState + 1);
       row.push_back(style_.Paint("waiting for " + std::exchange(wait, ""), Ink::kDim));
-    } else if (task.state() == pb::STATE_RUNNING && gauges != gauges_.end() &&
-               gauges->second->progress()) {
-      row[kBar] = DrawBar(*gauges->second->progress(), bar_width, style_);
+    } else if (task.state() == pb::STATE_RUNNING && reading != seeds.end() &&
+               reading->second.progress) {
+      row[kBar] = DrawBar(*reading->second.progress, bar_width, style_);
     } else {
       row[kBar] = Remark(task, style_);
     }

@@ -71,11 +71,10 @@ FlagTable AttachFlags(QueryOptions* options) {
 absl::StatusOr<int> Attach(Display display, const QueryOptions& options, const Args& args) {
   constexpr int kContextLines = 10;
   ASSIGN_OR_RETURN(const Target target, OpenTarget(options.client, args, Operands::kRun));
+  Bookmarks seen = ShowsProgress(display) ? MarkAsSeen(target.record, kContextLines) : Bookmarks();
   Signals signals;
   return Follow(*target.handle, signals,
-                {.display = display,
-                 .json = options.json,
-                 .bookmarks = MarkAsSeen(target.record, kContextLines)})
+                {.display = display, .json = options.json, .bookmarks = std::move(seen)})
       .exit_status;
 }
 

@@ -1,27 +1,56 @@
 #include "common/rundir/log_tail.h"
 
 #include <algorithm>
-#include <memory>
+#include <chrono>
+#include <thread>
 
 namespace seedbed {
+namespace {
+
+// An NFS client sends a file's pages in several requests at once. If a later one lands first, the
+// file has a gap, which reads as zeros until the earlier one has landed too.
+constexpr std::chrono::milliseconds kGapLifetime(250);
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ReadableFile>> OpenAfresh(const std::string& path, FileSystem& fs) {
+  absl::StatusOr<std::unique_ptr<ReadableFile>> file = fs.OpenOutput(path);
+  const bool may_be_stale = absl::IsNotFound(file.status()) && DirName(path) != path;
+  if (may_be_stale && OpenAfresh(DirName(path), fs).ok()) return fs.OpenOutput(path);
+  return file;
+}
+
 LogTail::Chunk LogTail::Read(int64_t max_bytes, int64_t max_lag) {
-  const absl::StatusOr<std::unique_ptr<ReadableFile>> log = fs_->OpenOutput(path_);
+  Chunk chunk = ReadOnce(max_bytes, max_lag);
+  const int64_t count = std::ssize(chunk.bytes);
+  const int64_t unsettled = std::max<int64_t>(count - (offset_ - settled_), 0);
+  if (chunk.skipped > 0 || chunk.bytes.find('\0', unsettled) == std::string::npos) return chunk;
+  settled_ = offset_ + chunk.remaining;
+  offset_ -= count;
+  std::this_thread::sleep_for(kGapLifetime);
+  return ReadOnce(count, INT64_MAX);
+}
+
+LogTail::Chunk LogTail::ReadOnce(int64_t max_bytes, int64_t max_lag) {
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> log = OpenAfresh(path_, *fs_);
+  if (!log.ok()) return {.status = log.status()};
   Chunk chunk;
-  if (!log.ok()) return chunk;
   const int64_t size = (*log)->stamp().bytes;
-  if (size < offset_) offset_ = 0;
+  if (size < offset_) offset_ = settled_ = 0;
   const int64_t lag = size - offset_;
   if (lag > std::max(max_lag, max_bytes)) chunk.skipped = lag - max_bytes;
   offset_ += chunk.skipped;
-  (*log)->Read(offset_, std::min(max_bytes, size - offset_), &chunk.bytes).IgnoreError();
-  offset_ += static_cast<int64_t>(chunk.bytes.size());
+  if (size > offset_) {
+    chunk.status = (*log)->Read(offset_, std::min(max_bytes, size - offset_), &chunk.bytes);
+  }
+  offset_ += std::ssize(chunk.bytes);
   if (!chunk.bytes.empty()) chunk.remaining = size - offset_;
   return chunk;
 }
 
 int64_t OffsetOfLastLines(const std::string& path, int lines, int64_t max_bytes, FileSystem& fs) {
   constexpr int64_t kBlock = int64_t{16} << 10;
-  const absl::StatusOr<std::unique_ptr<ReadableFile>> log = fs.OpenOutput(path);
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> log = OpenAfresh(path, fs);
   const int64_t size = log.ok() ? (*log)->stamp().bytes : 0;
   if (lines == 0) return size;
   const int64_t earliest = std::max<int64_t>(size - max_bytes, 0);

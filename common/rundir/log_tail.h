@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -8,8 +9,14 @@
 
 namespace seedbed {
 
+// As FileSystem::OpenOutput, but sees all that another host wrote before it closed the file. An NFS
+// client remembers that a name was missing until it learns that the folder has changed, which takes
+// up to a minute unless the folder is opened.
+absl::StatusOr<std::unique_ptr<ReadableFile>> OpenAfresh(const std::string& path,
+                                                         FileSystem& fs = FileSystem::Real());
+
 // Reads a file as it grows. It may not exist yet, or be cut short and start again. It is opened
-// for each read, which holds no descriptor and makes NFS look afresh.
+// afresh for each read, and no descriptor is held.
 class LogTail {
  public:
   struct Chunk {
@@ -18,6 +25,8 @@ class LogTail {
     std::string bytes;
     // Bytes that the file has after them.
     int64_t remaining = 0;
+    // Why the file could not be read, or no further.
+    absl::Status status;
   };
 
   LogTail(std::string path, int64_t offset, FileSystem& fs = FileSystem::Real())
@@ -31,9 +40,13 @@ class LogTail {
   int64_t offset() const { return offset_; }
 
  private:
+  Chunk ReadOnce(int64_t max_bytes, int64_t max_lag);
+
   FileSystem* fs_;
   std::string path_;
   int64_t offset_;
+  // Zero bytes before this offset were written as such.
+  int64_t settled_ = 0;
 };
 
 // Where the file's last `lines` lines start, looking back at most `max_bytes`. With 0 lines, its

@@ -20,7 +20,7 @@ absl::StatusOr<Json> Excerpt(const std::string& path, const Target& target) {
   ASSIGN_OR_RETURN(int64_t offset, target.GetInt("offset", 0, -kFarthestOffset, kFarthestOffset));
   ASSIGN_OR_RETURN(const int64_t limit, target.GetInt("limit", kUsualExcerptBytes,
                                                       kLongestCharacter, kLongestExcerptBytes));
-  const auto file = FileSystem::Real().Open(path);
+  const auto file = OpenAfresh(path);
   const bool exists = file.ok();
   if (!exists && !absl::IsNotFound(file.status())) {
     return absl::UnavailableError(file.status().message());
@@ -28,6 +28,7 @@ absl::StatusOr<Json> Excerpt(const std::string& path, const Target& target) {
   if (exists && offset < 0) offset = std::max<int64_t>((*file)->stamp().bytes + offset, 0);
   LogTail tail(path, exists ? offset : 0);
   LogTail::Chunk chunk = tail.Read(limit, /*max_lag=*/INT64_MAX);
+  if (exists && !chunk.status.ok()) return absl::UnavailableError(chunk.status.message());
   const int64_t start = tail.offset() - std::ssize(chunk.bytes);
   chunk.bytes.resize(chunk.bytes.size() - TornBytes(chunk.bytes));
   return Json(Json::Object{{"path", path},

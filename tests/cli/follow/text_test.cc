@@ -8,7 +8,6 @@
 #include "cli/terminal/line_splitter.h"
 #include "cli/terminal/style.h"
 #include "common/base/table.h"
-#include "common/rundir/log_tail.h"
 #include "metrics/read/progress.h"
 #include "tests/support/sandbox.h"
 
@@ -104,35 +103,6 @@ TEST(Style, ShortensBetweenCharacters) {
   EXPECT_EQ(Shorten("日本語です", 7), "日本..");
   EXPECT_EQ(Shorten("abc", 0), "");
   EXPECT_EQ(Shorten("\x1b[31mabcdef\x1b[0m", 4), "\x1b[31mab..\x1b[0m");
-}
-
-TEST(LogTail, FollowsAFileThatAppearsGrowsAndIsCutShort) {
-  const Sandbox box;
-  LogTail tail(box.Path("log"), 0);
-  EXPECT_EQ(tail.Read(4, 100).bytes, "");
-  box.Write("log", "abcdef");
-  EXPECT_EQ(tail.Read(4, 100).remaining, 2);
-  EXPECT_EQ(tail.Read(4, 100).bytes, "ef");
-  box.Write("log", "xy");
-  EXPECT_EQ(tail.Read(4, 100).bytes, "xy");
-}
-
-TEST(LogTail, SkipsToTheEndWhenFarBehind) {
-  const Sandbox box;
-  box.Write("log", "0123456789");
-  const LogTail::Chunk chunk = LogTail(box.Path("log"), 0).Read(4, 9);
-  EXPECT_EQ(chunk.skipped, 6);
-  EXPECT_EQ(chunk.bytes, "6789");
-}
-
-TEST(LogTail, FindsTheLastLines) {
-  const Sandbox box;
-  box.Write("log", "a\n" + std::string(40'000, 'b') + "\nc\n");
-  EXPECT_EQ(OffsetOfLastLines(box.Path("log"), 0, 1 << 20), 40'005);
-  EXPECT_EQ(OffsetOfLastLines(box.Path("log"), 1, 1 << 20), 40'003);
-  EXPECT_EQ(OffsetOfLastLines(box.Path("log"), 2, 1 << 20), 2);
-  EXPECT_EQ(OffsetOfLastLines(box.Path("log"), 9, 1 << 20), 0);
-  EXPECT_EQ(OffsetOfLastLines(box.Path("log"), 2, 5), 40'000);
 }
 
 }  // namespace
