@@ -37,6 +37,7 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(CoordinatorOptio
     ASSIGN_OR_RETURN(store, Store::Open(options.database));
   }
   auto parts = std::make_unique<Parts>(std::move(options), std::move(store));
+  RETURN_IF_ERROR(parts->recorder.Start());
   std::vector<Engine::Observer> observers = parts->options.observers;
   observers.emplace_back(std::bind_front(&slurm::Allocator::Observe, &parts->allocator));
   observers.emplace_back(std::bind_front(&Recorder::Observe, &parts->recorder));
@@ -63,6 +64,8 @@ std::shared_ptr<grpc::Channel> Coordinator::InProcessChannel() const {
 }
 
 void Coordinator::Advertise(const Access& access) { parts_->allocator.Advertise(access); }
+
+bool Coordinator::OwesRecord(const std::string& id) { return parts_->recorder.Owes(id); }
 
 const PoolView& Coordinator::pool() const { return parts_->pool; }
 

@@ -43,6 +43,9 @@ class Coordinator {
   // Tells the Slurm jobs that it submits how to reach it. None is submitted before this.
   void Advertise(const Access& access);
 
+  // Whether that run's final record is yet to be written, as on a full disk.
+  bool OwesRecord(const std::string& id);
+
   const PoolView& pool() const;
   Engine& engine();
 

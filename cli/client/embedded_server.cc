@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "common/base/clock.h"
 #include "common/base/endpoint.h"
 #include "common/base/log.h"
 #include "common/base/status.h"
@@ -29,6 +30,7 @@ namespace {
 
 constexpr char kHostIsReady = '\n';
 constexpr int kLingerMs = 5000;
+constexpr int64_t kOwedRecordMs = 15'000;
 constexpr int64_t kJobSilenceMs = 300'000;
 
 // A new folder of mode 0700, with a path short and plain enough for a socket's address.
@@ -113,6 +115,7 @@ class HostProcess {
       worker_->Leave("its run has ended");
       worker_thread_.join();
     }
+    AwaitRecord();
     // A short run can end before its submitter has heard that it began.
     if (parent_pipe.fd >= 0) poll(&parent_pipe, 1, kLingerMs);
     coordinator_.reset();
@@ -128,6 +131,16 @@ class HostProcess {
     options.observers = {std::bind_front(&HostProcess::Observe, this)};
     ASSIGN_OR_RETURN(coordinator_, Coordinator::Start(std::move(options)));
     return coordinator_->Listen(access.address).status();
+  }
+
+  // On a full disk this process has the only copy of the final record. That is worth a long wait if
+  // a seed has finished; else `resume` loses nothing by rebuilding it.
+  void AwaitRecord() {
+    const int64_t deadline_ms = SteadyMs() + kOwedRecordMs;
+    while (coordinator_->OwesRecord(run_id_) && signals_.Take(100) == 0) {
+      const std::optional<RunView> view = coordinator_->pool().View(run_id_);
+      if (SteadyMs() >= deadline_ms && (!view || view->row().counts().succeeded() == 0)) return;
+    }
   }
 
   void SayReady() {

@@ -61,8 +61,8 @@ absl::Status RunHandle::Watch(const Watcher& watcher) {
     if (status.ok()) {
       if (embedded() && !RunFiles(dir_).SaysEnded()) {
         notify(
-            "the final run.json could not be written, so 'resume' may repeat finished seeds; "
-            "is the disk full?");
+            "the final run.json could not be written; is the disk full? seedbed keeps trying in "
+            "the background, so make room before you resume");
       }
       // The host leaves now. Waiting for that lets a script resume the run, or count processes.
       Detach();

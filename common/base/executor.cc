@@ -53,6 +53,16 @@ void KeyedExecutor::Schedule(const std::string& key, int64_t delay_ms, std::func
   WakeThread();
 }
 
+void KeyedExecutor::Cancel(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto line = lines_.find(key);
+  if (line == lines_.end()) return;
+  line->second.waiting.clear();
+  ready_.erase({line->second.due, key});
+  if (!line->second.running) lines_.erase(line);
+  changed_.notify_all();
+}
+
 void KeyedExecutor::AwaitIdle() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return threads_ == 0 || lines_.empty(); });

@@ -47,6 +47,9 @@ class KeyedExecutor {
   // waits for a busy one or for the next call.
   void Schedule(const std::string& key, int64_t delay_ms, std::function<void()> job);
 
+  // Drops the key's waiting jobs.
+  void Cancel(const std::string& key);
+
   // Waits until no job is running or waiting.
   void AwaitIdle();
 

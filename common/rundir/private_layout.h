@@ -27,6 +27,11 @@ inline std::string AttemptsDir(absl::string_view run_dir) {
   return PrivatePath(run_dir, "attempts");
 }
 
+// Holds the latest generation that was submitted, where that is above 0.
+inline std::string GenerationPath(absl::string_view run_dir) {
+  return JoinPath(AttemptsDir(run_dir), "generation");
+}
+
 // Each attempt's files end in one of these. An exit record is a serialized AttemptReport.
 inline constexpr char kLeaseSuffix[] = ".lease";
 inline constexpr char kRevocationSuffix[] = ".revoked";

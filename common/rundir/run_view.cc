@@ -123,7 +123,8 @@ std::vector<int> RunView::TouchedTasks() const {
 
 pb::Run RunView::Header() const {
   pb::Run run = SavedHeader();
-  if (!row_->record_trouble().empty()) run.set_waiting_for(row_->record_trouble());
+  if (!row_->record_trouble().empty() && !row_->finalized())
+    run.set_waiting_for(row_->record_trouble());
   return run;
 }
 

@@ -17,6 +17,10 @@ absl::StatusOr<Fd> RunWriter::Claim() const { return LockFile(LockPath(dir_)); }
 void RunWriter::ForgetEmbeddedServer() const { fs_.Remove(EmbeddedAccessPath(dir_)).IgnoreError(); }
 
 absl::Status RunWriter::SaveSpec(const pb::RunSpec& spec) const {
+  // First, since it is what stops an earlier generation's keepers and coordinator from writing.
+  RETURN_IF_ERROR(spec.generation() > 0
+                      ? fs_.Write(GenerationPath(dir_), absl::StrCat(spec.generation(), "\n"))
+                      : fs_.Remove(GenerationPath(dir_)));
   // Waiting for the disk would slow the start, when a power cut has nothing to destroy yet.
   const bool replaces = spec.generation() > 0 || spec.batches_size() > 1;
   return fs_.Write(SpecPath(dir_), spec.SerializeAsString(), {.sync = replaces});

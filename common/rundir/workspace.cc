@@ -12,6 +12,7 @@ Workspace::Workspace(const pb::Assignment& assignment, FileSystem& fs)
       assignment_(assignment),
       launch_(assignment.launch()),
       task_(launch_),
+      anchor_(launch_.run_dir(), launch_.key().run_id(), launch_.key().generation(), fs),
       files_(task_.Files()),
       setup_result_path_(absl::StrCat(AttemptsDir(launch_.run_dir()), "/setup.",
                                       assignment.worker(), ".", launch_.key().generation())) {
@@ -24,8 +25,10 @@ std::string Workspace::ConfigPath() const {
   return PathForNode(launch_.key().node_rank(), task_.ConfigPath());
 }
 
-absl::Status Workspace::AwaitVisible(int64_t patience_ms) const {
-  return RunFiles(launch_.run_dir(), fs_).AwaitVisible(task_.run_id, patience_ms);
+absl::Status Workspace::AwaitVisible(int64_t patience_ms) {
+  RETURN_IF_ERROR(RunFiles(launch_.run_dir(), fs_).AwaitVisible(task_.run_id, patience_ms));
+  anchor_.Find().IgnoreError();  // Only to hold it: the Fence says whether the attempt may run.
+  return absl::OkStatus();
 }
 
 absl::Status Workspace::Prepare() const { return fs_.MakeDirectories(files_.dir); }
@@ -35,9 +38,9 @@ absl::Status Workspace::WriteConfig(absl::string_view text) const {
   return fs_.Write(ConfigPath(), text);
 }
 
-absl::Status Workspace::WriteExitRecord(const pb::AttemptReport& report) const {
-  return fs_.Write(AttemptPath(launch_.run_dir(), launch_.key(), kExitRecordSuffix),
-                   report.SerializeAsString());
+absl::Status Workspace::WriteExitRecord(const pb::AttemptReport& report) {
+  ASSIGN_OR_RETURN(const std::string dir, anchor_.Find());
+  return fs_.Write(AttemptPath(dir, launch_.key(), kExitRecordSuffix), report.SerializeAsString());
 }
 
 absl::Status Workspace::WriteSetupResult(absl::string_view result) const {

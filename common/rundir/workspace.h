@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "common/os/file_system.h"
+#include "common/rundir/anchor.h"
 #include "common/rundir/layout.h"
 #include "seedbed/v1/keeper.pb.h"
 
@@ -22,11 +23,12 @@ class Workspace {
   std::string ConfigPath() const;
 
   // As RunFiles::AwaitVisible.
-  absl::Status AwaitVisible(int64_t patience_ms) const;
+  absl::Status AwaitVisible(int64_t patience_ms);
   // Makes the task's folder.
   absl::Status Prepare() const;
   absl::Status WriteConfig(absl::string_view text) const;
-  absl::Status WriteExitRecord(const pb::AttemptReport& report) const;
+  // Follows a directory that was moved after it was seen. kAborted if that is gone for good.
+  absl::Status WriteExitRecord(const pb::AttemptReport& report);
 
   // --setup has one result and one log for each worker. A resume starts without a result.
   const std::string& setup_result_path() const { return setup_result_path_; }
@@ -39,6 +41,7 @@ class Workspace {
   const pb::Assignment& assignment_;
   const pb::Launch& launch_;
   const TaskPlace task_;
+  RunAnchor anchor_;
   TaskFiles files_;
   const std::string setup_result_path_;
 };

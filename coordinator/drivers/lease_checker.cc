@@ -1,8 +1,8 @@
 #include "coordinator/drivers/lease_checker.h"
 
 #include "absl/strings/str_cat.h"
+#include "common/base/text.h"
 #include "common/rundir/fence.h"
-#include "common/rundir/run_files.h"
 
 namespace seedbed {
 
@@ -22,13 +22,15 @@ void LeaseChecker::Observe(const core::Effects& effects) {
 
 void LeaseChecker::Check(const core::LeaseCheck& check) {
   core::LeaseChecked answer{.key = check.key};
-  const Fence fence(check.run_dir, check.key);
-  answer.revoked = check.revoke && fence.Revoke().ok();
-  const absl::StatusOr<std::string> lease = fence.ReadLease();
-  // A file system that fails says nothing about the keeper.
-  if (!lease.ok()) return;
-  answer.content = *lease;
-  answer.exit_record = RunFiles(check.run_dir).ReadExitRecord(check.key);
+  const absl::StatusOr<Fence::Reading> reading =
+      Fence(check.run_dir, check.key).Probe(check.revoke, check.files);
+  if (reading.ok()) {
+    answer.content = reading->life;
+    answer.revoked = reading->revoked;
+    answer.exit_record = reading->exit_record;
+  } else {
+    answer.trouble = ValidUtf8(reading.status().message());
+  }
   engine_.Post(std::move(answer));
 }
 

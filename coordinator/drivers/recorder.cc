@@ -1,10 +1,13 @@
 #include "coordinator/drivers/recorder.h"
 
+#include <algorithm>
 #include <chrono>
 #include <deque>
 
 #include "common/base/log.h"
 #include "common/base/proto_json.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
 #include "common/rundir/run_writer.h"
@@ -17,10 +20,14 @@ namespace {
 // The pause between writes grows by a millisecond a task, so that they take a small share of a
 // core.
 constexpr int64_t kShortestPauseMs = 100;
-constexpr int64_t kRetryMs = 5000;
+constexpr int64_t kFirstRetryMs = 1000;
+constexpr int64_t kLongestRetryMs = 60'000;
+constexpr int64_t kSlowWriteMs = 2000;
 constexpr int64_t kOnFinishTimeoutMs = 60'000;
 
-void DropUnfinishedFromSummaries(const RunView& view) {
+}  // namespace
+
+bool DropUnfinishedFromSummaries(const RunView& view, const std::string& dir) {
   const pb::RunSpec& spec = view.spec();
   const bool all_succeeded = view.row().counts().succeeded() == view.plan().roster.seed_count();
   std::deque<pb::Task> seeds;
@@ -40,94 +47,125 @@ void DropUnfinishedFromSummaries(const RunView& view) {
     const pb::Variant& variant = spec.variants(i);
     if (!variant.monitor().builtin() || (all_succeeded && had_last_pass[i])) continue;
     variants[i].name = variant.name();
-    const absl::Status status = metrics::DropUnfinishedFromSummary(
-        JoinPath(spec.dir(), variant.folder()), variants[i], had_last_pass[i]);
+    const absl::Status status = metrics::DropUnfinishedFromSummary(JoinPath(dir, variant.folder()),
+                                                                   variants[i], had_last_pass[i]);
+    if (absl::IsResourceExhausted(status)) return false;
     if (!status.ok()) LogWarning("run ", spec.id(), ": ", status.message());
   }
+  return true;
 }
-
-}  // namespace
 
 void Recorder::Observe(const core::Effects& effects) {
   for (const core::RunChange& change : effects.changes.runs) {
-    const std::string& id = change.plan->spec.id();
+    const pb::RunSpec& spec = change.plan->spec;
+    // Only after a restart does a finalized run come as new, perhaps with its record still owed.
+    if (change.row.finalized() && (!change.is_new || change.row.record_trouble().empty())) continue;
     const std::lock_guard lock(mutex_);
-    if (change.row.finalized()) {
-      progress_.erase(id);
-      continue;
+    SharedProgress& progress = progress_[spec.id()];
+    if (progress == nullptr || progress->generation != spec.generation()) {
+      progress = std::make_shared<Progress>(spec);
+      progress->trouble = change.row.record_trouble();
     }
     const bool urgent = change.is_new || change.grew || HasEnded(change.row.state());
-    progress_.try_emplace(id);
-    const int64_t pause_ms = kShortestPauseMs + change.record_size;
-    executor_.Schedule(id, urgent ? 0 : pause_ms, [this, id] { Record(id); });
+    Schedule(progress, urgent ? 0 : kShortestPauseMs + change.record_size);
   }
 }
 
 void Recorder::AwaitFirstWrite(const std::string& id) {
   std::unique_lock lock(mutex_);
   tried_.wait_for(lock, std::chrono::seconds(10),
-                  [&] { return !progress_.contains(id) || progress_[id].tried; });
+                  [&] { return !progress_.contains(id) || progress_[id]->tried; });
 }
 
-void Recorder::Record(const std::string& id) {
-  const std::optional<RunView> view = pool_.View(id);
-  if (!view || view->row().finalized()) return;
-  std::unique_lock lock(mutex_);
-  Progress progress = progress_[id];
-  lock.unlock();
+bool Recorder::Owes(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  return progress_.contains(id) && !progress_[id]->trouble.empty();
+}
 
-  const bool ended = HasEnded(view->row().state());
-  const bool finished_before = std::exchange(progress.finished, ended);
-  // First, so that whoever finds run.json final finds these so too.
-  if (ended && !finished_before) DropUnfinishedFromSummaries(*view);
-  absl::Status status;
-  const RunWriter writer(view->spec().dir());
-  if (progress.saved_plan != view->shared_plan()) {
-    status = writer.SaveSpec(view->spec());
-    // The submitter has written the plan of the first batch.
-    if (status.ok() && view->spec().batches_size() > 1) {
-      status = writer.SavePlan(view->spec(), view->plan().roster);
+void Recorder::Schedule(const SharedProgress& progress, int64_t delay_ms) {
+  // A generation whose directory hangs does not hold up the next, which may lie elsewhere.
+  executor_.Schedule(absl::StrCat(progress->id, ".", progress->generation), delay_ms,
+                     [this, progress] { Record(progress); });
+}
+
+void Recorder::Record(const SharedProgress& progress) {
+  const std::optional<RunView> view = pool_.View(progress->id);
+  const bool current = view && view->spec().generation() == progress->generation;
+  const absl::Status status = current ? WriteWatched(*view, progress) : absl::AbortedError("");
+  const bool owed = !status.ok() && !absl::IsAborted(status);
+  progress->retry_ms =
+      owed ? std::clamp(progress->retry_ms * 9 / 8, kFirstRetryMs, kLongestRetryMs) : 0;
+  if (owed) Schedule(progress, progress->retry_ms);
+  if (current && !HasEnded(view->row().state())) return;
+
+  const bool finishes =
+      current && !view->row().finalized() && !std::exchange(progress->finished, true);
+  if (finishes) {
+    LogInfo("run ", progress->id, " ", EnumWord(view->row().state()));
+    release_(*view);
+    if (!view->spec().on_finish().empty()) {
+      RunOnFinish(*view, progress->anchor.Find().value_or(""), pool_.EnvironmentOf(progress->id));
     }
   }
-  if (status.ok()) {
-    progress.saved_plan = view->shared_plan();
-    status = writer.SaveRecord(*view);
-  }
-  if (!status.ok() && !std::exchange(progress.complained, true)) {
-    LogWarning("run ", id, ": ", status.message());
-  }
-  progress.tried = true;
-  lock.lock();
-  progress_[id] = std::move(progress);
-  lock.unlock();
-  tried_.notify_all();
-
-  if (!ended) return;
-  if (!finished_before) {
-    LogInfo("run ", id, " ", EnumWord(view->row().state()));
-    release_(*view);
-    if (!view->spec().on_finish().empty()) RunOnFinish(*view);
-  }
-  // Waiting here keeps a later job from seeing the run as not yet finalized.
-  engine_.Call(core::Finalized{id, view->spec().generation()}).IgnoreError();
-  if (!status.ok() && !absl::IsNotFound(status)) RetryLater(id, view->spec().generation());
+  // If the database fails, the run is observed again once that is mended.
+  if (current && !engine_.Call(core::Finalized{progress->id, progress->generation}).ok()) return;
+  const std::lock_guard lock(mutex_);
+  const auto known = progress_.find(progress->id);
+  if (!owed && known != progress_.end() && known->second == progress) progress_.erase(known);
 }
 
-void Recorder::RetryLater(const std::string& id, int generation) {
-  // Under a key of its own, so that it takes the place of no job of a resumed run.
-  executor_.Schedule(id + " again", kRetryMs, [this, id, generation] {
-    const std::optional<RunView> view = pool_.View(id);
-    if (!view || view->spec().generation() != generation) return;
-    const absl::Status status = RunWriter(view->spec().dir()).SaveRecord(*view);
-    if (!status.ok() && !absl::IsNotFound(status)) RetryLater(id, generation);
+absl::Status Recorder::WriteWatched(const RunView& view, const SharedProgress& progress) {
+  // A long record takes some microseconds for each task on any disk.
+  const int64_t slow_ms = kSlowWriteMs + (view.plan().roster.size() / 100);
+  const std::string alarm = progress->id + " slow";
+  executor_.Schedule(alarm, slow_ms, [this, progress, dir = view.spec().dir()] {
+    const std::lock_guard lock(mutex_);
+    if (progress->writing)
+      SetTrouble(*progress, "the file system, since " + dir + " does not answer");
   });
+  std::unique_lock lock(mutex_);
+  progress->writing = true;
+  lock.unlock();
+  absl::Status status = Write(view, *progress);
+  executor_.Cancel(alarm);
+  lock.lock();
+  progress->writing = false;
+  progress->tried = true;
+  tried_.notify_all();
+  const bool over = status.ok() || (absl::IsAborted(status) && HasEnded(view.row().state()));
+  SetTrouble(*progress, over ? "" : absl::StrCat("a place for its record: ", status.message()));
+  return status;
 }
 
-void Recorder::RunOnFinish(const RunView& view) {
+absl::Status Recorder::Write(const RunView& view, Progress& progress) {
+  ASSIGN_OR_RETURN(const std::string dir, progress.anchor.Find());
+  // First, so that whoever finds run.json final finds these so too.
+  if (HasEnded(view.row().state()) && !progress.summarized) {
+    progress.summarized = DropUnfinishedFromSummaries(view, dir);
+  }
+  const RunWriter writer(dir);
+  if (progress.saved_plan != view.shared_plan()) {
+    RETURN_IF_ERROR(writer.SaveSpec(view.spec()));
+    // The submitter has written the plan of the first batch.
+    if (view.spec().batches_size() > 1)
+      RETURN_IF_ERROR(writer.SavePlan(view.spec(), view.plan().roster));
+    progress.saved_plan = view.shared_plan();
+  }
+  return writer.SaveRecord(view);
+}
+
+void Recorder::SetTrouble(Progress& progress, std::string trouble) {
+  trouble = ValidUtf8(trouble);
+  if (std::exchange(progress.trouble, trouble) == trouble) return;
+  if (!trouble.empty()) LogWarning("run ", progress.id, " is waiting for ", trouble);
+  engine_.Post(core::RecordTroubled{progress.id, progress.generation, std::move(trouble)});
+}
+
+void RunOnFinish(const RunView& view, const std::string& dir, Environment environment) {
   const pb::RunSpec& spec = view.spec();
   ProcessSpec process{
       .args = {"/bin/sh", "-c", spec.on_finish()},
-      .environment = pool_.EnvironmentOf(spec.id()),
+      .environment = std::move(environment),
       .working_dir = IsDirectory(spec.working_dir()) ? spec.working_dir() : spec.dir()};
   SetEnv(&*process.environment, "SEEDBED_RUN_ID", spec.id());
   SetEnv(&*process.environment, "SEEDBED_RUN_DIR", spec.dir());
@@ -139,9 +177,8 @@ void Recorder::RunOnFinish(const RunView& view) {
                           : absl::StrCat("--on-finish: ", result.status().message());
     LogWarning("run ", spec.id(), ": ", failure);
   }
-  RunWriter(spec.dir())
-      .SaveOnFinish(result.ok() ? result->out + result->err : "", failure)
-      .IgnoreError();
+  if (dir.empty()) return;
+  RunWriter(dir).SaveOnFinish(result.ok() ? result->out + result->err : "", failure).IgnoreError();
 }
 
 }  // namespace seedbed

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "common/base/json.h"
-#include "common/rundir/fence.h"
 #include "common/rundir/private_layout.h"
 #include "common/rundir/run_writer.h"
 #include "common/rundir/workspace.h"
@@ -101,21 +100,6 @@ TEST_F(RunFilesTest, AWorkspaceIsNotVisibleInAnotherRunsDirectory) {
   EXPECT_OK(Workspace(assignment_, fs_).AwaitVisible(0));
   EXPECT_OK(writer_.Mark("another1"));
   EXPECT_FALSE(Workspace(assignment_, fs_).AwaitVisible(0).ok());
-}
-
-TEST_F(RunFilesTest, ALeaseIsRenewedOnAFullDiskAndItsRevocationIsSeen) {
-  Fence keeper("/run", key(), fs_);
-  const Fence coordinator("/run", key(), fs_);
-  EXPECT_OK(keeper.Renew());
-  const std::string first = *coordinator.ReadLease();
-  fs_.SetFull(true);
-  EXPECT_OK(keeper.Renew());
-  EXPECT_NE(*coordinator.ReadLease(), first);
-  EXPECT_FALSE(coordinator.Revoke().ok());
-  EXPECT_FALSE(keeper.IsRevoked());
-  fs_.SetFull(false);
-  EXPECT_OK(coordinator.Revoke());
-  EXPECT_TRUE(keeper.IsRevoked());
 }
 
 TEST_F(RunFilesTest, SeedsAreFoldersWithExactNames) {

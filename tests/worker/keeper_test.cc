@@ -188,12 +188,12 @@ TEST_F(KeeperTest, RenewsItsLeaseAndObeysItsRevocation) {
   pb::Launch task = rig_.Task(kIdle);
   task.set_lease_interval_ms(20);
   Begin(task);
-  const auto lease = [&] { return Fence(task.run_dir(), task.key()).ReadLease().value_or(""); };
+  const auto lease = [&] { return Fence(task.run_dir(), task.key()).Probe(false, {})->life; };
   const std::string before = lease();
   EXPECT_TRUE(Eventually([&] { return lease() != before; }));
   const pb::Launch next = Rig::Retry(task);
   for (const pb::Launch& launch : {task, next}) {
-    ASSERT_OK(Fence(launch.run_dir(), launch.key()).Revoke());
+    ASSERT_TRUE(Fence(launch.run_dir(), launch.key()).Probe(/*revoke=*/true, {})->revoked);
   }
   EXPECT_EQ(rig_.AwaitEnd(task).attempt().signal(), SIGKILL);
   EXPECT_EQ(rig_.Run(next).attempt().outcome(), pb::OUTCOME_LOST);

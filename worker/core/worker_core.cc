@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/text.h"
 #include "common/base/version.h"
 
 namespace seedbed {
@@ -29,6 +30,14 @@ pb::AttemptReport AcceptedReport(const pb::Launch& launch, const std::string& wo
   report.mutable_attempt()->set_number(launch.number());
   report.mutable_attempt()->set_worker(worker);
   *report.mutable_attempt()->mutable_gpus() = launch.gpus();
+  return report;
+}
+
+pb::AttemptReport Shortage(const absl::Status& why) {
+  pb::AttemptReport report;
+  report.set_phase(pb::AttemptReport::PHASE_REFUSED);
+  report.set_failed_to_start(true);
+  report.mutable_attempt()->set_reason(ValidUtf8(why.message()));
   return report;
 }
 
@@ -138,6 +147,14 @@ WorkerEffects WorkerCore::OnReport(const pb::AttemptReport& report) {
   }
   Report(attempt, &effects);
   return effects;
+}
+
+WorkerEffects WorkerCore::Explain(const pb::AttemptKey& key, const std::string& reason) {
+  const auto known = attempts_.find(key);
+  if (known == attempts_.end()) return {};
+  pb::AttemptReport report = known->second.report;
+  report.mutable_attempt()->set_reason(reason);
+  return OnReport(report);
 }
 
 WorkerEffects WorkerCore::OnMachine(pb::Machine machine) {

@@ -50,6 +50,8 @@ class WorkerCore {
   [[nodiscard]] WorkerEffects OnMessage(const pb::CoordinatorMessage& message);
   // From an attempt's keeper, or in the place of one that is gone. An end or refusal is final.
   [[nodiscard]] WorkerEffects OnReport(const pb::AttemptReport& report);
+  // Says why a live attempt is not getting on, where its keeper cannot.
+  [[nodiscard]] WorkerEffects Explain(const pb::AttemptKey& key, const std::string& reason);
   [[nodiscard]] WorkerEffects OnMachine(pb::Machine machine);
 
   // Says Goodbye, and refuses tasks from now on.
@@ -101,5 +103,8 @@ class WorkerCore {
 
 // The first report of an attempt: accepted, with what its launch tells.
 pb::AttemptReport AcceptedReport(const pb::Launch& launch, const std::string& worker);
+
+// A refusal, without its key, for want of the worker's own disk, memory, descriptors or processes.
+pb::AttemptReport Shortage(const absl::Status& why);
 
 }  // namespace seedbed

@@ -3,9 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-#include <chrono>
 #include <optional>
-#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -15,8 +13,7 @@
 #include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
 #include "worker/keeper/claims.h"
-#include "worker/keeper/procfs.h"
-#include "worker/trainer/invocation.h"
+#include "worker/keeper/strays.h"
 
 namespace seedbed {
 
@@ -40,6 +37,17 @@ void Keepers::Offer(const pb::AttemptKey& key, const pb::KeeperOrder& order) {
   const auto found = channels_.find(key);
   if (found == channels_.end()) return;
   if (watched_.contains(found->second.fd()) && !found->second.backlogged()) Send(key, order);
+}
+
+void Keepers::SetInTouch(bool in_touch) {
+  if (std::exchange(in_touch_, in_touch) == in_touch) return;
+  for (const auto& [socket, key] : watched_) SendInTouch(key);
+}
+
+void Keepers::SendInTouch(const pb::AttemptKey& key) {
+  pb::KeeperOrder order;
+  order.set_in_touch(in_touch_);
+  Send(key, order);
 }
 
 absl::Status Keepers::Start(const pb::AttemptKey& key) {
@@ -99,12 +107,14 @@ Keepers::News Keepers::Read(const std::vector<int>& sockets) {
     bool concluded = false;
     for (pb::AttemptReport report; channel.Next(&report);) {
       concluded = concluded || IsFinal(report);
+      *report.mutable_key() = watched->second;
       news.reports.push_back(report);
     }
     if (!open && !concluded) news.vanished.push_back(watched->second);
     if (!open || concluded) Unwatch(socket);
-    if (concluded && lifetime_ == Lifetime::kEmbedded && !channel.backlogged())
+    if (open && concluded && lifetime_ == Lifetime::kEmbedded && !channel.backlogged()) {
       spare_.push_back(channel.Detach());
+    }
   }
   return news;
 }
@@ -124,6 +134,7 @@ void Keepers::Attach(const pb::AttemptKey& key, Fd socket) {
   channel.Attach(std::move(socket));
   watched_[channel.fd()] = key;
   Watch(channel, EPOLL_CTL_ADD);
+  if (!in_touch_) SendInTouch(key);
 }
 
 void Keepers::Watch(const KeeperChannel& channel, int operation) const {
@@ -138,16 +149,9 @@ void Keepers::Unwatch(int socket) {
 }
 
 pb::AttemptReport ReportOfVanished(const pb::Launch& record, const std::string& worker) {
-  if (auto left = RunFiles(record.run_dir()).ReadExitRecord(record.key())) {
-    return *std::move(left);
-  }
   // The fork server has killed them already, unless it was killed too.
-  while (true) {
-    const std::vector<pid_t> strays = ProcessesWithVariable(AttemptVariable(record.key()));
-    if (strays.empty()) break;
-    for (const pid_t stray : strays) KillFamily(stray);
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
+  KillStrays(record.key());
+  if (auto left = RunFiles(record.run_dir()).ReadExitRecord(record.key())) return *std::move(left);
   pb::AttemptReport report = AcceptedReport(record, worker);
   report.set_phase(pb::AttemptReport::PHASE_ENDED);
   report.mutable_attempt()->set_outcome(pb::OUTCOME_LOST);

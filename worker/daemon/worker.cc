@@ -24,6 +24,7 @@
 #include "worker/daemon/keepers.h"
 #include "worker/daemon/link.h"
 #include "worker/daemon/state_dir.h"
+#include "worker/keeper/errands.h"
 
 namespace seedbed {
 namespace {
@@ -35,6 +36,9 @@ constexpr int64_t kTerminationSpreadMs = 500;
 // For the coordinator to acknowledge the last results. Unacknowledged ones stay on record.
 constexpr int64_t kFarewellMs = 3000;
 constexpr int64_t kTimerPollMs = 1000;
+// A state directory that has finished no write for this long is taken to hang.
+constexpr int64_t kRecordPatienceMs = 3000;
+constexpr int64_t kForkServerPollMs = 5000;
 // Of the executor. Each vanished keeper has a key of its own.
 constexpr char kLogKey[] = "log";
 constexpr char kRecordsKey[] = "records";
@@ -63,10 +67,13 @@ class LiveWorker : public Worker {
         link_(options_.channel,
               {.get_access = options_.access,
                .on_connected = Locked<>([this] { Apply(core_.OnConnected()); }),
-               .on_message = Locked<pb::CoordinatorMessage>(
-                   [this](auto& message) { Apply(core_.OnMessage(message)); }),
+               .on_message = Locked<pb::CoordinatorMessage>([this](auto& message) {
+                 if (message.has_welcome()) keepers_.SetInTouch(true);
+                 Apply(core_.OnMessage(message));
+               }),
                .on_disconnected = Locked<>([this] {
                  core_.OnDisconnected();
+                 keepers_.SetInTouch(false);
                  keepers_.Wake();
                }),
                .on_refused = Locked<absl::Status>([this](auto& status) { Quit(status); })}) {
@@ -185,30 +192,45 @@ class LiveWorker : public Worker {
       gpu_watch_.Poke(GpuDemand());
     }
     if (IsEmbedded()) {
-      OnRecorded(record, absl::OkStatus());
+      StartKeeper(record.key(), absl::OkStatus());
       return;
     }
     Note(record, "starting");
-    const bool posted = executor_.Post(kRecordsKey, [this, record] {
+    if (unrecorded_.empty()) recorded_at_ms_ = SteadyMs();
+    unrecorded_.insert(record.key());
+    keepers_.Wake();
+    const auto save = [this, record] {
       const absl::Status saved = state_->Save(record);
       const std::lock_guard lock(mutex_);
-      OnRecorded(record, saved);
-    });
-    if (!posted)
-      OnRecorded(record,
-                 absl::ResourceExhaustedError("the worker can start no thread; see ulimit -u"));
+      recorded_at_ms_ = SteadyMs();
+      state_hangs_ = false;
+      if (unrecorded_.erase(record.key()) == 0) return;
+      StartKeeper(record.key(), Annotate(saved, "the worker's --work-dir is in trouble"));
+    };
+    if (state_hangs_) {
+      RefuseUnrecorded(HungStateDir());
+    } else if (!executor_.Post(kRecordsKey, save)) {
+      RefuseUnrecorded(
+          absl::ResourceExhaustedError("the worker can start no thread; raise ulimit -u"));
+    }
   }
 
-  void OnRecorded(const pb::Launch& record, absl::Status status) {
-    if (status.ok()) status = keepers_.Start(record.key());
-    if (status.ok()) return;
-    pb::AttemptReport report = AcceptedReport(record, options_.machine.name());
-    report.set_phase(pb::AttemptReport::PHASE_ENDED);
-    report.set_failed_to_start(true);
-    report.mutable_attempt()->set_outcome(pb::OUTCOME_FAILED);
-    report.mutable_attempt()->set_reason(ValidUtf8(status.message()));
-    report.mutable_attempt()->set_ended_at_ms(NowMs());
+  // An attempt that was not `recorded`, or gets no keeper, is handed back.
+  void StartKeeper(const pb::AttemptKey& key, absl::Status recorded) {
+    if (recorded.ok()) recorded = keepers_.Start(key);
+    if (recorded.ok()) return;
+    pb::AttemptReport report = Shortage(recorded);
+    *report.mutable_key() = key;
     OnReport(report);
+  }
+
+  void RefuseUnrecorded(const absl::Status& why) {
+    for (const pb::AttemptKey& key : std::exchange(unrecorded_, {})) StartKeeper(key, why);
+  }
+
+  absl::Status HungStateDir() const {
+    return absl::UnavailableError(absl::StrCat("the worker's --work-dir, ", options_.state_dir,
+                                               ", does not answer; give it one on a local disk"));
   }
 
   void OnKeeperReport(const pb::AttemptReport& report) {
@@ -221,15 +243,25 @@ class LiveWorker : public Worker {
   }
 
   void OnKeeperVanished(const pb::AttemptKey& key) {
+    executor_.Schedule(KeyName(key) + " slow", kSlowCallMs, [this, key] {
+      const std::lock_guard lock(mutex_);
+      Apply(core_.Explain(key, "its keeper has gone, and its processes or its run directory hang"));
+    });
     executor_.Schedule(KeyName(key), 0, [this, record = *core_.Find(key)] {
       const pb::AttemptReport report = ReportOfVanished(record, options_.machine.name());
+      executor_.Cancel(KeyName(record.key()) + " slow");
       const std::lock_guard lock(mutex_);
       OnReport(report);
     });
   }
 
-  void OnReport(const pb::AttemptReport& report) {
+  void OnReport(pb::AttemptReport report) {
     const pb::Launch* record = core_.Find(report.key());
+    if (record != nullptr && IsShortageForGood(report, *record)) {
+      report.set_phase(pb::AttemptReport::PHASE_ENDED);
+      report.mutable_attempt()->set_outcome(pb::OUTCOME_FAILED);
+      report.mutable_attempt()->set_ended_at_ms(NowMs());
+    }
     if (record != nullptr && IsFinal(report)) {
       const pb::Attempt& attempt = report.attempt();
       const bool ended = report.phase() == pb::AttemptReport::PHASE_ENDED;
@@ -242,6 +274,12 @@ class LiveWorker : public Worker {
       if (on_gpus_.erase(report.key()) > 0) gpu_watch_.Poke(GpuDemand());
     }
     Apply(core_.OnReport(report));
+  }
+
+  // An embedded run has no other worker to go to, and its other seeds are all that it can wait for.
+  bool IsShortageForGood(const pb::AttemptReport& report, const pb::Launch& record) const {
+    return IsEmbedded() && report.phase() == pb::AttemptReport::PHASE_REFUSED &&
+           report.failed_to_start() && (record.kind() != pb::KIND_TRAIN || core_.live_seeds() == 1);
   }
 
   void OnGpuUse(const GpuUse& use) {
@@ -261,12 +299,17 @@ class LiveWorker : public Worker {
   // Acts on whatever time has brought. Returns when to look again.
   int64_t Tick() {
     const int64_t now = SteadyMs();
-    int64_t next_ms = kNever;
+    int64_t next_ms = now + kForkServerPollMs;
     const auto reached = [&](int64_t time_ms) {
       if (time_ms > now) next_ms = std::min({next_ms, time_ms, now + kTimerPollMs});
       return time_ms <= now;
     };
     if (core_.live_seeds() > 0 || !finishing_.empty()) busy_at_ms_ = now;
+    if (!unrecorded_.empty() && reached(recorded_at_ms_ + kRecordPatienceMs)) {
+      state_hangs_ = true;
+      RefuseUnrecorded(HungStateDir());
+    }
+    if (keepers_.ContinueForkServer()) Say("continued the fork server, which had been stopped");
     if (!core_.leaving() && options_.idle_timeout_ms > 0 &&
         reached(busy_at_ms_ + options_.idle_timeout_ms)) {
       LeaveUnasked(
@@ -331,6 +374,10 @@ class LiveWorker : public Worker {
   std::set<pb::AttemptKey, KeyOrder> on_gpus_;
   // Monitors that are making their last pass, which keeps the worker from counting as idle.
   std::set<pb::AttemptKey, KeyOrder> finishing_;
+  // Attempts whose keepers wait for their records; when one was last saved, or the wait began.
+  std::set<pb::AttemptKey, KeyOrder> unrecorded_;
+  int64_t recorded_at_ms_ = 0;
+  bool state_hangs_ = false;
   int64_t busy_at_ms_ = SteadyMs();
   // When, and why.
   std::optional<std::pair<int64_t, std::string>> delayed_hand_back_;

@@ -20,6 +20,8 @@
 #include "common/os/descriptors.h"
 #include "common/os/signals.h"
 #include "common/os/unix_socket.h"
+#include "worker/core/worker_core.h"
+#include "worker/keeper/channel.h"
 #include "worker/keeper/keeper.h"
 #include "worker/keeper/procfs.h"
 
@@ -105,14 +107,22 @@ class Forker {
       keepers_.clear();
       bereaved_.clear();
       RunKeeper(std::move(socket), std::move(listener));
-      _exit(0);
     }
-    if (pid > 0) keepers_[pid] = std::move(socket);
+    if (pid > 0) {
+      keepers_[pid] = std::move(socket);
+      return;
+    }
+    KeeperChannel(std::move(socket)).Send(Shortage(ErrnoError("start a keeper")));
   }
 
   void OnChildrenEnded() {
     int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+      if (WIFSTOPPED(status)) {
+        // A stopped keeper could neither stop its trainer nor renew its lease.
+        if (keepers_.contains(pid)) kill(pid, SIGCONT);
+        continue;
+      }
       auto keeper = keepers_.extract(pid);
       if (keeper && status != 0) bereaved_.push_back(std::move(keeper.mapped()));
     }
@@ -157,7 +167,14 @@ absl::Status ForkServer::Launch() {
   return absl::OkStatus();
 }
 
+bool ForkServer::ContinueIfStopped() const {
+  siginfo_t stop = {};
+  if (pid_ == 0 || waitid(P_PID, pid_, &stop, WSTOPPED | WNOHANG) != 0) return false;
+  return stop.si_pid != 0 && kill(pid_, SIGCONT) == 0;
+}
+
 absl::StatusOr<Fd> ForkServer::ForkKeeper(const Fd& listener) {
+  ContinueIfStopped();
   ASSIGN_OR_RETURN(auto ends, SocketPair(SOCK_STREAM));
   if (SendForkRequest(requests_, ends.second, listener)) return std::move(ends.first);
   if (errno == EPIPE || errno == ECONNRESET) {
@@ -172,7 +189,11 @@ absl::StatusOr<Fd> ForkServer::ForkKeeper(const Fd& listener) {
 
 void ForkServer::Join() {
   requests_.Reset();
-  if (pid_ > 0) TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+  int status = 0;
+  while (pid_ > 0 && TEMP_FAILURE_RETRY(waitpid(pid_, &status, WUNTRACED)) > 0 &&
+         WIFSTOPPED(status)) {
+    kill(pid_, SIGCONT);
+  }
   pid_ = 0;
 }
 

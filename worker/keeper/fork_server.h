@@ -9,7 +9,8 @@
 namespace seedbed {
 
 // The worker's handle on it. The process lives until this is gone and its last keeper has ended.
-// It is also the keepers' subreaper, and kills whatever a killed one leaves. Not thread-safe.
+// It is also the keepers' subreaper, kills whatever a killed one leaves, and continues a
+// stopped one. Not thread-safe.
 class ForkServer {
  public:
   // Call before any thread exists, and early, since keepers cost what the process does now.
@@ -19,8 +20,12 @@ class ForkServer {
 
   // Has a keeper forked, without waiting for it, and returns our end of a socket to it. If that
   // keeper is killed, the socket closes once its processes are gone. With a `listener`, it outlives
-  // us and serves whoever connects there. A server that has died is replaced.
+  // us and serves whoever connects there. A server that has died is replaced. If the fork
+  // fails, the socket brings a Shortage.
   absl::StatusOr<Fd> ForkKeeper(const Fd& listener);
+
+  // Returns whether the server had been stopped, as by SIGSTOP.
+  bool ContinueIfStopped() const;
 
   // Waits until the server, and so each of its keepers, has exited.
   void Join();

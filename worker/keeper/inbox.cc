@@ -1,6 +1,7 @@
 #include "worker/keeper/inbox.h"
 
 #include <poll.h>
+#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -19,47 +20,25 @@ StopRequest RequestFor(const pb::Stop& stop, pb::Outcome outcome) {
 
 }  // namespace
 
-Inbox::Inbox(Fd socket, Fd listener)
+Inbox::Inbox(Fd socket, Fd listener, int errands_fd)
     : channel_(std::move(socket)),
       listener_(std::move(listener)),
-      signals_({SIGCHLD, SIGTERM, SIGINT}) {}
-
-std::optional<pb::Assignment> Inbox::AwaitAssignment() {
-  OnChannelReady();
-  while (!assignment_ && channel_.fd() >= 0) {
-    pollfd socket = {channel_.fd(), POLLIN, 0};
-    poll(&socket, 1, -1);
-    OnChannelReady();
-  }
-  return std::exchange(assignment_, std::nullopt);
-}
-
-void Inbox::KeepLease(Fence fence, int64_t interval_ms) {
-  fence_ = std::move(fence);
-  lease_interval_ms_ = interval_ms;
-  renew_at_ms_ = SteadyMs() + interval_ms;
-}
-
-void Inbox::CheckLease() {
-  if (!fence_ || !fence_->IsRevoked()) return;
-  RequestStop({pb::Stop::MODE_KILL, pb::OUTCOME_LOST, "the coordinator had given it up"});
-}
+      signals_({SIGCHLD, SIGTERM, SIGINT}),
+      errands_fd_(errands_fd) {}
 
 void Inbox::Wait(int64_t deadline_ms) {
   const auto wanted = static_cast<int16_t>(channel_.backlogged() ? POLLIN | POLLOUT : POLLIN);
-  pollfd watched[] = {
-      {signals_.fd(), POLLIN, 0}, {channel_.fd(), wanted, 0}, {listener_.get(), POLLIN, 0}};
-  poll(watched, 3, MsUntil(std::min(deadline_ms, renew_at_ms_)));
+  pollfd watched[] = {{signals_.fd(), POLLIN, 0},
+                      {channel_.fd(), wanted, 0},
+                      {listener_.get(), POLLIN, 0},
+                      {errands_fd_, POLLIN, 0}};
+  poll(watched, std::size(watched), MsUntil(deadline_ms));
   if (watched[0].revents != 0) {
     while (const int signal = signals_.Take()) OnSignal(signal);
   }
   if (watched[1].revents != 0) OnChannelReady();
   if (watched[2].revents != 0) OnSuccessor();
-  if (fence_ && SteadyMs() >= renew_at_ms_) {
-    fence_->Renew().IgnoreError();  // The next renewal may work.
-    renew_at_ms_ = SteadyMs() + lease_interval_ms_;
-    CheckLease();
-  }
+  if (eventfd_t ended = 0; watched[3].revents != 0) eventfd_read(errands_fd_, &ended);
 }
 
 void Inbox::RequestStop(StopRequest request) {
@@ -85,6 +64,7 @@ void Inbox::OnChannelReady() {
   for (pb::KeeperOrder order; channel_.Next(&order);) OnOrder(std::exchange(order, {}));
   if (open) return;
   channel_ = KeeperChannel();
+  in_touch_since_ms_ = kNever;
   if (lifetime() == Lifetime::kEmbedded)
     RequestStop({.reason = "the seedbed process that ran it has gone"});
 }
@@ -95,6 +75,9 @@ void Inbox::OnOrder(pb::KeeperOrder order) {
   if (order.has_hand_back()) RequestStop(RequestFor(order.hand_back(), pb::OUTCOME_LOST));
   if (order.has_sample()) sample_ = order.sample();
   if (order.acknowledge()) acknowledged_ = true;
+  if (order.has_in_touch()) {
+    in_touch_since_ms_ = order.in_touch() ? std::min(in_touch_since_ms_, SteadyMs()) : kNever;
+  }
 }
 
 void Inbox::OnAssignment(pb::Assignment assignment) {
@@ -103,8 +86,6 @@ void Inbox::OnAssignment(pb::Assignment assignment) {
   // Whatever came before was about an earlier attempt.
   while (signals_.Take() != 0) {
   }
-  fence_.reset();
-  renew_at_ms_ = kNever;
   stop_.reset();
   sample_.reset();
   terminated_ = false;

@@ -1,4 +1,5 @@
-// All that reaches a keeper from outside: its worker's orders, signals, and its lease's fate.
+// All that reaches a keeper from outside: its worker's orders, signals, and the ends of its
+// errands.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,6 @@
 #include "common/os/signals.h"
 #include "common/run/lifetime.h"
 #include "common/run/roster.h"
-#include "common/rundir/fence.h"
 #include "seedbed/v1/keeper.pb.h"
 #include "worker/keeper/channel.h"
 
@@ -30,13 +30,13 @@ struct StopRequest {
 class Inbox {
  public:
   // Without a `listener`, losing the worker is a request to stop.
-  Inbox(Fd socket, Fd listener);
+  Inbox(Fd socket, Fd listener, int errands_fd);
 
-  // Nothing if the worker went away first. The rest of this class is about the latest one.
-  std::optional<pb::Assignment> AwaitAssignment();
-  // From now on Wait renews the lease at this interval, and asks for a kill once it is revoked.
-  void KeepLease(Fence fence, int64_t interval_ms);
-  void CheckLease();
+  // The rest of this class is about the latest one that was taken.
+  std::optional<pb::Assignment> TakeAssignment() {
+    return std::exchange(assignment_, std::nullopt);
+  }
+  bool has_worker() const { return channel_.fd() >= 0; }
 
   // Returns when something has happened, a child's end included, or at that SteadyMs.
   void Wait(int64_t deadline_ms);
@@ -46,6 +46,8 @@ class Inbox {
   void RequestStop(StopRequest request);
   // Whether SIGTERM has reached this process, as it reaches all of a Slurm job's.
   bool terminated() const { return terminated_; }
+  // Since when its worker has been joined to the coordinator, as a SteadyMs; else kNever.
+  int64_t in_touch_since_ms() const { return in_touch_since_ms_; }
   bool acknowledged() const { return acknowledged_; }
   Lifetime lifetime() const { return listener_ ? Lifetime::kStanding : Lifetime::kEmbedded; }
   std::optional<pb::GpuSample> TakeGpuSample() { return std::exchange(sample_, std::nullopt); }
@@ -65,9 +67,9 @@ class Inbox {
   KeeperChannel channel_;
   const Fd listener_;
   const SignalQueue signals_;
-  std::optional<Fence> fence_;
-  int64_t lease_interval_ms_ = 0;
-  int64_t renew_at_ms_ = kNever;
+  const int errands_fd_;
+  int64_t in_touch_since_ms_ = 0;
+
   std::optional<pb::Assignment> assignment_;
   bool in_allocation_ = false;
   std::optional<StopRequest> stop_;

@@ -33,6 +33,10 @@ void BecomeLeader(const TreeSpec& spec, char* const* args, char* const* environm
       chdir(spec.working_dir.c_str()) != 0) {
     return;
   }
+  if (rlimit locks = {}; getrlimit(RLIMIT_LOCKS, &locks) == 0) {
+    locks.rlim_cur = spec.brand;
+    setrlimit(RLIMIT_LOCKS, &locks);
+  }
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   execve(spec.program.c_str(), args, environment);
 }
@@ -41,8 +45,8 @@ void BecomeLeader(const TreeSpec& spec, char* const* args, char* const* environm
 [[gnu::noinline]] pid_t SpawnLeader(const TreeSpec& spec, char* const* args,
                                     char* const* environment) {
   volatile int error = 0;
-  // With one thread and no signal handlers, the child can harm nothing that it shares with us.
-  // NOLINTBEGIN(clang-analyzer-*,bugprone-unsafe-functions)
+  // With no signal handlers, and only system calls to make, the child can harm nothing that it
+  // shares with us. NOLINTBEGIN(clang-analyzer-*,bugprone-unsafe-functions)
   const pid_t pid = vfork();
   if (pid == 0) {
     BecomeLeader(spec, args, environment);
@@ -65,8 +69,9 @@ double InSeconds(const timeval& time) {
 absl::StatusOr<ProcessTree> ProcessTree::Start(const TreeSpec& spec) {
   const std::vector<char*> args = ExecList(spec.args);
   const std::vector<char*> environment = ExecList(spec.environment);
+  const int64_t now = SteadyMs();
   const pid_t leader = SpawnLeader(spec, args.data(), environment.data());
-  if (leader > 0) return ProcessTree(leader);
+  if (leader > 0) return ProcessTree(leader, now);
   if (errno == ENOEXEC) {
     return Invalid(spec.program, " is not a program for this machine; a script needs a #! line");
   }
@@ -101,6 +106,19 @@ void ProcessTree::Stop(int signal, int64_t grace_ms) {
   kill(-leader_, SIGCONT);
 }
 
+void ProcessTree::SetFrozen(bool frozen) {
+  if (std::exchange(frozen_, frozen) == frozen) return;
+  // Again and again, since they may be forking.
+  std::set<pid_t> signalled;
+  for (size_t before = SIZE_MAX; signalled.size() != before;) {
+    before = signalled.size();
+    for (const pid_t pid : DescendantsOf(getpid())) {
+      if (signalled.insert(pid).second) kill(pid, frozen ? SIGSTOP : SIGCONT);
+    }
+    if (!frozen) return;
+  }
+}
+
 bool ProcessTree::AwaitSurvivors() {
   if (stop_signal_ == 0) return false;
   std::vector<pid_t> survivors = DescendantsOf(getpid());
@@ -118,7 +136,11 @@ int64_t ProcessTree::Enforce() {
   const int64_t now = SteadyMs();
   if (now >= kill_at_ms_) {
     const std::vector<pid_t> remaining = DescendantsOf(getpid());
-    for (const pid_t pid : remaining) kill(pid, SIGKILL);
+    for (const pid_t pid : remaining) {
+      if (status_ && stop_signal_ == 0) left_running_.insert(NameOfLive(pid));
+      kill(pid, SIGKILL);
+    }
+    left_running_.erase("");
     if (remaining.empty()) kill(-leader_, SIGKILL);  // All that can be done without /proc.
     return now + kSurvivorPollMs;
   }

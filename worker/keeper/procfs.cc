@@ -1,5 +1,6 @@
 #include "worker/keeper/procfs.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,9 +8,11 @@
 #include <csignal>
 #include <map>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "common/os/files.h"
 
 namespace seedbed {
@@ -104,6 +107,11 @@ int64_t ResidentBytes(pid_t pid) {
   return pages.size() > 1 && absl::SimpleAtoi(pages[1], &resident) ? resident * getpagesize() : 0;
 }
 
+std::string NameOfLive(pid_t pid) {
+  if (absl::StrContains(ReadProc(pid, "status"), "\nState:\tZ")) return "";
+  return std::string(absl::StripSuffix(ReadProc(pid, "comm"), "\n"));
+}
+
 bool IgnoresSignal(pid_t pid, int signal) {
   return ((StatusNumber(pid, "SigIgn", 16) >> (signal - 1)) & 1) != 0;
 }
@@ -114,6 +122,17 @@ std::vector<pid_t> ProcessesWithVariable(const std::string& entry) {
   std::erase_if(pids, [&](pid_t pid) {
     const std::vector<std::string> entries = absl::StrSplit(ReadProc(pid, "environ"), '\0');
     return std::find(entries.begin(), entries.end(), entry) == entries.end();
+  });
+  return pids;
+}
+
+std::vector<pid_t> ProcessesWithLockLimit(uint64_t limit) {
+  if (!IsProcOurs()) return {};
+  std::vector<pid_t> pids = PidsIn("/proc");
+  std::erase_if(pids, [&](pid_t pid) {
+    rlimit locks = {};
+    return prlimit(pid, RLIMIT_LOCKS, nullptr, &locks) != 0 || locks.rlim_cur != limit ||
+           NameOfLive(pid).empty();
   });
   return pids;
 }

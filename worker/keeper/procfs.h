@@ -16,9 +16,13 @@ std::vector<pid_t> DescendantsOf(pid_t ancestor);
 void KillFamily(pid_t ancestor);
 
 int64_t ResidentBytes(pid_t pid);
+// As `ps` shows it; empty for a zombie.
+std::string NameOfLive(pid_t pid);
 bool IgnoresSignal(pid_t pid, int signal);
 
 // Live processes that were started with that NAME=VALUE in their environment.
 std::vector<pid_t> ProcessesWithVariable(const std::string& entry);
+// Live processes of this user whose soft RLIMIT_LOCKS is that.
+std::vector<pid_t> ProcessesWithLockLimit(uint64_t limit);
 
 }  // namespace seedbed

@@ -42,43 +42,52 @@ uint64_t TreeFingerprint(const std::string& root) {
 
 }  // namespace
 
-Watchdog::Watchdog(const pb::StopPolicy& policy, std::vector<std::string> logs, std::string dir)
-    : timeout_ms_(policy.timeout_ms()),
+Watchdog::Watchdog(Errands& errands, const pb::StopPolicy& policy, std::vector<std::string> logs,
+                   std::string dir)
+    : errands_(errands),
+      timeout_ms_(policy.timeout_ms()),
       stall_timeout_ms_(policy.stall_timeout_ms()),
       logs_(std::move(logs)),
       dir_(std::move(dir)),
       started_at_ms_(SteadyMs()),
-      changed_at_ms_(started_at_ms_),
       looked_at_ms_(started_at_ms_) {}
 
 int64_t Watchdog::due_at_ms() const {
   if (fired_) return kNever;
   return std::min(
       timeout_ms_ > 0 ? started_at_ms_ + timeout_ms_ : kNever,
-      stall_timeout_ms_ > 0 ? looked_at_ms_ + stall_timeout_ms_ / kLooksPerStall + 1 : kNever);
+      stall_timeout_ms_ > 0 && !look_.valid() ? looked_at_ms_ + LookIntervalMs() : kNever);
 }
 
 std::optional<std::string> Watchdog::Check() {
   const int64_t now = SteadyMs();
-  if (now < due_at_ms()) return std::nullopt;
+  if (fired_) return std::nullopt;
   if (timeout_ms_ > 0 && now >= started_at_ms_ + timeout_ms_) {
     fired_ = true;
     return absl::StrCat("timed out after ", FormatDurationMs(timeout_ms_), " (--timeout)");
   }
-  looked_at_ms_ = now;
-  if (HasChanged()) changed_at_ms_ = now;
-  if (now - changed_at_ms_ < stall_timeout_ms_) return std::nullopt;
+  if (now >= due_at_ms()) BeginLook();
+  if (!IsReady(look_)) return std::nullopt;
+  // A long gap means that the file system hung or the job was suspended, for the trainer too.
+  quiet_ms_ += std::min(now - std::exchange(looked_at_ms_, now), 2 * LookIntervalMs());
+  const absl::StatusOr<Fingerprints> found = look_.get();
+  if (!found.ok() || std::exchange(seen_, *found) != *found) Excuse();
+  if (quiet_ms_ < stall_timeout_ms_) return std::nullopt;
   fired_ = true;
   return absl::StrCat("stalled: it wrote no output or metrics for ",
                       FormatDurationMs(stall_timeout_ms_), " (--stall-timeout)");
 }
 
-bool Watchdog::HasChanged() {
-  uint64_t logs = 0;
-  for (const std::string& log : logs_) logs += FileFingerprint(log);
-  if (std::exchange(logs_fingerprint_, logs) != logs) return true;
-  const uint64_t dir = TreeFingerprint(dir_);
-  return std::exchange(dir_fingerprint_, dir) != dir;
+void Watchdog::BeginLook() {
+  const auto look = [logs = logs_, dir = dir_, seen = seen_]() -> absl::StatusOr<Fingerprints> {
+    Fingerprints found;
+    for (const std::string& log : logs) found.logs += FileFingerprint(log);
+    found.dir = found.logs == seen.logs ? TreeFingerprint(dir) : seen.dir;
+    return found;
+  };
+  look_ = errands_.Post(Errands::Lane::kWatchdog, look);
 }
+
+int64_t Watchdog::LookIntervalMs() const { return (stall_timeout_ms_ / kLooksPerStall) + 1; }
 
 }  // namespace seedbed

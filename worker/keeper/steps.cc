@@ -1,0 +1,118 @@
+#include "worker/keeper/steps.h"
+
+#include <utility>
+
+#include "common/base/status.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
+#include "common/run/slots.h"
+#include "common/rundir/fence.h"
+#include "worker/hardware/gpu_lock.h"
+#include "worker/hardware/gpus.h"
+#include "worker/keeper/strays.h"
+
+namespace seedbed {
+
+absl::StatusOr<std::vector<Fd>> Steps::TakeGpus() const {
+  std::vector<Fd> locks;
+  for (const pb::Gpu& gpu : assignment_.gpus()) {
+    ASSIGN_OR_RETURN(locks.emplace_back(),
+                     LockGpu(gpu, assignment_.instance(), assignment_.holder()));
+  }
+  pb::Resources memory;
+  memory.set_gpu_memory_bytes(launch_.resources().gpu_memory_bytes());
+  if (memory.gpu_memory_bytes() == 0) return locks;
+  // The sample that the placement rests on may be a minute old.
+  pb::Machine machine;
+  *machine.mutable_gpus() = assignment_.gpus();
+  RefreshGpus(machine.mutable_gpus()).IgnoreError();
+  const absl::Status room = Slots(machine).Check(memory, launch_.gpus());
+  if (!room.ok()) return absl::AbortedError(room.message());
+  return locks;
+}
+
+absl::Status Steps::Prepare(int port) {
+  constexpr int64_t kPatienceMs = 50;
+  if (const absl::Status seen = workspace_.AwaitVisible(kPatienceMs); !seen.ok()) {
+    return absl::UnavailableError(seen.message());
+  }
+  sees_run_directory_ = true;
+  RETURN_IF_ERROR(Fence(launch_.run_dir(), launch_.key()).Check());
+  if (!IsDirectory(launch_.working_dir())) {
+    return Invalid(HostName(), " has no directory ", launch_.working_dir(), " to start in");
+  }
+  ASSIGN_OR_RETURN(invocation_, PrepareInvocation(assignment_, workspace_, port, lifetime_));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SetupTurn::State> Steps::TakeSetupTurn() {
+  return setup_turn_.emplace(workspace_, launch_.number()).Take();
+}
+
+absl::StatusOr<ProcessTree> Steps::StartSetup() {
+  ASSIGN_OR_RETURN(stdout_, OutputFile::Open(workspace_.SetupLogPath()));
+  return Start({.program = "/bin/sh",
+                .args = {"sh", "-c", launch_.setup()},
+                .environment = invocation_.environment,
+                .stdout_fd = stdout_.fd(),
+                .stderr_fd = stdout_.fd()});
+}
+
+absl::Status Steps::FinishSetup(int status) {
+  absl::Status result = status == 0 ? absl::OkStatus()
+                                    : Invalid("--setup ", DescribeEnd(status, ""),
+                                              "; its output is in ", workspace_.SetupLogPath());
+  if (setup_turn_) setup_turn_->Record(result);
+  setup_turn_.reset();
+  return result;
+}
+
+absl::StatusOr<std::string> Steps::ReadSetupLog() const {
+  if (stdout_.fd() >= 0) return stdout_.ReadEnd();
+  return ReadFile(workspace_.SetupLogPath(), 1 << 20);
+}
+
+absl::StatusOr<ProcessTree> Steps::StartTask() {
+  // --setup may have taken hours.
+  if (!launch_.setup().empty()) RETURN_IF_ERROR(Fence(launch_.run_dir(), launch_.key()).Check());
+  ASSIGN_OR_RETURN(stdout_, OutputFile::Open(workspace_.files().stdout_path));
+  ASSIGN_OR_RETURN(stderr_, OutputFile::Open(workspace_.files().stderr_path));
+  ASSIGN_OR_RETURN(std::string program, FindTaskProgram(launch_, invocation_));
+  checkpoint_before_ = NewestCheckpoint();
+  return Start({.program = std::move(program),
+                .args = std::move(invocation_.args),
+                .environment = std::move(invocation_.environment),
+                .stdout_fd = stdout_.fd(),
+                .stderr_fd = stderr_.fd(),
+                .block_sigint = launch_.command().builtin()});
+}
+
+absl::StatusOr<Steps::Remains> Steps::ReadRemains() const {
+  const std::optional<Checkpoint> newest = NewestCheckpoint();
+  return Remains{stderr_.ReadEnd(), newest && newest != checkpoint_before_};
+}
+
+absl::Status Steps::Conclude(const pb::AttemptReport& report) {
+  setup_turn_.reset();
+  stdout_ = {};
+  stderr_ = {};
+  if (!sees_run_directory_ || report.phase() != pb::AttemptReport::PHASE_ENDED) {
+    return absl::OkStatus();
+  }
+  const absl::Status written = workspace_.WriteExitRecord(report);
+  return absl::IsAborted(written) ? absl::OkStatus() : written;
+}
+
+absl::StatusOr<ProcessTree> Steps::Start(TreeSpec spec) const {
+  if (withdrawn_) return absl::CancelledError();
+  spec.working_dir = launch_.working_dir();
+  spec.brand = BrandOf(launch_.key());
+  return ProcessTree::Start(spec);
+}
+
+std::optional<Checkpoint> Steps::NewestCheckpoint() const {
+  if (!assignment_.in_allocation()) return std::nullopt;
+  return FindCheckpoint(workspace_.files().dir, launch_.command().checkpoint_pattern());
+}
+
+}  // namespace seedbed
