@@ -12,6 +12,7 @@
 #include "cli/client/slurm_options.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
@@ -33,6 +34,7 @@ absl::Status RehearseSbatch(const pb::RunSpec& spec) {
 pb::SubmitRequest MakeSubmission(pb::RunSpec spec, const pb::Run* previous) {
   pb::SubmitRequest request;
   *request.mutable_spec() = std::move(spec);
+  request.set_nonce(RandomId());
   for (const std::string& entry : CurrentEnvironment()) request.add_environment(entry);
   if (previous == nullptr) return request;
   for (const pb::Task& task : previous->tasks()) {

@@ -202,7 +202,7 @@ FlagTable MonitorTaskFlags(plan::Request* request, const plan::Request& usual) {
        Replacing(spec->mutable_metric_patterns())},
       {"monitor-max-retries", as::kCount, "N", absl::StrCat("restarts of the monitor (default ", usual.settings.failure().monitor_max_retries(), ")"),
        [=](int most) { spec->mutable_failure()->set_monitor_max_retries(most); }, {.aliases = {"--monitor_max_retires"}}},
-      {"monitor-cmd", as::kScript, "'COMMAND'", "your own monitor, run by sh with 1 CPU, and sent SIGINT at the end",
+      {"monitor-cmd", as::kScript, "'COMMAND'", "your own monitor, run by sh for each variant, and sent SIGINT at the end",
        [=](const std::string& command) { request->monitor = true; request->monitor_command = command; }, {.conflict = kMonitorOrNot}},
       {"no-monitor", as::kSwitch, "", "run no monitor",
        [=](bool) { request->monitor = false; }, {.conflict = kMonitorOrNot}},

@@ -45,6 +45,10 @@ inline pb::TaskRow KeptOnResume(const pb::Task& task, const RosterEntry& entry) 
   return row;
 }
 
+inline int CountAttempts(const pb::TaskRow& task) {
+  return task.earlier_attempts() + task.attempts_size();
+}
+
 inline void AddToCount(pb::State state, int change, pb::Counts* counts) {
   switch (state) {
     case pb::STATE_PENDING:

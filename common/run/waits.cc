@@ -75,4 +75,18 @@ std::string DescribeWait(const pb::Wait& wait, const pb::Placement& placement) {
   }
 }
 
+std::string DescribeDoubt(const pb::Part& part) {
+  if (part.doubt().outlives_revocation()) {
+    return absl::StrCat(
+        "it has been told to stop, but still writes to the run directory; end its processes on "
+        "worker ",
+        part.worker());
+  }
+  if (part.doubt().unseen().empty()) return "";
+  return absl::StrCat("worker ", part.worker(),
+                      " gives no word of it, and the coordinator cannot see the run directory (",
+                      part.doubt().unseen(), "); if it no longer runs, 'seedbed workers forget ",
+                      part.worker(), "' or 'seedbed cancel --force' gives it up");
+}
+
 }  // namespace seedbed

@@ -121,6 +121,12 @@ std::vector<int> RunView::TouchedTasks() const {
   return ids;
 }
 
+int64_t RunView::CountRepeats() const {
+  int64_t count = spec().variants_size();
+  for (const auto& [key, row] : tasks_) count += std::max(row->attempts_size() - 1, 0);
+  return count;
+}
+
 pb::Run RunView::Header() const {
   pb::Run run = SavedHeader();
   if (!row_->record_trouble().empty() && !row_->finalized())
@@ -138,6 +144,10 @@ pb::Run RunView::SavedHeader() const {
   run.set_reason(row_->reason());
   if (row_->lacks_scores()) run.set_lacks_scores(true);
   if (!row_->waits().empty()) run.set_waiting_for(row_->waits(0).reason());
+  if (row_->has_doubted_part()) {
+    const TaskPlace place(spec(), plan_->roster[row_->doubted_task()]);
+    run.set_waiting_for(place.Label() + ": " + DescribeDoubt(row_->doubted_part()));
+  }
   run.set_generation(spec().generation());
   run.set_created_at_ms(spec().created_at_ms());
   run.set_ended_at_ms(row_->ended_at_ms());
@@ -183,6 +193,10 @@ pb::Task RunView::Task(int id) const {
     task.set_state(row->state());
     task.mutable_attempts()->MergeFrom(row->attempts());
     if (AwaitsSetup(*row)) task.set_waiting_for("--setup");
+    for (const pb::Part& part : row->parts()) {
+      const std::string doubt = DescribeDoubt(part);
+      if (!doubt.empty()) task.mutable_attempts()->rbegin()->set_reason(doubt);
+    }
   }
   task.set_state(EffectiveState(task.state(), entry, *row_));
   if (task.state() == pb::STATE_PENDING) task.set_waiting_for(WaitingFor(entry));

@@ -45,6 +45,9 @@ class RunView {
   // The ids of the tasks to which something has happened.
   std::vector<int> TouchedTasks() const;
 
+  // About how many variants and retries its record lists.
+  int64_t CountRepeats() const;
+
   // The record without its tasks; one task; and the whole.
   pb::Run Header() const;
   pb::Task Task(int id) const;

@@ -23,7 +23,7 @@ void Describe(const Report& report, pb::TaskRow* task) {
   const pb::Part& part = task->parts(report.key().node_rank());
   pb::Attempt& attempt = *task->mutable_attempts()->rbegin();
   attempt = report.attempt();
-  attempt.set_number(task->attempts_size());
+  attempt.set_number(CountAttempts(*task));
   attempt.set_worker(part.worker());
   *attempt.mutable_gpus() = part.gpus();
   attempt.clear_workers();
@@ -73,9 +73,10 @@ void Attempts::Hold(int id, const pb::Part& part) {
   pb::Holder holder;
   holder.set_run_id(run_.spec().id());
   holder.set_task(id);
-  if (entry.is_monitor()) holder.set_kind(pb::KIND_MONITOR);
   holder.set_task_name(TaskPlace(run_.spec(), entry).Label());
-  *holder.mutable_resources() = run_.NeedOf(id);
+  if (entry.is_monitor()) holder.set_kind(pb::KIND_MONITOR);
+  // A monitor mostly sleeps, and there may be one for each seed that runs, so it holds no slot.
+  *holder.mutable_resources() = entry.is_monitor() ? pb::Resources() : run_.NeedOf(id);
   *holder.mutable_gpus() = part.gpus();
   fleet_.Edit(now_ms_, part.worker()).Hold(std::move(holder));
 }
@@ -91,7 +92,7 @@ void Attempts::SendStart(int id, int node_rank) {
 
   pb::Launch& launch = *outbox_.emplace_back(Message{part.worker()}).body.mutable_start();
   *launch.mutable_key() = run_.KeyOf(id, node_rank);
-  launch.set_number(task.attempts_size());
+  launch.set_number(CountAttempts(task));
   launch.set_variant(variant.name());
   launch.set_folder(variant.folder());
   launch.set_group(variant.group());
@@ -141,6 +142,25 @@ void Attempts::WatchLease(const pb::AttemptKey& key) {
   StopByLease(key);
 }
 
+void Attempts::UnwatchLease(const pb::AttemptKey& key) {
+  leases_.Remove(key);
+  SetDoubt(key, {});
+}
+
+void Attempts::OnLeaseFinding(const LeaseWatch::Finding& finding) {
+  if (!finding.ended) return SetDoubt(finding.key, finding.doubt);
+  std::string reason = absl::StrCat("worker ", Live(finding.key).worker(), " is gone");
+  if (!finding.doubt.unseen().empty()) reason += ", and the run directory cannot be seen";
+  Report report = finding.exit_record.value_or(EndedReport(finding.key, pb::OUTCOME_LOST, reason));
+  *report.mutable_key() = finding.key;
+  OnReport(report);
+}
+
+void Attempts::SetDoubt(const pb::AttemptKey& key, const pb::LeaseDoubt& doubt) {
+  if (Live(key).doubt().SerializeAsString() == doubt.SerializeAsString()) return;
+  *run_.EditTask(key.task()).mutable_parts(key.node_rank())->mutable_doubt() = doubt;
+}
+
 // A part whose worker cannot be heard can be ended only by revoking its lease, which kills it. So
 // a graceful stop first waits for the worker timeout, in case the worker comes back.
 void Attempts::StopByLease(const pb::AttemptKey& key) {
@@ -149,7 +169,7 @@ void Attempts::StopByLease(const pb::AttemptKey& key) {
   if (task.has_stop() || (entry.is_monitor() && run_.IsOver(entry.variant))) {
     leases_.RevokeInTime(key, /*from_now=*/!entry.is_monitor());
   }
-  if (task.stop().mode() == pb::Stop::MODE_KILL) leases_.Revoke(key, /*keeper_may_live=*/true);
+  if (task.stop().mode() == pb::Stop::MODE_KILL) leases_.Revoke(key, LeaseWatch::Grounds::kOrder);
 }
 
 const pb::Part* Attempts::FindLive(const pb::AttemptKey& key) const {
@@ -209,6 +229,7 @@ void Attempts::JudgeWorker(int id, const pb::Part& part, const Report& report) {
   Worker& worker = fleet_.Edit(now_ms_, part.worker());
   if (WasRefused(report)) return worker.NoteRefusal(now_ms_, report.attempt().reason());
   const bool ran = report.phase() == Report::PHASE_RUNNING || report.attempt().pid() != 0;
+  if (ran) worker.ForgetRefusals();
   if (run_.roster()[id].is_monitor() || !(ran || report.failed_to_start())) return;
   worker.NoteStart(!report.failed_to_start());
   auto& avoided = *run_.EditRow().mutable_avoided_workers();
@@ -230,6 +251,7 @@ void Attempts::EndPart(int id, int node_rank, Report report) {
   pb::Part& part = *task.mutable_parts(node_rank);
   FillFromEarlier(part.report(), &report);
   *part.mutable_report() = report;
+  part.clear_doubt();
   fleet_.Edit(now_ms_, part.worker()).Release(run_.spec().id(), id);
   leases_.Remove(report.key());
   if (DecidesAttempt(report.attempt().outcome(), CauseOf(task))) {

@@ -32,6 +32,10 @@ class Attempts {
   void OnReport(const pb::AttemptReport& report);
   // Follows a live part through its lease, since its worker cannot be heard.
   void WatchLease(const pb::AttemptKey& key);
+  // `finding` is of a live part.
+  void OnLeaseFinding(const LeaseWatch::Finding& finding);
+  // Stops following a live part's lease, since its worker knows it again.
+  void UnwatchLease(const pb::AttemptKey& key);
   // Tells a worker that has come back what it may have missed about a live part.
   void Repeat(const pb::AttemptKey& key);
 
@@ -45,6 +49,7 @@ class Attempts {
   void Hold(int id, const pb::Part& part);
   void SendStart(int id, int node_rank);
   void SendStop(int id, int node_rank);
+  void SetDoubt(const pb::AttemptKey& key, const pb::LeaseDoubt& doubt);
   void StopByLease(const pb::AttemptKey& key);
   void JudgeWorker(int id, const pb::Part& part, const pb::AttemptReport& report);
   void EndPart(int id, int node_rank, pb::AttemptReport report);

@@ -106,7 +106,7 @@ struct RunChange {
   pb::RunRow row;
   // A task's rows are in the order of their `earlier_attempts`.
   std::vector<pb::TaskRow> tasks;
-  // The run's tasks and retries, to which the length of its record is proportional.
+  // About how many tasks and retries the run has, and so how long its record is.
   int64_t record_size = 0;
 };
 

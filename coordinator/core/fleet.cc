@@ -10,6 +10,9 @@ namespace {
 
 constexpr int64_t kSetAsideMs = int64_t{10} * 60'000;
 constexpr int kFailedStartsToSetAside = 3;
+constexpr int64_t kFirstPauseMs = 20;
+constexpr int kPauseDoublings = 8;
+constexpr int64_t kRememberRefusalMs = 60'000;
 // How long a worker that has gone stays in the list, unless it is drained.
 constexpr int64_t kRememberWorkerMs = int64_t{24} * 3'600'000;
 
@@ -28,6 +31,7 @@ void Worker::Join(const pb::Hello& hello) {
   connected_ = true;
   forgotten_ = started_any_ = false;
   goodbye_.clear();
+  refusal_.clear();
   refusals_ = failed_starts_ = 0;
   paused_until_ms_ = set_aside_until_ms_ = 0;
   row_.set_instance(hello.instance());
@@ -62,11 +66,9 @@ void Worker::Release(const std::string& run_id, int task) {
 }
 
 void Worker::Recount() {
-  has_seeds_ = std::ranges::any_of(
-      holders_, [](const auto& it) { return it.second.kind() == pb::KIND_TRAIN; });
+  seeds_ = static_cast<int>(std::ranges::count_if(
+      holders_, [](const auto& it) { return it.second.kind() == pb::KIND_TRAIN; }));
   free_ = Slots(machine());
-  // Monitors end only when their seeds have, so they must never be all that keeps a seed out.
-  if (!has_seeds_) return;
   for (const auto& [key, holder] : holders_) free_.Take(holder.resources(), holder.gpus());
 }
 
@@ -74,11 +76,12 @@ void Worker::NoteRefusal(int64_t now_ms, const std::string& reason) {
   // Refusals within one pause have the same cause, and do not lengthen it.
   if (now_ms < paused_until_ms_) return;
   refusal_ = reason.empty() ? "its slots were not free" : reason;
-  paused_until_ms_ = now_ms + (int64_t{20} << std::min(refusals_++, 8));
+  paused_until_ms_ = now_ms + (kFirstPauseMs << std::min(refusals_++, kPauseDoublings));
 }
 
+bool Worker::keeps_refusing() const { return refusals_ > kPauseDoublings; }
+
 void Worker::NoteStart(bool worked) {
-  refusals_ = 0;
   started_any_ |= worked;
   failed_starts_ = worked ? 0 : failed_starts_ + 1;
 }
@@ -102,7 +105,9 @@ int64_t Worker::Refresh(int64_t now_ms, int64_t timeout_ms) {
     shown.set_state(next);
     shown.set_reason(reason);
   };
-  if (!before(paused_until_ms_)) refusal_.clear();
+  paused_ = before(paused_until_ms_);
+  if (!paused_ && (refusals_ == 0 || !before(paused_until_ms_ + kRememberRefusalMs)))
+    refusal_.clear();
   if (!connected_) {
     if (!row_.drained() && !before(disconnected_at_ms_ + timeout_ms + kRememberWorkerMs)) Forget();
     if (said_goodbye()) {
@@ -117,7 +122,7 @@ int64_t Worker::Refresh(int64_t now_ms, int64_t timeout_ms) {
   } else if (before(set_aside_until_ms_)) {
     become(pb::WORKER_STATE_SET_ASIDE, "tasks fail to start here, and not elsewhere: " + blame_);
   } else {
-    become(pb::WORKER_STATE_READY, "");
+    become(pb::WORKER_STATE_READY, refusal_.empty() ? "" : "it refused a task: " + refusal_);
   }
   return next_ms;
 }
@@ -177,8 +182,10 @@ void Fleet::Refresh(int64_t now_ms) {
     next_wake_ms_ = kNever;
     for (auto& [name, worker] : workers_) {
       const pb::WorkerState before = worker.state();
+      const bool had_refused = !worker.refusal().empty();
       next_wake_ms_ = std::min(next_wake_ms_, worker.Refresh(now_ms, timeout_ms_));
-      if (worker.state() != before || worker.forgotten_) changed_.insert(name);
+      const bool changed = worker.state() != before || had_refused == worker.refusal().empty();
+      if (changed || worker.forgotten_) changed_.insert(name);
     }
   }
   for (const std::string& name : changed_) {

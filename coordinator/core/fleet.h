@@ -25,12 +25,17 @@ class Worker {
   bool connected() const { return connected_; }
   bool said_goodbye() const { return !goodbye_.empty(); }
   bool ready() const { return state() == pb::WORKER_STATE_READY; }
-  // Why it refused a task a moment ago; else empty.
+  // Why it refused a task within the last minute, if it has started none since. Other workers are
+  // then preferred.
   const std::string& refusal() const { return refusal_; }
+  // After a refusal it gets no task for a pause, which doubles each time, up to some seconds.
+  bool paused() const { return paused_; }
+  bool keeps_refusing() const;
 
   const Slots& free() const { return free_; }
   const Slots& idle() const { return idle_; }
-  bool has_seeds() const { return has_seeds_; }
+  bool has_seeds() const { return seeds_ > 0; }
+  int monitors() const { return static_cast<int>(holders_.size()) - seeds_; }
   // By run id and task id.
   using Holders = std::map<std::pair<std::string, int>, pb::Holder>;
   const Holders& holders() const { return holders_; }
@@ -48,6 +53,7 @@ class Worker {
   void Release(const std::string& run_id, int task);
 
   void NoteRefusal(int64_t now_ms, const std::string& reason);
+  void ForgetRefusals() { refusals_ = 0; }
   void NoteStart(bool worked);
   // A task that failed to start here has started elsewhere. Sets this worker aside if it has
   // started no task at all, or has failed to start several in a row.
@@ -70,13 +76,14 @@ class Worker {
   std::string goodbye_;
 
   Holders holders_;
-  bool has_seeds_ = false;
+  int seeds_ = 0;
   Slots free_;
   Slots idle_;
 
   std::string refusal_;
   int refusals_ = 0;
   int64_t paused_until_ms_ = 0;
+  bool paused_ = false;
 
   bool started_any_ = false;
   int failed_starts_ = 0;

@@ -12,6 +12,7 @@ namespace seedbed::core {
 
 // Follows, through their lease files, the attempts whose worker cannot be heard. Silence is not
 // death: one is given up only when its lease has stood still for long enough and then been revoked.
+// A lease that cannot be seen proves nothing, unless somebody has vouched that its attempt is over.
 class LeaseWatch {
  public:
   // With a timeout of 0 there are no leases, and nothing is ever given up.
@@ -25,16 +26,34 @@ class LeaseWatch {
   bool Has(const pb::AttemptKey& key) const;
   size_t size() const { return leases_.size(); }
   void Remove(const pb::AttemptKey& key);
-  // Revokes a watched lease now, which makes a live keeper kill its task and record that. If
-  // `keeper_may_live`, it is given the time to.
-  void Revoke(const pb::AttemptKey& key, bool keeper_may_live);
+
+  // What a revocation rests on.
+  enum class Grounds {
+    // The part is unlikely to have started.
+    kGuess,
+    // A person says to give it up. Its keeper may live, and is given the time to record its end.
+    kOrder,
+    // The batch system has ended its processes.
+    kProof,
+  };
+  // Revokes a watched lease now, which makes a live keeper kill its task and record that.
+  void Revoke(const pb::AttemptKey& key, Grounds grounds);
 
   // Revokes a watched lease after the timeout, even if it is still renewed. That counts from the
   // first such call or, without `from_now`, from when the watching began.
   void RevokeInTime(const pb::AttemptKey& key, bool from_now);
 
-  enum class Finding { kNothing, kExited, kGone };
-  Finding OnChecked(int64_t now_ms, const LeaseChecked& event);
+  struct Finding {
+    pb::AttemptKey key;
+    // The part has ended: as `exit_record` says, or else it is lost.
+    bool ended = false;
+    std::optional<pb::AttemptReport> exit_record;
+    pb::LeaseDoubt doubt;
+  };
+  // Nothing for a lease that is not watched.
+  std::optional<Finding> OnChecked(int64_t now_ms, const LeaseChecked& event);
+  // Takes the leases whose checks go unanswered as unseen. Call it before TakeChecks.
+  std::vector<Finding> FindUnanswered(int64_t now_ms);
 
   // The checks that are due.
   std::vector<LeaseCheck> TakeChecks(int64_t now_ms);
@@ -45,16 +64,34 @@ class LeaseWatch {
     LeaseCheck check;
     int64_t patience_ms = 0;
     int64_t due_ms = 0;
+    int unanswered = 0;
     std::optional<std::string> content;
     int64_t read_at_ms = 0;
-    int64_t silent_ms = 0;
+    // For how long it has been watched, and has now been still, unseen and revoked.
     int64_t watched_ms = 0;
+    int64_t silent_ms = 0;
+    int64_t unseen_ms = 0;
+    int64_t revoked_ms = 0;
     bool unwanted = false;
+    // Being unseen counts as being gone.
+    bool vouched_for = false;
   };
+  // The revocation of a part that was given up unseen. It is written if the directory comes back.
+  struct Debt {
+    LeaseCheck check;
+    int64_t due_ms = 0;
+    int64_t expires_at_ms = 0;
+  };
+
+  // Returns the time that counts since the lease's last reading.
+  int64_t Advance(int64_t now_ms, Lease& lease);
+  Finding OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event);
+  Finding OnUnseen(int64_t now_ms, Lease& lease, const std::string& trouble);
 
   const int64_t timeout_ms_;
   const int64_t interval_ms_;
   std::map<std::string, Lease> leases_;
+  std::map<std::string, Debt> debts_;
   int64_t next_wake_ms_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 namespace seedbed::core {
 namespace {
@@ -27,6 +28,14 @@ bool Avoids(const Run& run, const Worker& worker) {
 bool IsAble(const Worker& worker, const Run& run, const pb::Resources& need) {
   return worker.ready() && worker.idle().Fits(need) &&
          HasLabels(worker.machine(), run.spec().placement());
+}
+
+// Drops the workers that have lately refused a task, if `count` others remain.
+void PreferWilling(std::vector<const Worker*>* workers, int count) {
+  const auto refused = [](const Worker* worker) { return !worker->refusal().empty(); };
+  if (std::ssize(*workers) - std::ranges::count_if(*workers, refused) >= count) {
+    std::erase_if(*workers, refused);
+  }
 }
 
 // Puts the fullest `count` workers first, or the emptiest; among equals, by name.
@@ -125,13 +134,14 @@ std::optional<Placer::Choice> Placer::ChooseSeed(const Run& run, const SeedQueue
   const auto is_candidate = CandidateTest(run, queue.need);
   const bool spread = run.spec().placement().spread();
   Choice choice{.seed = *queue.seeds.begin()};
+  std::vector<Destination> last_resorts;
   const auto take_from = [&](auto it, const auto& end) {
     for (; it != end && std::ssize(choice.destinations) < nodes; ++it) {
       const Worker& worker = *it->second;
-      if (!worker.refusal().empty() || !worker.free().Fits(queue.need) || !is_candidate(worker))
-        continue;
+      if (worker.paused() || !worker.free().Fits(queue.need) || !is_candidate(worker)) continue;
       if (const Slots free = FreeOn(worker); free.Fits(queue.need)) {
-        choice.destinations.push_back({worker.name(), free.ChooseGpus(queue.need, spread)});
+        (worker.refusal().empty() ? choice.destinations : last_resorts)
+            .push_back({worker.name(), free.ChooseGpus(queue.need, spread)});
       }
     }
   };
@@ -141,6 +151,10 @@ std::optional<Placer::Choice> Placer::ChooseSeed(const Run& run, const SeedQueue
     take_from(index.rbegin(), std::make_reverse_iterator(fullest));
   } else {
     take_from(fullest, index.end());
+  }
+  for (Destination& destination : last_resorts) {
+    if (std::ssize(choice.destinations) < nodes)
+      choice.destinations.push_back(std::move(destination));
   }
   if (std::ssize(choice.destinations) == nodes) return choice;
   if (reserved_for_ == nullptr) Reserve(run, Candidates(run, queue.need), nodes, queue.need);
@@ -154,11 +168,12 @@ std::vector<Placer::Choice> Placer::ChooseWave(const Run& run) {
     std::erase_if(candidates,
                   [&](const Worker* worker) { return !worker->idle().Fits(queue->need); });
   }
+  PreferWilling(&candidates, 1);
   Wave wave(run, candidates);
   KeepBest(&wave.workers, static_cast<int>(wave.workers.size()), /*emptiest=*/false);
   for (const Worker* worker : wave.workers) {
     std::vector<Choice> choices = Pack(*worker, FreeOn(*worker), run, wave.seeds);
-    if (worker->refusal().empty() && choices.size() == wave.seeds.size()) return choices;
+    if (!worker->paused() && choices.size() == wave.seeds.size()) return choices;
   }
   Reserve(run, std::move(wave.workers), 1, wave.total);
   return {};
@@ -179,6 +194,7 @@ void Placer::Reserve(const Run& run, std::vector<const Worker*> workers, int cou
     return !worker->has_seeds() && !worker->free().Fits(need);
   });
   if (reserved_for_ != nullptr || std::ssize(workers) < count) return;
+  PreferWilling(&workers, count);
   KeepBest(&workers, count, /*emptiest=*/true);
   reserved_for_ = &run;
   reserved_workers_ = std::move(workers);
@@ -188,12 +204,11 @@ void Placer::Reserve(const Run& run, std::vector<const Worker*> workers, int cou
 const Worker* Placer::ChooseForMonitor(const Run& run) const {
   const std::vector<const Worker*> candidates = Candidates(run, pb::Resources::default_instance());
   // Prefer a worker that has seeds, so that the monitor keeps no other from going idle and leaving.
-  const auto busy = std::find_if(candidates.begin(), candidates.end(),
-                                 [](const Worker* worker) { return worker->has_seeds(); });
-  const Worker* chosen = busy != candidates.end() ? *busy
-                         : candidates.empty()     ? nullptr
-                                                  : candidates[0];
-  return chosen != nullptr && chosen->refusal().empty() ? chosen : nullptr;
+  const auto best = std::ranges::min_element(candidates, {}, [](const Worker* worker) {
+    return std::tuple(worker->paused(), worker->keeps_refusing(), !worker->refusal().empty(),
+                      !worker->has_seeds(), worker->monitors());
+  });
+  return best == candidates.end() ? nullptr : *best;
 }
 
 bool Placer::HasAlternative(const Run& run, const pb::Resources& need) const {

@@ -34,6 +34,7 @@ class Placer {
   // Why the seeds of that queue were not chosen.
   pb::Wait Explain(const Run& run, const SeedQueue& queue) const;
 
+  // The worker is paused if all that would do are, and null if none would.
   const Worker* ChooseForMonitor(const Run& run) const;
   // Whether enough workers that `run` does not avoid could take a seed of that size.
   bool HasAlternative(const Run& run, const pb::Resources& need) const;

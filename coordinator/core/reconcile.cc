@@ -49,7 +49,7 @@ absl::Status Scheduler::On(const WorkerJoined& event) {
     const pb::Part& part = AttemptsOf(*run).Live(key);
     if (part.instance() == hello.instance() &&
         (listed.contains(KeyName(key)) || !part.has_report())) {
-      leases_.Remove(key);
+      AttemptsOf(*run).UnwatchLease(key);
       heard.emplace_back(run, key);
     } else {
       // The worker has lost track of the part, but its keeper may be running still.
@@ -99,27 +99,22 @@ absl::Status Scheduler::On(const WorkerDisconnected& event) {
     AttemptsOf(*run).WatchLease(key);
     // A Launch that was never answered crossed the worker's Goodbye, so its part will not start.
     if (worker.said_goodbye() && !AttemptsOf(*run).Live(key).has_report()) {
-      leases_.Revoke(key, /*keeper_may_live=*/true);
+      leases_.Revoke(key, LeaseWatch::Grounds::kGuess);
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status Scheduler::On(const LeaseChecked& event) {
-  const LeaseWatch::Finding finding = leases_.OnChecked(now_ms_, event);
-  if (finding == LeaseWatch::Finding::kNothing) return absl::OkStatus();
-  Attempts attempts = AttemptsOf(RunAt(event.key.run_id()));
-  const pb::Part& part = attempts.Live(event.key);
-  pb::AttemptReport report = event.exit_record.value_or(
-      EndedReport(event.key, pb::OUTCOME_LOST, absl::StrCat("worker ", part.worker(), " is gone")));
-  *report.mutable_key() = event.key;
-  attempts.OnReport(report);
+  if (const std::optional<LeaseWatch::Finding> finding = leases_.OnChecked(now_ms_, event)) {
+    AttemptsOf(RunAt(event.key.run_id())).OnLeaseFinding(*finding);
+  }
   return absl::OkStatus();
 }
 
-void Scheduler::GiveUp(const std::string& worker, bool keepers_may_live) {
+void Scheduler::GiveUp(const std::string& worker, LeaseWatch::Grounds grounds) {
   fleet_.Edit(now_ms_, worker).Forget();
-  for (const auto& [run, key] : PartsOn(fleet_.At(worker))) leases_.Revoke(key, keepers_may_live);
+  for (const auto& [run, key] : PartsOn(fleet_.At(worker))) leases_.Revoke(key, grounds);
 }
 
 absl::Status Scheduler::On(const WorkerManaged& event) {
@@ -137,7 +132,7 @@ absl::Status Scheduler::On(const WorkerManaged& event) {
       return absl::OkStatus();
     case Request::ACTION_FORGET:
       if (worker->connected()) return Invalid("worker '", name, "' is connected; stop it first");
-      GiveUp(name, /*keepers_may_live=*/true);
+      GiveUp(name, LeaseWatch::Grounds::kOrder);
       return absl::OkStatus();
     default:
       return Invalid("the action must be to drain, undrain or forget");
@@ -147,7 +142,8 @@ absl::Status Scheduler::On(const WorkerManaged& event) {
 absl::Status Scheduler::On(const AllocationEnded& event) {
   for (const auto& [name, worker] : fleet_.workers()) {
     if (worker.connected() || event.allocation.empty()) continue;
-    if (worker.machine().allocation() == event.allocation) GiveUp(name, /*keepers_may_live=*/false);
+    if (worker.machine().allocation() == event.allocation)
+      GiveUp(name, LeaseWatch::Grounds::kProof);
   }
   return absl::OkStatus();
 }

@@ -7,6 +7,27 @@
 #include "common/run/messages.h"
 
 namespace seedbed::core {
+namespace {
+
+// A task's row is split once it has more attempts than this. It keeps a few, so that an observer
+// finds there all that a step has changed, and the attempt before.
+constexpr int kMostAttemptsInRow = 16;
+constexpr int kAttemptsKeptInRow = 3;
+
+// Moves the older attempts of `task` to a row of their own.
+pb::TaskRow SplitOffAttempts(pb::TaskRow* task) {
+  pb::TaskRow older;
+  older.set_id(task->id());
+  older.set_earlier_attempts(task->earlier_attempts());
+  auto& attempts = *task->mutable_attempts();
+  const int count = attempts.size() - kAttemptsKeptInRow;
+  older.mutable_attempts()->Add(attempts.begin(), attempts.begin() + count);
+  attempts.DeleteSubrange(0, count);
+  task->set_earlier_attempts(CountAttempts(older));
+  return older;
+}
+
+}  // namespace
 
 Run::Run(RunChange state)
     : plan_(std::move(state.plan)),
@@ -17,7 +38,10 @@ Run::Run(RunChange state)
   for (pb::TaskRow& task : state.tasks) {
     if (is_new_) changed_tasks_.insert(task.id());
     if (task.state() == pb::STATE_RUNNING) running_.insert(task.id());
-    tasks_[task.id()] = std::move(task);
+    NoteDoubts(task);
+    pb::TaskRow& latest = tasks_[task.id()];
+    earlier_attempts_ += task.earlier_attempts() - latest.earlier_attempts();
+    latest = std::move(task);
   }
   for (const pb::Variant& variant : spec().variants()) {
     const auto queue = std::find_if(queues_.begin(), queues_.end(), [&](const SeedQueue& other) {
@@ -35,15 +59,16 @@ void Run::Enqueue(int first) {
   for (int id = first; id < roster().size(); ++id) {
     Account(id, StateOf(id), 1);
     const pb::TaskRow* task = FindTask(id);
-    if (task != nullptr && !task->attempts().empty()) variants_[roster()[id].variant].begun = true;
+    if (task != nullptr && CountAttempts(*task) > 0) variants_[roster()[id].variant].begun = true;
   }
 }
 
 void Run::Account(int id, pb::State state, int change) {
   VariantState& variant = variants_[roster()[id].variant];
   AddToCount(state, change, row_.mutable_counts());
-  if (!HasEnded(state)) variant.unended += change;
+  if (state == pb::STATE_RUNNING) variant.running += change;
   if (state != pb::STATE_PENDING) return;
+  variant.queued += change;
   absl::btree_set<int>& queue = queues_[variant.queue].seeds;
   if (change > 0) {
     queue.insert(queue.end(), id);
@@ -95,7 +120,7 @@ void Run::SetState(int id, pb::State state) {
   Account(id, before, -1);
   Account(id, StateOf(id), 1);
   if (state == pb::STATE_RUNNING) row_.set_state(pb::STATE_RUNNING);
-  variants_[entry.variant].begun |= !Task(id).attempts().empty();
+  variants_[entry.variant].begun |= CountAttempts(Task(id)) > 0;
   dirty_variants_.insert(entry.variant);
 }
 
@@ -144,10 +169,8 @@ void Run::Stop(const std::string& reason, bool lacks_scores) {
     row_.set_reason(reason);
     row_.set_lacks_scores(lacks_scores);
   }
-  for (SeedQueue& queue : queues_) {
-    for (const int id : queue.seeds) --variants_[roster()[id].variant].unended;
-    queue.seeds.clear();
-  }
+  for (SeedQueue& queue : queues_) queue.seeds.clear();
+  for (VariantState& variant : variants_) variant.queued = 0;
   AddToCount(pb::STATE_CANCELLED, row_.counts().pending(), row_.mutable_counts());
   row_.mutable_counts()->set_pending(0);
   MarkAllVariantsDirty();
@@ -171,7 +194,11 @@ bool Run::MayGrow() const {
   return spec().has_stopping_rule() && !row_.concluded() && !row_.stopped();
 }
 
-bool Run::IsOver(int variant) const { return variants_[variant].unended == 0 && !MayGrow(); }
+bool Run::HasStartedAll(int variant) const { return variants_[variant].queued == 0 && !MayGrow(); }
+
+bool Run::IsOver(int variant) const {
+  return HasStartedAll(variant) && variants_[variant].running == 0;
+}
 
 void Run::MarkAllVariantsDirty() {
   for (int variant = 0; variant < spec().variants_size(); ++variant)
@@ -181,26 +208,46 @@ void Run::MarkAllVariantsDirty() {
 void Run::EndIfDone(int64_t now_ms) {
   const pb::Counts& counts = row_.counts();
   if (HasEnded(row_.state()) || counts.pending() > 0 || !running_.empty() || MayGrow()) return;
+  if (monitors_.awaits_worker()) return;
   EditRow().set_state(FinalRunState(spec(), counts, row_.concluded()));
   if (row_.state() == pb::STATE_SUCCEEDED) row_.clear_reason();
   row_.set_ended_at_ms(now_ms);
 }
 
+void Run::NoteDoubts(const pb::TaskRow& task) {
+  doubted_.erase(task.id());
+  for (const pb::Part& part : task.parts()) {
+    if (part.doubt().ByteSizeLong() > 0) doubted_[task.id()] = part;
+  }
+  if (doubted_.empty()) return row_.clear_doubted_part();
+  // The last, since seeds matter more than monitors.
+  row_.set_doubted_task(doubted_.rbegin()->first);
+  *row_.mutable_doubted_part() = doubted_.rbegin()->second;
+}
+
 std::optional<RunChange> Run::TakeChange() {
   if (!std::exchange(changed_, false)) return std::nullopt;
+  for (const int id : changed_tasks_) NoteDoubts(tasks_.at(id));
   RunChange change{.plan = plan_,
                    .is_new = std::exchange(is_new_, false),
                    .grew = std::exchange(grew_, false),
-                   .row = row_,
-                   .record_size = roster().size()};
+                   .row = row_};
   if (change.is_new) change.environment = environment_;
-  for (const int id : std::exchange(changed_tasks_, {})) change.tasks.push_back(tasks_.at(id));
+  for (const int id : std::exchange(changed_tasks_, {})) {
+    pb::TaskRow& task = tasks_.at(id);
+    if (task.attempts_size() > kMostAttemptsInRow) {
+      earlier_attempts_ += change.tasks.emplace_back(SplitOffAttempts(&task)).attempts_size();
+    }
+    change.tasks.push_back(task);
+  }
+  change.record_size = roster().size() + earlier_attempts_;
   return change;
 }
 
 void Run::CheckInvariants() const {
   pb::Counts counts;
-  std::vector<int> unended(variants_.size());
+  std::vector<int> queued(variants_.size());
+  std::vector<int> running(variants_.size());
   for (int id = 0; id < roster().size(); ++id) {
     const pb::State state = StateOf(id);
     CHECK(running_.contains(id) == (state == pb::STATE_RUNNING), "task ", id);
@@ -209,10 +256,12 @@ void Run::CheckInvariants() const {
     const SeedQueue& queue = queues_[variants_[variant].queue];
     CHECK(queue.seeds.contains(id) == (state == pb::STATE_PENDING), "task ", id);
     AddToCount(state, 1, &counts);
-    unended[variant] += !HasEnded(state);
+    queued[variant] += state == pb::STATE_PENDING;
+    running[variant] += state == pb::STATE_RUNNING;
   }
   CHECK(counts.SerializeAsString() == row_.counts().SerializeAsString());
-  CHECK(std::ranges::equal(unended, variants_, {}, {}, &VariantState::unended));
+  CHECK(std::ranges::equal(queued, variants_, {}, {}, &VariantState::queued));
+  CHECK(std::ranges::equal(running, variants_, {}, {}, &VariantState::running));
   CHECK(running_.empty() || !HasEnded(row_.state()), "an ended run has a running task");
   for (const auto& [id, task] : tasks_) {
     const bool live =

@@ -10,6 +10,7 @@
 #include "absl/container/btree_set.h"
 #include "common/run/resources.h"
 #include "coordinator/core/events.h"
+#include "coordinator/core/monitors.h"
 
 namespace seedbed::core {
 
@@ -32,7 +33,7 @@ class Run {
   const pb::RunRow& row() const { return row_; }
   pb::RunRow& EditRow();
 
-  // nullptr for a task that nothing has happened to.
+  // nullptr for a task that nothing has happened to. The row has only the latest attempts.
   const pb::TaskRow* FindTask(int id) const;
   // Of a task that has a row.
   const pb::TaskRow& Task(int id) const;
@@ -57,10 +58,15 @@ class Run {
 
   // Whether one of the variant's seeds has had an attempt.
   bool HasBegun(int variant) const { return variants_[variant].begun; }
+  // Whether none of its seeds is queued, and no more will be added.
+  bool HasStartedAll(int variant) const;
   // Whether all its seeds have ended, and no more will be added.
   bool IsOver(int variant) const;
   // Variants whose monitor may need starting or finishing. The caller removes those it has seen to.
   std::set<int>& dirty_variants() { return dirty_variants_; }
+  void MarkAllVariantsDirty();
+  Monitors& monitors() { return monitors_; }
+  const Monitors& monitors() const { return monitors_; }
 
   // Gives the run its final state if nothing is left to do.
   void EndIfDone(int64_t now_ms);
@@ -74,7 +80,8 @@ class Run {
  private:
   struct VariantState {
     int queue = 0;
-    int unended = 0;
+    int queued = 0;
+    int running = 0;
     bool begun = false;
   };
 
@@ -83,7 +90,8 @@ class Run {
   // Adds a seed in that state to the queues and counts, or with -1 removes it.
   void Account(int id, pb::State state, int change);
   bool MayGrow() const;
-  void MarkAllVariantsDirty();
+  // Keeps RunRow.doubted_part up to date with that task.
+  void NoteDoubts(const pb::TaskRow& task);
 
   std::shared_ptr<const Plan> plan_;
   Environment environment_;
@@ -94,6 +102,11 @@ class Run {
   std::vector<VariantState> variants_;
   std::set<int> running_;
   std::set<int> dirty_variants_;
+  // By task id.
+  std::map<int, pb::Part> doubted_;
+  Monitors monitors_;
+  // The attempts that the rows of `tasks_` leave to earlier rows.
+  int64_t earlier_attempts_ = 0;
 
   bool is_new_ = false;
   bool grew_ = false;

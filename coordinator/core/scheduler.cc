@@ -7,6 +7,22 @@
 #include "common/base/status.h"
 
 namespace seedbed::core {
+namespace {
+
+// Ok if `event`, whose id and generation are known, repeats the submission that made them so.
+absl::Status CheckIsRepeat(const Submitted& event, const std::string& dir,
+                           const std::string& nonce) {
+  const pb::RunSpec& spec = event.plan->spec;
+  if (spec.dir() != dir) {
+    return Invalid(spec.dir(), " is a copy of run ", spec.id(), ", which this cluster has as ", dir,
+                   "; use that directory, or resume this one with --local");
+  }
+  if (event.nonce == nonce) return absl::OkStatus();
+  return Invalid("run ", spec.id(), " has been resumed since the record in ", dir,
+                 " was written; see 'seedbed status ", spec.id(), "', or resume it with --local");
+}
+
+}  // namespace
 
 Scheduler::Scheduler(int64_t now_ms, const SchedulerOptions& options, Changes saved)
     : options_(options),
@@ -31,7 +47,7 @@ void Scheduler::AddRun(RunChange state) {
 }
 
 void Scheduler::AddPast(const pb::RunSpec& spec, const pb::RunRow& row) {
-  past_[spec.id()] = {spec.generation(), row.ended_at_ms()};
+  past_[spec.id()] = {spec.generation(), spec.dir(), row.nonce(), row.ended_at_ms()};
   past_by_age_.emplace(row.ended_at_ms(), spec.id());
 }
 
@@ -57,7 +73,9 @@ absl::Status Scheduler::On(Submitted event) {
   const pb::RunSpec& spec = event.plan->spec;
   const Roster& roster = event.plan->roster;
   if (const Run* live = FindRun(spec.id())) {
-    if (live->spec().generation() == spec.generation()) return absl::OkStatus();
+    if (live->spec().generation() == spec.generation()) {
+      return CheckIsRepeat(event, live->spec().dir(), live->row().nonce());
+    }
     return absl::FailedPreconditionError(
         absl::StrCat("run ", spec.id(), " is still going; attach to it, or cancel it first"));
   }
@@ -67,7 +85,9 @@ absl::Status Scheduler::On(Submitted event) {
         "run ", other.spec().id(), " is still writing to ", spec.dir(), "; cancel it first"));
   }
   if (const auto past = past_.find(spec.id()); past != past_.end()) {
-    if (past->second.generation == spec.generation()) return absl::OkStatus();
+    if (past->second.generation == spec.generation()) {
+      return CheckIsRepeat(event, past->second.dir, past->second.nonce);
+    }
     if (past->second.generation > spec.generation()) {
       return Invalid(spec.dir(), " is an old copy of run ", spec.id(), ", which was resumed since");
     }
@@ -76,6 +96,7 @@ absl::Status Scheduler::On(Submitted event) {
   }
   RunChange state{.plan = event.plan, .is_new = true, .environment = std::move(event.environment)};
   state.row.set_submitted_at_ms(now_ms_);
+  state.row.set_nonce(event.nonce);
   for (const pb::Task& task : event.previous) {
     if (roster.contains(task.id())) state.tasks.push_back(KeptOnResume(task, roster[task.id()]));
   }
@@ -142,11 +163,15 @@ absl::Status Scheduler::On(const AllocationNoted& event) {
 
 Effects Scheduler::Flush(int64_t now_ms) {
   now_ms_ = now_ms;
+  for (const LeaseWatch::Finding& finding : leases_.FindUnanswered(now_ms)) {
+    // An earlier finding may have ended this part along with its own.
+    if (leases_.Has(finding.key)) AttemptsOf(RunAt(finding.key.run_id())).OnLeaseFinding(finding);
+  }
   fleet_.Refresh(now_ms);
   Placer placer(fleet_);
   PlaceSeeds(placer);
   for (Run& run : runs_) {
-    if (!HasEnded(run.row().state())) UpdateMonitors(placer, run);
+    if (!HasEnded(run.row().state())) run.monitors().Update(now_ms, run, placer, AttemptsOf(run));
     ExplainWaits(placer, run);
     run.EndIfDone(now_ms);
   }
@@ -174,7 +199,9 @@ int64_t Scheduler::next_wake_ms() const {
   if (more_to_place_) return now_ms_;
   const int64_t drop_ms =
       past_by_age_.empty() ? kNever : past_by_age_.begin()->first + options_.keep_runs_ms;
-  return std::min({fleet_.next_wake_ms(), leases_.next_wake_ms(), drop_ms});
+  int64_t wake_ms = std::min({fleet_.next_wake_ms(), leases_.next_wake_ms(), drop_ms});
+  for (const Run& run : runs_) wake_ms = std::min(wake_ms, run.monitors().next_wake_ms());
+  return wake_ms;
 }
 
 // A run that starts a seed goes to the back of the line, and one that cannot keeps its place.
@@ -205,25 +232,9 @@ void Scheduler::UnpinIfStranded(Run& run) {
   if (row.pinned_worker().empty() || row.counts().running() > 0) return;
   const Worker* worker = fleet_.Find(row.pinned_worker());
   if (worker == nullptr || row.avoided_workers().contains(worker->name()) ||
+      !worker->refusal().empty() ||
       !(worker->ready() || worker->state() == pb::WORKER_STATE_DISCONNECTED)) {
     run.EditRow().clear_pinned_worker();
-  }
-}
-
-void Scheduler::UpdateMonitors(const Placer& placer, Run& run) {
-  for (const int variant : std::exchange(run.dirty_variants(), {})) {
-    const std::optional<int> id = run.roster().MonitorOf(variant);
-    if (!id || !run.HasBegun(variant)) continue;
-    if (run.StateOf(*id) == pb::STATE_PENDING) {
-      if (const Worker* worker = placer.ChooseForMonitor(run)) {
-        AttemptsOf(run).Begin(*id, {Destination{worker->name()}});
-      } else {
-        // The monitor is tried again at the next step, but the run may end without it.
-        run.dirty_variants().insert(variant);
-      }
-    } else if (run.StateOf(*id) == pb::STATE_RUNNING && run.IsOver(variant)) {
-      AttemptsOf(run).FinishMonitor(*id);
-    }
   }
 }
 

@@ -47,6 +47,14 @@ class Scheduler {
   void CheckInvariants() const;
 
  private:
+  // Of a finalized run only this is kept, to tell a repeated submission from a new one.
+  struct Past {
+    int generation = 0;
+    std::string dir;
+    std::string nonce;
+    int64_t ended_at_ms = 0;
+  };
+
   absl::Status On(Submitted event);
   absl::Status On(const CancelRequested& event);
   absl::Status On(const Decided& event);
@@ -69,11 +77,10 @@ class Scheduler {
   void OnReport(const std::string& worker, const pb::AttemptReport& report);
   // The live parts that hold slots of that worker.
   std::vector<std::pair<Run*, pb::AttemptKey>> PartsOn(const Worker& worker);
-  void GiveUp(const std::string& worker, bool keepers_may_live);
+  void GiveUp(const std::string& worker, LeaseWatch::Grounds grounds);
 
   void PlaceSeeds(Placer& placer);
   void UnpinIfStranded(Run& run);
-  void UpdateMonitors(const Placer& placer, Run& run);
   void ExplainWaits(const Placer& placer, Run& run);
   void DropOldRuns();
 
@@ -84,11 +91,6 @@ class Scheduler {
   // Runs that are not yet finalized, in the order of their turns.
   std::list<Run> runs_;
   std::map<std::string, std::list<Run>::iterator> runs_by_id_;
-  // Of finalized runs only this is kept, to tell a repeated submission from a new one.
-  struct Past {
-    int generation = 0;
-    int64_t ended_at_ms = 0;
-  };
   std::map<std::string, Past> past_;
   std::set<std::pair<int64_t, std::string>> past_by_age_;
   bool more_to_place_ = false;

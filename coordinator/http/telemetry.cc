@@ -9,6 +9,7 @@
 #include "common/base/proto_json.h"
 #include "common/base/units.h"
 #include "common/base/version.h"
+#include "common/run/outcome.h"
 
 namespace seedbed::http {
 namespace {
@@ -129,7 +130,9 @@ void Telemetry::Observe(const core::Effects& effects) {
     Account(run.row, 1);
     if (is_new || change.grew) run.queued_at_ms = is_new ? run.row.submitted_at_ms() : now_ms;
     for (const pb::TaskRow& task : change.tasks) {
-      if (task.id() >= change.plan->roster.first_seed()) Follow(task, now_ms, run);
+      // A row that holds only a task's older attempts has no placements.
+      if (task.id() >= change.plan->roster.first_seed() && task.placements() > 0)
+        Follow(task, now_ms, run);
     }
   }
 }
@@ -154,12 +157,12 @@ void Telemetry::Follow(const pb::TaskRow& task, int64_t now_ms, WatchedRun& run)
   const bool running = task.state() == pb::STATE_RUNNING && !task.attempts().empty();
   const auto it = run.flights.find(task.id());
   // An attempt that a worker refused has been taken back, and counts for nothing.
-  if (it != run.flights.end() && it->second.number <= task.attempts_size()) {
+  if (it != run.flights.end() && it->second.number <= CountAttempts(task)) {
     Flight& flight = it->second;
-    const pb::Attempt& attempt = task.attempts(flight.number - 1);
+    const int at = flight.number - 1 - task.earlier_attempts();
+    const pb::Attempt& attempt = task.attempts(at);
     if (attempt.started_at_ms() != 0 && !std::exchange(flight.started, true)) {
-      const int64_t failed_at_ms =
-          flight.number > 1 ? task.attempts(flight.number - 2).ended_at_ms() : 0;
+      const int64_t failed_at_ms = at > 0 ? task.attempts(at - 1).ended_at_ms() : 0;
       totals_.queue_wait.Add(flight.placed_at_ms - std::max(run.queued_at_ms, failed_at_ms));
       totals_.dispatch.Add(now_ms - flight.placed_at_ms);
     }
@@ -170,7 +173,7 @@ void Telemetry::Follow(const pb::TaskRow& task, int64_t now_ms, WatchedRun& run)
   if (!running) return;
   // One that has started already is from before a restart, and cannot be timed.
   run.flights[task.id()] = {.placement = task.placements(),
-                            .number = task.attempts_size(),
+                            .number = CountAttempts(task),
                             .placed_at_ms = now_ms,
                             .started = task.attempts().rbegin()->started_at_ms() != 0};
 }

@@ -16,6 +16,9 @@ constexpr int64_t kMarkerPatienceMs = 5000;
 constexpr int kTasksPerUpdate = 1000;
 // A busy run's changes go to each watcher this often at most.
 constexpr int64_t kUpdatePauseMs = 20;
+// Each update repeats the variants, and all attempts of the tasks in it. The pause grows with
+// those, so that updates take a small share of a core.
+constexpr int kRepeatsPerPauseMs = 8;
 // How soon a watcher that has hung up on a quiet run is noticed.
 constexpr int64_t kWatcherCheckMs = 5000;
 
@@ -88,7 +91,8 @@ class RunsService : public pb::Runs::Service {
     RETURN_IF_ERROR(backend_.engine.Call(
         core::Submitted{.plan = plan,
                         .environment = {request.environment().begin(), request.environment().end()},
-                        .previous = {request.previous().begin(), request.previous().end()}}));
+                        .previous = {request.previous().begin(), request.previous().end()},
+                        .nonce = request.nonce()}));
     LogInfo("run ", spec.id(), " submitted: ", Count(plan->roster.seed_count(), "seed"), " in ",
             spec.dir());
     backend_.recorder.AwaitFirstWrite(spec.id());
@@ -105,7 +109,7 @@ class RunsService : public pb::Runs::Service {
       RETURN_IF_ERROR(news.status());
       if (!Send(*news, writer)) break;
       if (news->view.row().finalized()) return absl::OkStatus();
-      backend_.pool.Pause(cursor, kUpdatePauseMs);
+      backend_.pool.Pause(cursor, kUpdatePauseMs + news->view.CountRepeats() / kRepeatsPerPauseMs);
     }
     return absl::CancelledError();
   }

@@ -27,7 +27,12 @@ constexpr const char* kMigrations[] = {
     )sql",
 };
 
-using Parameter = std::variant<int, absl::string_view, const google::protobuf::MessageLite*>;
+using Parameter = std::variant<int64_t, absl::string_view, const google::protobuf::MessageLite*>;
+
+// The `id` column: the task's id for its first row, and greater for each later one.
+int64_t RowId(const pb::TaskRow& task) {
+  return (int64_t{task.earlier_attempts()} << 32) + task.id();
+}
 
 std::string TextColumn(sqlite3_stmt* row, int column) {
   const auto* data = static_cast<const char*>(sqlite3_column_blob(row, column));
@@ -95,8 +100,8 @@ class Store::Database {
 
  private:
   static void Bind(sqlite3_stmt* statement, int position, const Parameter& parameter) {
-    if (const int* number = std::get_if<int>(&parameter)) {
-      sqlite3_bind_int(statement, position, *number);
+    if (const auto* number = std::get_if<int64_t>(&parameter)) {
+      sqlite3_bind_int64(statement, position, *number);
     } else if (const auto* text = std::get_if<absl::string_view>(&parameter)) {
       sqlite3_bind_text64(statement, position, text->data(), text->size(), nullptr, SQLITE_UTF8);
     } else {
@@ -172,13 +177,14 @@ absl::StatusOr<core::Changes> Store::Load() {
                  run.environment.assign(secrets.environment().begin(), secrets.environment().end());
                  return true;
                }));
-  RETURN_IF_ERROR(db_->Run("SELECT run, row FROM tasks", {}, [&](sqlite3_stmt* row) {
-    const auto position = positions.find(TextColumn(row, 0));
-    if (position == positions.end()) return false;
-    core::RunChange& run = all.runs[position->second];
-    pb::TaskRow& task = run.tasks.emplace_back();
-    return ParseColumn(row, 1, &task) && run.plan->roster.contains(task.id());
-  }));
+  RETURN_IF_ERROR(
+      db_->Run("SELECT run, row FROM tasks ORDER BY run, id", {}, [&](sqlite3_stmt* row) {
+        const auto position = positions.find(TextColumn(row, 0));
+        if (position == positions.end()) return false;
+        core::RunChange& run = all.runs[position->second];
+        pb::TaskRow& task = run.tasks.emplace_back();
+        return ParseColumn(row, 1, &task) && run.plan->roster.contains(task.id());
+      }));
   return all;
 }
 
@@ -217,7 +223,7 @@ absl::Status Store::Write(const core::Changes& changes, bool* erased_secrets) {
     RETURN_IF_ERROR(db_->Run("REPLACE INTO runs VALUES (?, ?)", {spec.id(), &run.row}));
     for (const pb::TaskRow& task : run.tasks) {
       RETURN_IF_ERROR(
-          db_->Run("REPLACE INTO tasks VALUES (?, ?, ?)", {spec.id(), task.id(), &task}));
+          db_->Run("REPLACE INTO tasks VALUES (?, ?, ?)", {spec.id(), RowId(task), &task}));
     }
     if (run.row.finalized()) {
       RETURN_IF_ERROR(db_->Run("DELETE FROM environments WHERE run = ?", {spec.id()}));

@@ -117,6 +117,23 @@ TEST_F(Launcher, OneSeedGetsMetrics) {
   EXPECT_THAT(result.out, HasSubstr("test/mean_score"));
 }
 
+TEST_F(Launcher, ManyVariantsShareAFewDescriptorsAndEachGetsItsMetrics) {
+  constexpr int kVariants = 60;
+  std::string values = "0";
+  for (int value = 1; value < kVariants; ++value) values += "," + std::to_string(value);
+  const std::string command =
+      "ulimit -n 50; exec \"$0\" run -q --run-dir run --local-cpus 2 --seeds 1,3 --vary a=$1 -- "
+      "sh -c 'echo \"{\\\"score\\\": $(({seed} + {a}))}\" > {dir}/metrics.json'";
+  ASSERT_THAT(box_.Run({"sh", "-c", command, SeedbedPath(), values}), ExitsWith(0));
+  const Json tasks = Record()["tasks"];
+  for (int value = 0; value < kVariants; ++value) {
+    const Json& monitor = tasks.at(2 * kVariants + value);
+    EXPECT_EQ(monitor["state"], Json("succeeded"));
+    const Json summary = box_.ReadJson("run/a-" + std::to_string(value) + "/metrics/summary.json");
+    EXPECT_EQ(summary["variants"].at(0)["metrics"]["score"]["mean"].as_number(), 2 + value);
+  }
+}
+
 TEST_F(Launcher, AKeyThatNeverAppearsGetsAWarningWithTheKeysSeen) {
   Trainer(std::string(kEvaluate) + "evaluate 0");
   const ProcessResult result = Run("-s 1,2 -k test/score");

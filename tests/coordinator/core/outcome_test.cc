@@ -62,12 +62,126 @@ TEST(OutcomeTest, ARefusalIsNoAttempt) {
   Scenario s;
   s.Join("a", 1);
   s.Submit({.seeds = 1});
-  EXPECT_THAT(s.End("r/train_0", pb::OUTCOME_UNSPECIFIED,
-                    [](auto& report) { report.set_phase(pb::AttemptReport::PHASE_REFUSED); }),
-              IsEmpty());
+  EXPECT_THAT(s.Refuse("r/train_0"), IsEmpty());
   EXPECT_THAT(s.Record().waiting_for(), HasSubstr("it refused: so it went"));
   EXPECT_THAT(s.Pass(1000), ElementsAre("start r/train_0 on a"));
   EXPECT_EQ(s.LaunchOf("r/train_0").number(), 1);
+}
+
+TEST(OutcomeTest, AWorkerThatKeepsRefusingCostsNothingAndSaysWhy) {
+  Scenario s;
+  s.Join("a", 1);
+  s.Submit({.seeds = 1});
+  for (int refusal = 0; refusal < 20; ++refusal) {
+    s.Refuse("r/train_0");
+    EXPECT_THAT(s.Record().waiting_for(), HasSubstr("it refused: so it went"));
+    ASSERT_THAT(s.Pass(6000), ElementsAre("start r/train_0 on a"));
+  }
+  EXPECT_EQ(s.pool().Workers()[0].reason(), "it refused a task: so it went");
+  s.Started("r/train_0");
+  EXPECT_EQ(s.pool().Workers()[0].reason(), "");
+  EXPECT_THAT(s.Succeed("r/train_0"), ElementsAre("r succeeded"));
+  EXPECT_EQ(s.Record().tasks(0).attempts_size(), 1);
+}
+
+TEST(OutcomeTest, OtherWorkersArePreferredForAMinuteAfterARefusal) {
+  for (const bool single_node : {false, true}) {
+    Scenario s;
+    s.Join("bad", 1);
+    s.Join("good", 4);
+    const auto submit = [&](const char* id) {
+      pb::RunSpec spec = MakeSpec({.id = id, .seeds = 1});
+      spec.mutable_placement()->set_single_node(single_node);
+      return s.Submit(spec);
+    };
+    EXPECT_THAT(submit("p"), ElementsAre("start p/train_0 on bad"));
+    EXPECT_THAT(s.Refuse("p/train_0"), ElementsAre("start p/train_0 on good"));
+    s.Pass(30'000);
+    EXPECT_THAT(submit("q"), ElementsAre("start q/train_0 on good"));
+    s.Pass(31'000);
+    EXPECT_EQ(s.pool().Workers()[0].reason(), "");
+    EXPECT_THAT(submit("r"), ElementsAre("start r/train_0 on bad"));
+  }
+}
+
+TEST(OutcomeTest, ARetryStoresLittleAndEveryAttemptIsKept) {
+  constexpr int kAttempts = 100;
+  Scenario s;
+  s.Join("a", 1);
+  pb::RunSpec spec = MakeSpec({.seeds = 1});
+  spec.mutable_failure()->set_max_retries(kAttempts - 1);
+  s.Submit(spec);
+  for (int number = 1; number <= kAttempts; ++number) {
+    if (number % 5 == 0) {
+      s.Refuse("r/train_0");
+      s.Restart();
+      s.Join("a", 1);
+    }
+    ASSERT_EQ(s.LaunchOf("r/train_0").number(), number);
+    s.Fail("r/train_0");
+    int stored = 0;
+    for (const pb::TaskRow& row : s.changes().runs.at(0).tasks) stored += row.attempts_size();
+    ASSERT_LE(stored, 17);
+  }
+  PoolView reloaded;
+  reloaded.Apply(s.Stored());
+  const pb::Run record = reloaded.View("r").value().Record();
+  EXPECT_EQ(record.DebugString(), s.Record().DebugString());
+  EXPECT_EQ(record.state(), pb::STATE_FAILED);
+  ASSERT_EQ(record.tasks(0).attempts_size(), kAttempts);
+  for (int at = 0; at < kAttempts; ++at) EXPECT_EQ(record.tasks(0).attempts(at).number(), at + 1);
+
+  s.Do(core::Finalized{"r"});
+  spec.set_generation(1);
+  s.Do(core::Submitted{.plan = std::make_shared<const Plan>(spec), .previous = {record.tasks(0)}});
+  EXPECT_EQ(s.LaunchOf("r/train_0").number(), kAttempts + 1);
+  EXPECT_EQ(s.Record().tasks(0).attempts_size(), kAttempts + 1);
+}
+
+TEST(OutcomeTest, OnlyTheSameRequestIsARepeat) {
+  Scenario s;
+  s.Join("a", 1);
+  pb::RunSpec spec = MakeSpec({.seeds = 1});
+  const core::Submitted request{.plan = std::make_shared<const Plan>(spec), .nonce = "n"};
+  const core::Submitted from_backup{.plan = request.plan, .nonce = "m"};
+  spec.set_dir("/copy");
+  const core::Submitted from_copy{.plan = std::make_shared<const Plan>(spec), .nonce = "n"};
+  const auto expect_told_apart = [&] {
+    EXPECT_THAT(s.Do(request), IsEmpty());
+    EXPECT_THAT(s.Refusal(from_copy).ToString(), HasSubstr("this cluster has as /runs/r"));
+    EXPECT_THAT(s.Refusal(from_backup).ToString(), HasSubstr("has been resumed since"));
+  };
+  s.Do(request);
+  expect_told_apart();
+  s.Succeed("r/train_0");
+  s.Do(core::Finalized{"r"});
+  expect_told_apart();
+  s.Restart();
+  expect_told_apart();
+}
+
+TEST(OutcomeTest, TroubleWithTheRecordReachesWatchersBeforeTheFinalStateDoes) {
+  Scenario s;
+  s.Join("a", 1);
+  s.Submit({.seeds = 1});
+  PoolView::Cursor cursor{"r"};
+  const auto news = [&] { return s.pool().AwaitNews(&cursor, 0); };
+  ASSERT_OK(news().status());
+  s.Succeed("r/train_0");
+  EXPECT_TRUE(absl::IsDeadlineExceeded(news().status()));
+
+  s.Do(core::RecordTroubled{"r", 0, "room on the disk"});
+  const RunView troubled = news().value().view;
+  EXPECT_EQ(troubled.Header().state(), pb::STATE_RUNNING);
+  EXPECT_EQ(troubled.Header().waiting_for(), "room on the disk");
+  EXPECT_EQ(troubled.SavedHeader().waiting_for(), "");
+  EXPECT_TRUE(absl::IsDeadlineExceeded(news().status()));
+
+  s.Do(core::RecordTroubled{"r"});
+  s.Do(core::Finalized{"r"});
+  const pb::Run last = news().value().view.Header();
+  EXPECT_EQ(last.state(), pb::STATE_SUCCEEDED);
+  EXPECT_EQ(last.waiting_for(), "");
 }
 
 TEST(OutcomeTest, ASecondCancelKills) {

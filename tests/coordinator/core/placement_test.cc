@@ -140,15 +140,6 @@ TEST(PlacementTest, SingleNodeGoesInWavesOnTheLargestWorker) {
   EXPECT_THAT(s.Succeed("r/train_0"), ElementsAre("start r/train_2 on b"));
 }
 
-TEST(PlacementTest, AMonitorsCpuNeverKeepsTheLastSeedOut) {
-  Scenario s;
-  s.Join("a", 1);
-  pb::RunSpec spec = MakeSpec({.seeds = 2, .monitor = true});
-  spec.mutable_variants(0)->mutable_monitor_resources()->set_cpu_millis(1000);
-  EXPECT_THAT(s.Submit(spec), ElementsAre("start r/train_0 on a", "start r/metrics on a"));
-  EXPECT_THAT(s.Succeed("r/train_0"), ElementsAre("start r/train_1 on a"));
-}
-
 TEST(PlacementTest, AHugePoolIsFilledInSeveralSteps) {
   Scenario s;
   s.Join("a", 600);

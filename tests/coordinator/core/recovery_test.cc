@@ -3,6 +3,7 @@
 namespace seedbed {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
@@ -17,6 +18,8 @@ class RecoveryTest : public ::testing::Test {
     s.Join("b", 1);
     s.Do(core::WorkerDisconnected{"a"});
   }
+
+  std::string Reason() const { return s.Record().tasks(0).attempts(0).reason(); }
 
   Scenario s;
   const pb::Machine a = MakeMachine("a", 1, 0);
@@ -70,12 +73,71 @@ TEST_F(RecoveryTest, AWorkerThatLostItsRecordsGetsNoSlotBackWhileTheKeeperLives)
 }
 
 TEST_F(RecoveryTest, ForgettingAWorkerSkipsTheTimeout) {
-  core::WorkerManaged forget;
-  forget.request.set_name("a");
-  forget.request.set_action(pb::ManageWorkerRequest::ACTION_FORGET);
-  s.Do(forget);
+  s.Forget("a");
   EXPECT_THAT(s.Pass(Scenario::kTimeoutMs * 3 / 4), ElementsAre("start r/train_0 on b"));
   EXPECT_EQ(s.pool().Workers().size(), 1);
+}
+
+TEST_F(RecoveryTest, AnUnseenLeaseGivesNothingUpAndSaysWhatWould) {
+  s.HideLeases("no such file");
+  EXPECT_THAT(s.Pass(10 * Scenario::kTimeoutMs), IsEmpty());
+  EXPECT_THAT(Reason(), AllOf(HasSubstr("cannot see the run directory (no such file)"),
+                              HasSubstr("seedbed workers forget a"), HasSubstr("cancel --force")));
+  EXPECT_EQ(s.Record().waiting_for(), "train_0: " + Reason());
+
+  s.HideLeases("");
+  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs - 1), IsEmpty());
+  EXPECT_EQ(Reason(), "");
+  EXPECT_EQ(s.Record().waiting_for(), "");
+  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs / 2), ElementsAre("start r/train_0 on b"));
+}
+
+TEST_F(RecoveryTest, AWorkerThatIsBackEndsTheDoubt) {
+  s.HideLeases("no such file");
+  s.Pass(Scenario::kTimeoutMs);
+  s.Restart();
+  s.Join(a, {"r/train_0"});
+  EXPECT_EQ(Reason(), "");
+  EXPECT_EQ(s.Record().waiting_for(), "");
+}
+
+TEST_F(RecoveryTest, ASeedGivenUpUnseenIsRevokedWhenItsDirectoryIsBack) {
+  s.HideLeases("no such file");
+  s.Forget("a");
+  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs), ElementsAre("start r/train_0 on b"));
+  EXPECT_FALSE(s.any_revoked());
+  s.HideLeases("");
+  s.Pass(Scenario::kTimeoutMs);
+  EXPECT_TRUE(s.any_revoked());
+}
+
+TEST_F(RecoveryTest, OnlyAForcedCancelEndsARunWhoseDirectoryHangs) {
+  s.HangLeases();
+  s.Cancel("r");
+  EXPECT_THAT(s.Pass(10 * Scenario::kTimeoutMs), IsEmpty());
+  EXPECT_THAT(Reason(), HasSubstr("does not answer"));
+  s.Cancel("r", /*force=*/true);
+  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs), ElementsAre("r cancelled"));
+}
+
+TEST_F(RecoveryTest, ALeaseThatOutlivesItsRevocationIsShownAndNotGivenUp) {
+  s.Forget("a");
+  EXPECT_THAT(s.Pass(10 * Scenario::kTimeoutMs, {"r/train_0"}), IsEmpty());
+  EXPECT_THAT(Reason(), HasSubstr("end its processes on worker a"));
+  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs), ElementsAre("start r/train_0 on b"));
+}
+
+TEST(ReconcileTest, AnAllocationsEndSettlesAnUnseenLease) {
+  Scenario s;
+  pb::Machine machine = MakeMachine("a", 1, 0);
+  machine.set_allocation("17");
+  s.Join(machine);
+  s.Submit({.seeds = 1});
+  s.Join("b", 1);
+  s.HideLeases("no such file");
+  s.Do(core::WorkerDisconnected{"a"});
+  s.Do(core::AllocationEnded{"17"});
+  EXPECT_THAT(s.Pass(1), ElementsAre("start r/train_0 on b"));
 }
 
 TEST(ReconcileTest, AStartThatNeverArrivedIsSentAgainUnderItsKey) {

@@ -30,6 +30,7 @@ Scenario::Lines Scenario::Flush() {
   scheduler_->CheckInvariants();
   EXPECT_OK(store_->Commit(effects.changes));
   pool_.Apply(effects.changes);
+  changes_ = effects.changes;
   checks_.insert(checks_.end(), effects.lease_checks.begin(), effects.lease_checks.end());
   Lines lines;
   for (const core::Message& message : effects.messages) {
@@ -78,6 +79,18 @@ Scenario::Lines Scenario::Submit(const pb::RunSpec& spec) {
   return Do(core::Submitted{std::make_shared<const Plan>(spec)});
 }
 
+Scenario::Lines Scenario::Forget(const std::string& worker) {
+  core::WorkerManaged event;
+  event.request.set_name(worker);
+  event.request.set_action(pb::ManageWorkerRequest::ACTION_FORGET);
+  return Do(event);
+}
+
+Scenario::Lines Scenario::Refuse(const std::string& task) {
+  return End(task, pb::OUTCOME_UNSPECIFIED,
+             [](pb::AttemptReport& report) { report.set_phase(pb::AttemptReport::PHASE_REFUSED); });
+}
+
 Scenario::Lines Scenario::Cancel(const std::string& run, bool force) {
   core::CancelRequested event;
   event.request.set_run(run);
@@ -89,6 +102,7 @@ Scenario::Lines Scenario::Started(const std::string& task) {
   return End(task, pb::OUTCOME_UNSPECIFIED, [](pb::AttemptReport& report) {
     report.set_phase(pb::AttemptReport::PHASE_RUNNING);
     report.mutable_attempt()->set_port(29501);
+    report.mutable_attempt()->clear_reason();
   });
 }
 
@@ -106,6 +120,11 @@ Scenario::Lines Scenario::Pass(int64_t ms, const Lines& renewing) {
   const auto keep = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
   for (const int64_t end_ms = now_ms_ + ms; now_ms_ < end_ms;) {
     for (const core::LeaseCheck& check : std::exchange(checks_, {})) {
+      if (leases_hang_) continue;
+      if (!lease_trouble_.empty()) {
+        keep(Do(core::LeaseChecked{.key = check.key, .trouble = lease_trouble_}));
+        continue;
+      }
       any_revoked_ |= check.revoke;
       const bool alive = std::count(renewing.begin(), renewing.end(), NameOf(check.key)) > 0;
       keep(Do(core::LeaseChecked{check.key, alive ? absl::StrCat(now_ms_) : "", check.revoke}));

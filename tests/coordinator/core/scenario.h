@@ -35,6 +35,7 @@ class Scenario {
   }
   Lines Submit(const pb::RunSpec& spec);
   Lines Submit(const Sweep& sweep) { return Submit(MakeSpec(sweep)); }
+  Lines Forget(const std::string& worker);
   Lines Cancel(const std::string& run, bool force = false);
 
   // What the worker of the task's latest start says of it. "r/train_0#1" is node rank 1.
@@ -42,10 +43,15 @@ class Scenario {
   Lines End(const std::string& task, pb::Outcome outcome,
             const std::function<void(pb::AttemptReport&)>& edit = nullptr);
   Lines Succeed(const std::string& task) { return End(task, pb::OUTCOME_SUCCEEDED); }
+  Lines Refuse(const std::string& task);
   Lines Fail(const std::string& task) { return End(task, pb::OUTCOME_FAILED); }
 
   // Lets time pass, answering lease checks. The keepers of `renewing` tasks are alive.
   Lines Pass(int64_t ms, const Lines& renewing = {});
+  // From now on lease checks are answered with that trouble; with "", as usual.
+  void HideLeases(std::string trouble) { lease_trouble_ = std::move(trouble); }
+  // From now on they are not answered at all.
+  void HangLeases() { leases_hang_ = true; }
   // The coordinator starts again from its database.
   void Restart();
 
@@ -55,6 +61,9 @@ class Scenario {
   pb::Run Record(const std::string& run = "r") const { return pool_.View(run).value().Record(); }
   bool any_revoked() const { return any_revoked_; }
   const PoolView& pool() const { return pool_; }
+  // What the latest step stored, and all that is stored.
+  const core::Changes& changes() const { return changes_; }
+  core::Changes Stored() const { return store_->Load().value(); }
 
  private:
   Lines Flush();
@@ -68,6 +77,9 @@ class Scenario {
   std::map<std::string, core::Message> starts_;
   std::vector<core::LeaseCheck> checks_;
   bool any_revoked_ = false;
+  std::string lease_trouble_;
+  bool leases_hang_ = false;
+  core::Changes changes_;
 };
 
 }  // namespace seedbed

@@ -24,7 +24,8 @@ inline pb::RunSpec MakeSpec(const Sweep& sweep) {
   spec.mutable_failure()->set_max_lost(3);
   for (int at = 0; at < sweep.variants; ++at) {
     pb::Variant& variant = *spec.add_variants();
-    if (sweep.variants > 1) variant.set_name(std::string(1, static_cast<char>('x' + at)));
+    if (sweep.variants > 1)
+      variant.set_name(at < 3 ? std::string(1, "xyz"[at]) : "v" + std::to_string(at));
     variant.mutable_train()->add_args("train");
     variant.mutable_resources()->set_cpu_millis(sweep.cpu_millis);
     variant.mutable_resources()->set_gpu_millis(sweep.gpu_millis);
