@@ -1,4 +1,4 @@
-seedbed_library(cli_terminal FOLDERS terminal DEPS common_os)
+seedbed_library(cli_terminal FOLDERS terminal DEPS metrics_read)
 seedbed_library(cli FOLDERS
   client
   flags

@@ -22,6 +22,7 @@ conda_lint=(ruff=0.16 mypy=2.3)
 conda_trainers=(
   python=3.12 pytorch-cpu=2.13 accelerate=1.13 transformers=5 hydra-core=1.3 huggingface_hub
 )
+conda_report_bench=(python=3.12 python-duckdb pandas)
 
 die() {
   printf 'dev: %s\n' "$1" >&2
@@ -111,4 +112,13 @@ install_trainers() {
     die "install micromamba, or point SEEDBED_TRAINERS_ENV at an environment with: ${conda_trainers[*]}"
   echo "dev: installing ${conda_trainers[*]}" >&2
   micromamba create -q -y -p "$SEEDBED_TRAINERS_ENV" -c conda-forge "${conda_trainers[@]}"
+}
+
+# What `./dev bench report` is measured against, in $SEEDBED_DEV_CACHE/report-bench.
+install_report_rivals() {
+  local prefix=$SEEDBED_DEV_CACHE/report-bench
+  [[ -x $prefix/bin/python ]] && return
+  hash micromamba 2>/dev/null || die "install micromamba, which gets: ${conda_report_bench[*]}"
+  echo "dev: installing ${conda_report_bench[*]}" >&2
+  micromamba create -q -y -p "$prefix" -c conda-forge "${conda_report_bench[@]}"
 }

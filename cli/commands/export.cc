@@ -67,15 +67,16 @@ absl::StatusOr<int> ExportMain(const ExportCommandOptions& given, const Args& ar
 }  // namespace
 
 Subcommand ExportCommand() {
-  return {.name = "export",
-          .summary = "print every value that the seeds logged, as one table",
-          .usage = {"[RUN]... [flags]"},
-          .description =
-              "One value a row: run, variant, each axis, seed, task, key, step and value. It is on\n"
-              "the same seeds and keys as `seedbed report`.\n\n"
-              "  seedbed export last > curves.csv\n"
-              "  seedbed export last --key 'test/*' --scores --format jsonl\n",
-          .handler = Handle(ExportFlags, ExportMain)};
+  return {
+      .name = "export",
+      .summary = "print every value that the seeds logged, as one table",
+      .usage = {"[RUN]... [flags]"},
+      .description =
+          "One value a row: run, variant, each axis, seed, task, key, step and value. It is on\n"
+          "the same seeds and keys as `seedbed report`.\n\n"
+          "  seedbed export last > curves.csv\n"
+          "  seedbed export last --key 'test/*' --scores --format jsonl\n",
+      .handler = Handle(ExportFlags, ExportMain)};
 }
 
 }  // namespace seedbed

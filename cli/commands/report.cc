@@ -11,6 +11,7 @@
 #include "cli/flags/report_flags.h"
 #include "cli/flags/subcommand.h"
 #include "cli/flags/types.h"
+#include "cli/terminal/reading_note.h"
 #include "common/base/text.h"
 #include "metrics/report/render/render.h"
 #include "metrics/report/runs.h"
@@ -19,6 +20,7 @@ namespace seedbed {
 namespace {
 
 constexpr size_t kPlottedPoints = 300;
+constexpr char kOneTable[] = "--timing and --sources each replace the statistics; drop one";
 
 struct ReportCommandOptions : QueryOptions {
   metrics::ReportOptions report;
@@ -30,7 +32,8 @@ FlagTable ReportCommandFlags(ReportCommandOptions* options) {
   return ReportFlags(&options->report) + FlagTable{
       {"format", as::kText, "FORMAT", "table (default), markdown, csv, json, latex or html", &options->format},
       {"json", as::kSwitch, "", "the same as --format json", &options->json},
-      {"timing", as::kSwitch, "", "where the time went, by component", &options->report.timing},
+      {"timing", as::kSwitch, "", "where the time went, by component", &options->report.timing, {.conflict = kOneTable}},
+      {"sources", as::kSwitch, "", "each key's file, what gave its steps, and how many values were read and skipped", &options->report.sources, {.conflict = kOneTable}},
   } + ConnectionFlags(&options->client);
 }
 // clang-format on
@@ -64,10 +67,13 @@ absl::Status CheckReportHasContent(const metrics::Report& report, bool timing) {
 
 std::string RenderReport(const metrics::Report& content, const std::string& format, bool timing) {
   if (format == "json") return JsonText(metrics::ReportJson(content));
+  const bool sources = !content.sources.empty();
+  if (format == "csv" && sources) return report::RenderSourcesCsv(content);
   if (format == "csv")
     return timing ? report::RenderTimingCsv(content) : report::RenderStatisticsCsv(content);
-  const report::Document document =
-      timing ? report::TimingDocument(content) : report::StatisticsDocument(content);
+  const report::Document document = sources  ? report::SourcesDocument(content)
+                                    : timing ? report::TimingDocument(content)
+                                             : report::StatisticsDocument(content);
   if (format == "markdown") return report::RenderMarkdown(document);
   if (format == "latex") return report::RenderLatex(document);
   if (format == "html") return report::RenderHtml(document, content);
@@ -77,10 +83,14 @@ std::string RenderReport(const metrics::Report& content, const std::string& form
 absl::StatusOr<int> ReportMain(const ReportCommandOptions& given, const Args& args) {
   ASSIGN_OR_RETURN(const std::string format, ReadReportFormat(given));
   metrics::ReportOptions options = given.report;
-  if (format == "html" && !options.timing) options.curve_points = kPlottedPoints;
+  if (format == "html" && !options.timing && !options.sources)
+    options.curve_points = kPlottedPoints;
+  ReadingNote note;
+  options.progress = note.progress();
   ASSIGN_OR_RETURN(const std::vector<pb::Run> runs,
                    LoadReportedRuns(given.client, args.operands(), &options));
   ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(runs, options));
+  note.Stop();
   const absl::Status status = CheckReportHasContent(content, options.timing);
   if (status.ok()) PrintResult(RenderReport(content, format, options.timing));
   for (const std::string& warning : content.warnings) PrintWarning(Printable(warning));

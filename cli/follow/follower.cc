@@ -14,6 +14,7 @@
 #include "cli/follow/run_mirror.h"
 #include "cli/follow/wording.h"
 #include "cli/terminal/console.h"
+#include "cli/terminal/reading_note.h"
 #include "common/base/clock.h"
 #include "common/rundir/saved_run.h"
 #include "metrics/report/render/render.h"
@@ -195,7 +196,7 @@ class Follower {
     if (ShowsProgress(options_.display) && signal_ == 0 && presenter_.CaughtUp()) {
       // The report reads every seed's metrics, so Ctrl-C must be free to cut it short.
       signals_.Release();
-      const std::string report = report::BriefReport(handle_.dir());
+      const std::string report = report::BriefReport(handle_.dir(), ReadingNote().progress());
       console_.Print(options_.json ? Stream::kErr : Stream::kOut, report);
       Drain();
       console_.Print(Stream::kErr, report.empty() ? "" : "\n");

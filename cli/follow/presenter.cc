@@ -22,6 +22,7 @@ constexpr int64_t kLastFramePatienceMs = 1000;
 // A wait that is over sooner is not worth a line.
 constexpr int64_t kFirstStatusMs = 500;
 constexpr int64_t kStatusIntervalMs = 10'000;
+constexpr int64_t kSlowEndMs = 2'000;
 
 bool ShowsLogs(Display display) {
   return display == Display::kFull || display == Display::kLines ||
@@ -51,6 +52,11 @@ Presenter::Presenter(const RunMirror& run, const Options& options, Console& cons
 void Presenter::OnTaskChanged(const pb::Task& task) {
   const int id = task.id();
   if (options_.only_task.value_or(id) != id) return;
+  if (task.kind() == pb::KIND_MONITOR && task.state() == pb::STATE_RUNNING) {
+    running_monitors_.insert(id);
+  } else {
+    running_monitors_.erase(id);
+  }
   const auto marked = options_.bookmarks.find(id);
   const Bookmark mark = marked == options_.bookmarks.end() ? Bookmark() : marked->second;
   events_shown_.resize(std::max<size_t>(events_shown_.size(), id + 1), -1);
@@ -113,10 +119,25 @@ int64_t Presenter::Refresh() {
   const int64_t now_ms = SteadyMs();
   int64_t due_ms = feed_.Poll(now_ms);
   if (!run_.header().id().empty() && !HasEnded(run_.header().state())) {
+    due_ms = std::min(due_ms, ExplainSlowEnd(now_ms));
     due_ms = std::min(due_ms, live_ ? RefreshTable(now_ms) : RefreshStatusLine(now_ms));
   }
   console_.Flush();
   return due_ms;
+}
+
+int64_t Presenter::ExplainSlowEnd(int64_t now_ms) {
+  const pb::Counts& counts = run_.header().counts();
+  if (counts.pending() + counts.running() > 0 || running_monitors_.empty()) {
+    explain_end_ms_.reset();
+    return kNever;
+  }
+  explain_end_ms_ = explain_end_ms_.value_or(now_ms + kSlowEndMs);
+  if (now_ms >= *explain_end_ms_ && ShowsProgress(options_.display)) {
+    Say("the seeds have ended; the monitor is still reading their metrics");
+  }
+  if (now_ms >= *explain_end_ms_) explain_end_ms_ = kNever;
+  return *explain_end_ms_;
 }
 
 void Presenter::HideTable() {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +47,7 @@ class Presenter {
  private:
   bool Narrates() const;
   void Narrate(const pb::Task& task, int event);
+  int64_t ExplainSlowEnd(int64_t now_ms);
   int64_t RefreshTable(int64_t now_ms);
   int64_t RefreshStatusLine(int64_t now_ms);
 
@@ -61,6 +64,9 @@ class Presenter {
   int64_t drawn_at_ms_ = 0;
   std::string status_line_;
   int64_t next_status_ms_;
+  std::set<int> running_monitors_;
+  // Set while only monitors remain: when to say so, or kNever once that is done.
+  std::optional<int64_t> explain_end_ms_;
 };
 
 // How many of the task's attempts have started, and how many ended, in all.

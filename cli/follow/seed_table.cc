@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/log_tail.h"
+#include "metrics/read/key_globs.h"
 #include "metrics/read/progress.h"
 #include "metrics/read/seed_metrics.h"
 
@@ -87,7 +88,8 @@ void DropIdleColumns(std::vector<Row>* rows) {
 
 metrics::ReadOptions GaugeOptions(const pb::Run& header, const pb::Task& task) {
   metrics::ReadOptions options = metrics::ReadOptionsOf(header, task);
-  options.keys.assign(header.monitor_keys().begin(), header.monitor_keys().end());
+  options.keys =
+      metrics::KeysToFollow({header.monitor_keys().begin(), header.monitor_keys().end()});
   options.max_log_bytes = int64_t{64} << 10;
   return options;
 }

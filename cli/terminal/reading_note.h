@@ -8,7 +8,8 @@
 namespace seedbed {
 
 // Says on standard error how many seeds have been read, once that has taken two seconds, and now
-// and then until it is destroyed. It has a thread of its own, so it speaks even if every file hangs.
+// and then until it is destroyed. It has a thread of its own, so it speaks even if every file
+// hangs.
 class ReadingNote {
  public:
   ReadingNote();

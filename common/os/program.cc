@@ -42,7 +42,13 @@ absl::Status RunFromMemoryIfShared(char** argv) {
   const Fd copy(memfd_create(path.c_str(), MFD_CLOEXEC));
   ssize_t copied = copy ? 1 : -1;
   while (copied > 0) copied = sendfile(copy.get(), original.get(), nullptr, size_t{1} << 30);
-  if (copied == 0) fexecve(copy.get(), argv, environ);
+  // The cache of metrics tells builds apart by their size and time.
+  struct stat status = {};
+  if (copied == 0 && fstat(original.get(), &status) == 0) {
+    const timespec times[] = {status.st_atim, status.st_mtim};
+    futimens(copy.get(), times);
+    fexecve(copy.get(), argv, environ);
+  }
   return ErrnoError("run a copy in memory of", path);
 }
 

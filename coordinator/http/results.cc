@@ -13,6 +13,7 @@
 #include "coordinator/http/routes.h"
 #include "metrics/read/keys.h"
 #include "metrics/read/progress.h"
+#include "metrics/read/read_seeds.h"
 #include "metrics/read/seed_metrics.h"
 #include "metrics/report/report.h"
 #include "metrics/report/seed_summary.h"
@@ -25,6 +26,7 @@ constexpr int64_t kRememberMs = 600'000;
 constexpr size_t kMostKeys = 32;
 constexpr size_t kMostSeedsDrawn = 100;
 constexpr int kMostTasksScanned = 10'000;
+constexpr size_t kEndedSeedsAtOnce = 16;
 constexpr size_t kUsualCharts = 4;
 constexpr int kPointsInChart = 10'000;
 constexpr int64_t kReadingTimeMs = 2000;
@@ -151,28 +153,47 @@ class SeriesReader {
       return std::ranges::count(tasks, seed.first, &pb::Task::id) == 0;
     });
     const int64_t deadline_ms = SteadyMs() + kReadingTimeMs;
-    for (size_t done = 0; done < tasks.size(); ++done) {
+    for (size_t done = 0; done < tasks.size();) {
       if (SteadyMs() > deadline_ms) return false;
-      Refresh(header, tasks[next_++ % tasks.size()], points);
+      std::vector<const pb::Task*> ended;
+      for (; done < tasks.size() && ended.size() < kEndedSeedsAtOnce && SteadyMs() <= deadline_ms;
+           ++done) {
+        const pb::Task& task = tasks[next_++ % tasks.size()];
+        const Seed& seed = seeds_[task.id()];
+        if (!HasEnded(task.state())) {
+          Follow(header, task, points);
+        } else if (seed.files || seed.task.attempts_size() != task.attempts_size()) {
+          ended.push_back(&task);
+        }
+      }
+      ReadEnded(header, ended, points);
     }
     return true;
   }
 
-  void Refresh(const pb::Run& header, const pb::Task& task, size_t points) {
+  void Follow(const pb::Run& header, const pb::Task& task, size_t points) {
     Seed& seed = seeds_[task.id()];
-    if (!seed.files) {
-      if (seed.task.attempts_size() == task.attempts_size()) return;
-      seed.files.emplace(TaskFiles::Of(task), metrics::ReadOptionsOf(header, task));
-    }
+    if (!seed.files) seed.files.emplace(TaskFiles::Of(task), metrics::ReadOptionsOf(header, task));
     seed.task = task;
-    if (seed.files->Poll(metrics::WriterOf(task))) {
-      seed.summary.series.clear();
-      for (const auto& [key, series] : seed.files->series()) {
-        seed.summary.series[key] = metrics::SummarizeSeries(*series, {.curve_points = points});
-      }
+    if (seed.files->Poll()) {
+      seed.summary = {metrics::SummarizeSeed(*seed.files, {.curve_points = points})};
     }
-    seed.files->TakeWarnings();  // The report gives the same ones.
-    if (HasEnded(task.state())) seed.files.reset();
+  }
+
+  void ReadEnded(const pb::Run& header, const std::vector<const pb::Task*>& tasks, size_t points) {
+    std::vector<metrics::SeedToRead> ended;
+    ended.reserve(tasks.size());
+    for (const pb::Task* task : tasks) {
+      ended.push_back({.files = TaskFiles::Of(*task),
+                       .options = metrics::ReadOptionsOf(header, *task),
+                       .writer = metrics::WriterOf(*task),
+                       .run_dir = header.dir()});
+    }
+    std::vector<metrics::SeedContent> contents = metrics::ReadSeeds(
+        ended, metrics::SummarizeSeed, metrics::SummaryOptions{.curve_points = points});
+    for (size_t i = 0; i < tasks.size(); ++i) {
+      seeds_[tasks[i]->id()] = {.task = *tasks[i], .summary = {std::move(contents[i])}};
+    }
   }
 
   std::vector<std::string> KeysByInterest(const pb::Run& header) const {

@@ -1,6 +1,7 @@
 #include "metrics/monitor/monitor.h"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <csignal>
@@ -8,9 +9,12 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/clock.h"
+#include "common/base/parallel.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
@@ -18,7 +22,9 @@
 #include "common/rundir/run_files.h"
 #include "metrics/monitor/journal.h"
 #include "metrics/monitor/row_files.h"
+#include "metrics/read/key_globs.h"
 #include "metrics/read/keys.h"
+#include "metrics/read/read_seeds.h"
 #include "metrics/read/seed_metrics.h"
 #include "metrics/report/report.h"
 #include "metrics/report/summary_file.h"
@@ -40,6 +46,10 @@ constexpr size_t kMostUnaskedRowKeys = 12;
 constexpr int kMostSeedWarnings = 50;
 // Log bytes read in a pass: few, so that the last is prompt even if the trainer never pauses.
 constexpr int64_t kLogBytesPerPass = 8 << 20;
+// So many are polled before the blank ones are dropped.
+constexpr size_t kSeedsInBatch = 4096;
+// After a quicker pass the next takes no threads, which would cost more than they save.
+constexpr int64_t kSlowPassMs = 50;
 
 bool HasResults(const std::string& dir) {
   return Exists(SummaryPath(dir)) || Exists(JoinPath(MetricsDir(dir), "metrics.json"));
@@ -47,7 +57,7 @@ bool HasResults(const std::string& dir) {
 
 Nanoseconds CpuTime() {
   timespec time = {};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + Nanoseconds(time.tv_nsec);
 }
 
@@ -142,8 +152,7 @@ class Monitor {
     std::erase_if(seeds_, [&](const auto& seed) {
       return !std::ranges::binary_search(indexes_, seed.first);
     });
-    bool changed = false;
-    for (const int index : indexes_) changed |= PollSeed(index, last);
+    const bool changed = PollSeeds(last);
     if (!changed && same_seeds && !last) return false;
 
     files_are_stale_ = true;
@@ -161,14 +170,28 @@ class Monitor {
   }
 
   // Returns whether anything changed.
-  bool PollSeed(int index, bool last) {
-    auto known = seeds_.find(index);
-    if (known == seeds_.end()) {
-      const TaskFiles files = TaskFiles::In(options_.input, SeedName(index));
-      known = seeds_.try_emplace(index, files, read_options_).first;
+  bool PollSeeds(bool last) {
+    const int64_t started_ms = SteadyMs();
+    const metrics::Writer writer = last ? metrics::Writer::kGone : metrics::Writer::kRunning;
+    std::atomic<bool> changed = false;
+    for (std::span<const int> rest = indexes_; !rest.empty();) {
+      const std::span<const int> batch = rest.first(std::min(rest.size(), kSeedsInBatch));
+      rest = rest.subspan(batch.size());
+      for (const int index : batch) {
+        if (seeds_.contains(index)) continue;
+        seeds_.try_emplace(index, TaskFiles::In(options_.input, SeedName(index)), read_options_);
+      }
+      ParallelFor(batch.size(), last || was_slow_ ? metrics::kOverlappedSeeds : 1, [&](size_t i) {
+        if (seeds_.at(batch[i]).Poll(writer)) changed = true;
+      });
+      for (const int index : batch) AfterPoll(index);
     }
-    metrics::SeedMetrics& seed = known->second;
-    const bool changed = seed.Poll(last ? metrics::Writer::kGone : metrics::Writer::kRunning);
+    was_slow_ = SteadyMs() - started_ms > kSlowPassMs;
+    return changed;
+  }
+
+  void AfterPoll(int index) {
+    metrics::SeedMetrics& seed = seeds_.at(index);
     // A trainer without metrics may still write odd files, which need no warning.
     const bool asked = !options_.keys.empty() || !options_.patterns.empty() || options_.attended;
     if (asked || !seed.series().empty()) {
@@ -176,8 +199,7 @@ class Monitor {
         if (seed_warnings_++ < kMostSeedWarnings) journal_.Warn(warning);
       }
     }
-    if (seed.IsBlank() && (!asked || seed.KeysSeen().empty())) seeds_.erase(known);
-    return changed;
+    if (seed.IsBlank() && (!asked || seed.KeysSeen().empty())) seeds_.erase(index);
   }
 
   void FindKeys() {
@@ -189,7 +211,7 @@ class Monitor {
       keys_found_.assign(found.begin(), found.end());
       metrics::SortByInterest(keys_found_);
     } else {
-      keys_found_ = options_.keys;
+      keys_found_ = keys_asked_ = metrics::ExpandGlobs(options_.keys, found);
       std::erase_if(keys_found_, [&](const std::string& key) { return !found.contains(key); });
     }
   }
@@ -208,7 +230,7 @@ class Monitor {
 
   // A row has up to nine numbers for each key, so few are taken when the user names none.
   std::vector<std::string> RowKeys() const {
-    if (!options_.keys.empty()) return options_.keys;
+    if (!options_.keys.empty()) return keys_asked_;
     if (HasDiffusionPolicyScore()) return {std::string(kDiffusionPolicyScore)};
     std::vector<std::string> keys;
     std::set<std::string> names;
@@ -282,12 +304,12 @@ class Monitor {
       shortfalls.push_back(absl::StrCat("no metrics were found in ", ListSome(options_.patterns),
                                         "; --metrics-from is relative to each seed's directory"));
     }
-    if (keys_found_.size() >= options_.keys.size()) return shortfalls;
+    if (keys_found_.size() >= keys_asked_.size()) return shortfalls;
     std::set<std::string> seen;
     for (const auto& [index, seed] : seeds_) {
       for (std::string& key : seed.KeysSeen()) seen.insert(std::move(key));
     }
-    for (const std::string& key : options_.keys) {
+    for (const std::string& key : keys_asked_) {
       if (std::ranges::count(keys_found_, key) > 0) continue;
       shortfalls.push_back(metrics::DescribeMissingKey(key, {seen.begin(), seen.end()}));
     }
@@ -296,7 +318,7 @@ class Monitor {
 
   const MonitorOptions options_;
   const std::string metrics_dir_ = MetricsDir(options_.input);
-  const metrics::ReadOptions read_options_ = {.keys = options_.keys,
+  const metrics::ReadOptions read_options_ = {.keys = metrics::KeysToFollow(options_.keys),
                                               .patterns = options_.patterns,
                                               .step_key = StepKeyOf(options_),
                                               .metric_patterns = options_.metric_patterns,
@@ -309,6 +331,8 @@ class Monitor {
   std::vector<int> indexes_;
   // By index. Blank seeds are left out, so that very many of them take no memory.
   std::map<int, metrics::SeedMetrics> seeds_;
+  bool was_slow_ = true;
+  std::vector<std::string> keys_asked_ = options_.keys;  // With globs expanded.
   std::vector<std::string> keys_found_;
   int seed_warnings_ = 0;
 

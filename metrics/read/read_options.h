@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -48,6 +49,9 @@ struct ReadOptions {
   // A poll reads at most this much of a log, and skips to its newest lines. A
   // caller that only shows latest values can afford far less.
   int64_t max_log_bytes = int64_t{32} << 20;
+
+  // The most values kept of one file, beyond which the older ones are thinned; 0 for the usual.
+  size_t max_values = 0;
 };
 
 // What the record says of how to read one seed. It names no keys.

@@ -39,7 +39,8 @@ class SeedBatch {
   }
 
   std::vector<std::string> Read() && {
-    progress_.total += seeds_.size();
+    progress_.done = 0;
+    progress_.total = seeds_.size();
     std::vector<int64_t> bytes_left(seeds_.size());
     ParallelFor(seeds_.size(), kOverlappedSeeds, [&](size_t i) {
       if (!TakeFromCache(i)) bytes_left[i] = ReadSeed(i, kBytesInFlight / kOverlappedSeeds);
@@ -110,7 +111,10 @@ std::vector<std::string> ReadPackedSeeds(std::span<const SeedToRead> seeds,
 
 void VisitSeeds(std::span<const SeedToRead> seeds,
                 absl::FunctionRef<bool(size_t, SeedMetrics&)> visit, SeedsRead* progress) {
-  if (progress != nullptr) progress->total += seeds.size();
+  if (progress != nullptr) {
+    progress->done = 0;
+    progress->total = seeds.size();
+  }
   std::mutex mutex;
   std::condition_variable turn_passed;
   size_t turn = 0;

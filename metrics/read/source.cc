@@ -109,6 +109,7 @@ std::unique_ptr<History> Source::NewHistory() {
     options.max_keys = 200;
     options.max_points = 200'000;
   }
+  if (options_.max_values > 0) options.max_points = options_.max_values;
   const bool quiet = is_log && options_.keys.empty();
   options.warn = [this, quiet](int64_t line, const std::string& problem) {
     if (!quiet) warnings_.Add(reading_, line, problem);

@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/version.h"
 #include "metrics/read/packing.h"
+#include "metrics/read/read_options.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -18,7 +19,7 @@ constexpr int64_t kNsPerMs = 1'000'000;
 // Differs between builds, and so whenever a reader, a summary or its layout might.
 std::string ProgramIdentity() {
   const FileStamp program = FileSystem::Real().StampOf("/proc/self/exe");
-  return Pack(Version(), program.bytes, program.modified_ns);
+  return Pack(kReadingRulesVersion, Version(), program.bytes, program.modified_ns);
 }
 
 // Whether any change from `time_ns` on would give the file another stamp. Two changes within one

@@ -26,7 +26,7 @@ struct Exported {
 Exported ExportCurves(const std::vector<pb::Run>& runs, const ReportOptions& options,
                       ExportFormat format, RowSink write);
 
-// The scores that a report's statistics are on, each at the step where it was reached.
+// The scores that a report's statistics are on, each with the step that Reduce() gives it.
 Exported ExportScores(const std::vector<pb::Run>& runs, const ReportOptions& options,
                       ExportFormat format, RowSink write);
 

@@ -38,17 +38,6 @@ Reduction ReductionOf(const pb::Run& run) {
   return Reduction::Parse(run.stopping_rule().reduce()).value_or(Reduction());
 }
 
-// A run with a stopping rule is reported as it was judged, unless `options` say otherwise.
-ReportOptions WithRuleOf(const std::vector<pb::Run>& runs, ReportOptions options) {
-  if (runs.size() != 1) return options;
-  if (!options.reduction) options.reduction = ReductionOf(runs[0]);
-  // The report may be on one variant's folder.
-  if (options.baseline.empty() && SeedsByVariant(runs[0]).size() > 1) {
-    options.baseline = BaselineOf(runs[0]);
-  }
-  return options;
-}
-
 class ReportBuilder {
  public:
   ReportBuilder(const std::vector<pb::Run>& runs, const ReportOptions& options)
@@ -61,6 +50,7 @@ class ReportBuilder {
     for (size_t i = 0; i < summaries_.size(); ++i)
       AddVariant(selection_.variants[i], summaries_[i]);
     ChooseKeys();
+    if (options_.sources) report_.sources = SourcesOf(summaries_, report_.keys);
     for (size_t i = 0; i < summaries_.size(); ++i) Summarize(summaries_[i], report_.variants[i]);
     RETURN_IF_ERROR(Compare());
     if (file_warnings_ > kMaxFileWarnings) {
@@ -217,6 +207,16 @@ class ReportBuilder {
 const MetricSummary* VariantSummary::Find(absl::string_view key) const {
   const auto found = std::ranges::find(metrics, key, &MetricSummary::key);
   return found == metrics.end() ? nullptr : &*found;
+}
+
+ReportOptions WithRuleOf(const std::vector<pb::Run>& runs, ReportOptions options) {
+  if (runs.size() != 1) return options;
+  if (!options.reduction) options.reduction = ReductionOf(runs[0]);
+  // The report may be on one variant's folder.
+  if (options.baseline.empty() && SeedsByVariant(runs[0]).size() > 1) {
+    options.baseline = BaselineOf(runs[0]);
+  }
+  return options;
 }
 
 absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const ReportOptions& options) {

@@ -11,6 +11,7 @@
 #include "common/base/json.h"
 #include "metrics/read/series.h"
 #include "metrics/report/runs.h"
+#include "metrics/report/sources.h"
 #include "metrics/stats/curves.h"
 #include "metrics/stats/reduction.h"
 #include "metrics/stats/statistics.h"
@@ -100,6 +101,7 @@ struct Report {
   // For a run with a stopping rule: the verdicts that no comparison shows, and the seeds used.
   std::vector<std::string> stopping;
   std::vector<LeftOutSeed> left_out;
+  std::vector<KeySource> sources;  // Filled only under ReportOptions::sources.
   std::vector<std::string> warnings;
 };
 
@@ -118,10 +120,14 @@ struct ReportOptions {
   std::string baseline;             // By default the first variant.
   bool include_unfinished = false;  // Count seeds whatever their state.
   bool timing = false;
+  bool sources = false;
   FileSystem* fs = &FileSystem::Real();
   size_t curve_points = 0;  // From 4, keeps each seed's curve, thinned to this many points.
   SeedsRead* progress = nullptr;
 };
+
+// A run with a stopping rule is reported as it was judged, unless `options` say otherwise.
+ReportOptions WithRuleOf(const std::vector<pb::Run>& runs, ReportOptions options);
 
 // Reads the seeds' metrics, a few in memory at a time. Seeds known not to
 // have succeeded are left out, but running ones count until one has succeeded.

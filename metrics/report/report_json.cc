@@ -136,6 +136,7 @@ Json ReportJson(const Report& report) {
   json.Set("variants", std::move(variants));
   json.Set("comparisons", std::move(comparisons));
   if (!report.stopping.empty()) json.Set("stopping", ArrayOf(report.stopping));
+  if (!report.sources.empty()) json.Set("sources", SourcesJson(report.sources));
   json.Set("left_out", std::move(left_out));
   json.Set("warnings", ArrayOf(report.warnings));
   return json;

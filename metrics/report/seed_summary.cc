@@ -27,7 +27,10 @@ SeriesSummary SummarizeSeries(const Series& series, const SummaryOptions& option
   SeriesSummary summary = {.score = Reduce(series, options.reduction, seed),
                            .last = series.Latest(),
                            .last_point = series.points.back(),
-                           .step_key = series.step_key};
+                           .step_key = series.step_key,
+                           .file = series.file,
+                           .values_read = std::ssize(series.values()),
+                           .values_skipped = series.skipped};
   int changes = 0;
   double previous = series.points.front().value;
   for (const Point& point : series.points) {

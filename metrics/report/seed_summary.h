@@ -20,6 +20,9 @@ struct SeriesSummary {
   double sum = 0;
   Point last_point;
   std::string step_key;
+  std::string file;
+  int64_t values_read = 0;
+  int64_t values_skipped = 0;
   std::optional<int64_t> first_step_not_finite;
   size_t hash = 0;             // Of the values, in order.
   bool varied = false;         // Enough for an equal hash to be no accident.

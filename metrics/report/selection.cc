@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/os/files.h"
+#include "metrics/read/key_globs.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -66,6 +67,17 @@ void AddTiming(std::vector<SeedToRead> seeds, const ReportOptions& options,
   }
 }
 
+// The keys that a report finds when it is asked for none.
+std::set<std::string> KeysFound(Selection selection, const ReportOptions& options) {
+  selection.keys.clear();
+  std::set<std::string> found;
+  for (const SeedContent& seed : ReadSeeds(SeedsToRead(selection, options), SummarizeSeed,
+                                           SummaryOptions(), options.progress)) {
+    for (const auto& [key, series] : seed.series) found.insert(key);
+  }
+  return found;
+}
+
 }  // namespace
 
 Selection Select(const std::vector<pb::Run>& runs, const ReportOptions& options) {
@@ -83,6 +95,9 @@ Selection Select(const std::vector<pb::Run>& runs, const ReportOptions& options)
                                     .n_expected = static_cast<int>(variant.seeds.size()),
                                     .counted = ChooseSeeds(variant, counted)});
     }
+  }
+  if (std::ranges::any_of(selection.keys, MayBeGlob)) {
+    selection.keys = ExpandGlobs(selection.keys, KeysFound(selection, options));
   }
   return selection;
 }

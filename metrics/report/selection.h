@@ -28,7 +28,7 @@ struct Selection {
   std::vector<ChosenVariant> variants;
 };
 
-// Reads no file. `runs` must outlive the result.
+// Reads files only to expand a glob among the keys. `runs` must outlive the result.
 Selection Select(const std::vector<pb::Run>& runs, const ReportOptions& options);
 
 // The seeds that count, in the order of the variants, each with how it is to be read.

@@ -37,7 +37,7 @@ bool IsNameCharacter(char c) { return absl::ascii_isalnum(c) || absl::StrContain
 // Whether the path leads into seedbed's own folder, or into one that the Hub refuses.
 bool IsPrivate(absl::string_view path) {
   for (const absl::string_view part : absl::StrSplit(path, '/')) {
-    if (part == kPrivateFolder || part == ".git" || part == ".cache") return true;
+    if (absl::StartsWith(part, kPrivateFolder) || part == ".git" || part == ".cache") return true;
   }
   return false;
 }

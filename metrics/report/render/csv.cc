@@ -21,16 +21,7 @@ namespace {
 
 class CsvRow {
  public:
-  // A leading apostrophe keeps a spreadsheet from running it as a formula.
-  CsvRow& Text(const std::string& raw) {
-    std::string text = Printable(raw);
-    const absl::string_view start = absl::StripLeadingAsciiWhitespace(text);
-    if (!start.empty() && absl::StrContains("=+-@", start.front())) text.insert(0, "'");
-    if (text.find_first_of(",;\"") != std::string::npos) {
-      text = absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
-    }
-    return Cell(std::move(text));
-  }
+  CsvRow& Text(const std::string& text) { return Cell(CsvText(text)); }
   CsvRow& Whole(size_t count) { return Cell(absl::StrCat(count)); }
   CsvRow& Number(std::optional<double> value) {
     return Cell(value && std::isfinite(*value) ? FormatDouble(*value) : "");
@@ -60,6 +51,14 @@ class CsvRow {
 };
 
 }  // namespace
+
+std::string CsvText(const std::string& text) {
+  std::string cell = Printable(text);
+  const absl::string_view start = absl::StripLeadingAsciiWhitespace(cell);
+  if (!start.empty() && absl::StrContains("=+-@", start.front())) cell.insert(0, "'");
+  if (cell.find_first_of(",;\"") == std::string::npos) return cell;
+  return absl::StrCat("\"", absl::StrReplaceAll(cell, {{"\"", "\"\""}}), "\"");
+}
 
 std::string RenderStatisticsCsv(const metrics::Report& report) {
   std::map<std::pair<std::string, std::string>, const metrics::Comparison*> comparisons;
@@ -109,6 +108,16 @@ std::string RenderTimingCsv(const metrics::Report& report) {
       row.MeanAndStd(part.seconds).MeanAndStd(part.calls).MeanAndStd(part.ms_per_call);
       text += row.MeanAndStd(part.wall_share).Line();
     }
+  }
+  return text;
+}
+
+std::string RenderSourcesCsv(const metrics::Report& report) {
+  std::string text = "key,file,step_key,seeds,read,skipped\n";
+  for (const metrics::KeySource& source : report.sources) {
+    CsvRow row;
+    row.Text(source.key).Text(source.file).Text(source.step_key);
+    text += row.Whole(source.seeds).Whole(source.read).Whole(source.skipped).Line();
   }
   return text;
 }

@@ -223,6 +223,22 @@ Document BriefDocument(const Report& report) {
   return document;
 }
 
+Document SourcesDocument(const Report& report) {
+  Table table = {.caption = "Where each key was read, with its values over all seeds",
+                 .header = {"metric", "file", "steps from", "seeds", "read", "skipped"},
+                 .name_columns = 3};
+  for (const metrics::KeySource& source : report.sources) {
+    table.rows.push_back({Printable(source.key), Printable(source.file),
+                          source.step_key.empty() ? "(counted)" : Printable(source.step_key),
+                          absl::StrCat(source.seeds), absl::StrCat(source.read),
+                          absl::StrCat(source.skipped)});
+  }
+  Document document = NewDocument(report);
+  if (!table.rows.empty()) document.tables.push_back(std::move(table));
+  AddTable(LeftOutTable(report), report, document);
+  return document;
+}
+
 Document TimingDocument(const Report& report) {
   Table table = {
       .caption = "Time by component, as mean ± standard deviation across seeds",

@@ -33,6 +33,7 @@ Document StatisticsDocument(const metrics::Report& report);
 Document BriefDocument(const metrics::Report& report);
 
 Document TimingDocument(const metrics::Report& report);
+Document SourcesDocument(const metrics::Report& report);
 
 // Aligned columns for a terminal. The warnings are left to the caller.
 std::string RenderText(const Document& document);
@@ -48,10 +49,14 @@ std::string RenderHtml(const Document& document, const metrics::Report& report);
 // Unrounded. One row for each key and variant, or component and variant.
 std::string RenderStatisticsCsv(const metrics::Report& report);
 std::string RenderTimingCsv(const metrics::Report& report);
+std::string RenderSourcesCsv(const metrics::Report& report);
+
+// `text` as one cell, which a spreadsheet does not run as a formula.
+std::string CsvText(const std::string& text);
 
 // What the seeds of the ended run in `run_dir` show, in a few lines that are
 // safe for a terminal: the main metrics, the verdicts and the warnings. Empty,
 // and quick, when there are no metrics.
-std::string BriefReport(const std::string& run_dir);
+std::string BriefReport(const std::string& run_dir, metrics::SeedsRead* progress = nullptr);
 
 }  // namespace seedbed::report

@@ -52,11 +52,12 @@ std::string RenderText(const Document& document) {
   return absl::StrJoin(blocks, "\n");
 }
 
-std::string BriefReport(const std::string& run_dir) {
+std::string BriefReport(const std::string& run_dir, metrics::SeedsRead* progress) {
   if (!IsWorthReading(run_dir)) return "";
   const auto runs = metrics::LoadRuns(run_dir);
   if (!runs.ok()) return "";
-  const absl::StatusOr<metrics::Report> report = metrics::BuildReport(*runs, {});
+  const absl::StatusOr<metrics::Report> report =
+      metrics::BuildReport(*runs, {.progress = progress});
   if (!report.ok()) return "";
   const Document document = BriefDocument(*report);
   if (document.tables.empty()) return "";

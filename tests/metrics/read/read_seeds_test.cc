@@ -114,7 +114,8 @@ class ReadSeedsTest : public testing::Test {
   std::vector<SeedToRead> Seeds(int count = 2) {
     std::vector<SeedToRead> seeds;
     for (int i = 0; i < count; ++i) {
-      seeds.push_back({TaskFiles::In(box_.Path("run"), SeedName(i)), options_, writer_, box_.Path("run")});
+      seeds.push_back(
+          {TaskFiles::In(box_.Path("run"), SeedName(i)), options_, writer_, box_.Path("run")});
       seeds.back().files.fs = &fs_;
     }
     return seeds;
@@ -137,7 +138,8 @@ class ReadSeedsTest : public testing::Test {
 
   std::vector<std::string> CacheFiles() {
     std::vector<std::string> files;
-    for (const std::string& name : ListDirectory(box_.Path("run/.seedbed-cache")).value()) {
+    const auto names = ListDirectory(box_.Path("run/.seedbed-cache"));
+    for (const std::string& name : names.value()) {
       if (name != ".gitignore") files.push_back("run/.seedbed-cache/" + name);
     }
     return files;
@@ -293,7 +295,8 @@ TEST_F(ReadSeedsTest, SeedsTooLargeForTheFirstRoundAreReadWhole) {
 
 TEST_F(ReadSeedsTest, FileCallsOfManySeedsOverlap) {
   constexpr int kSeeds = 16;
-  for (int i = 0; i < kSeeds; ++i) box_.Write(absl::StrCat("run/train_", i, "/metrics.csv"), LongCsv(1, 1));
+  for (int i = 0; i < kSeeds; ++i)
+    box_.Write(absl::StrCat("run/train_", i, "/metrics.csv"), LongCsv(1, 1));
   std::atomic<int> opening = 0;
   fs_.on_open = [&](const std::string& path) {
     if (!absl::EndsWith(path, ".csv")) return absl::OkStatus();
@@ -325,12 +328,14 @@ struct Packed {
 };
 
 TEST(PackingTest, AStructComesBackWholeOrNotAtAll) {
-  const Packed original = {{{"a", {{1, 0.1}, {2, -0.0}}}, {"", {}}}, Point{3, 4}, {}, Writer::kGone};
+  const Packed original = {
+      {{"a", {{1, 0.1}, {2, -0.0}}}, {"", {}}}, Point{3, 4}, {}, Writer::kGone};
   const std::string bytes = Pack(original);
   Packed copy = {.none = "stale"};
   ASSERT_TRUE(Unpack(bytes, copy));
   EXPECT_TRUE(copy == original);
-  for (size_t size = 0; size < bytes.size(); ++size) EXPECT_FALSE(Unpack(bytes.substr(0, size), copy));
+  for (size_t size = 0; size < bytes.size(); ++size)
+    EXPECT_FALSE(Unpack(bytes.substr(0, size), copy));
   EXPECT_FALSE(Unpack(bytes + "x", copy));
 }
 
