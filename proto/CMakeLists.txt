@@ -25,15 +25,18 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -E touch ${fresh}/stamp
   DEPENDS ${protos}
   VERBATIM)
-set(event ${out}/tensorboard/event.pb)
-add_custom_command(
-  OUTPUT ${event}.cc ${event}.h
-  COMMAND ${PROTOC} -I${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${out} tensorboard/event.proto
-  DEPENDS tensorboard/event.proto
-  VERBATIM)
-add_custom_target(generate DEPENDS ${fresh}/stamp ${event}.h)
+# Other programs' file formats.
+foreach(format tensorboard/event wandb/record)
+  add_custom_command(
+    OUTPUT ${out}/${format}.pb.cc ${out}/${format}.pb.h
+    COMMAND ${PROTOC} -I${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${out} ${format}.proto
+    DEPENDS ${format}.proto
+    VERBATIM)
+  list(APPEND formats ${out}/${format}.pb.cc ${out}/${format}.pb.h)
+endforeach()
+add_custom_target(generate DEPENDS ${fresh}/stamp ${formats})
 
-add_library(proto STATIC ${messages} ${event}.cc)
+add_library(proto STATIC ${messages} ${formats})
 add_dependencies(proto generate)
 target_include_directories(proto SYSTEM PUBLIC ${out})
 target_link_libraries(proto PUBLIC dep_protobuf)

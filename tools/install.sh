@@ -6,6 +6,7 @@ debian_build=(
   libgrpc++-dev protobuf-compiler protobuf-compiler-grpc libprotobuf-dev libabsl-dev
   libyaml-cpp-dev libspdlog-dev libsqlite3-dev libssl-dev zlib1g-dev libc-ares-dev libre2-dev
   libutf8proc-dev libjs-chart.js rapidjson-dev libboost1.81-dev libgtest-dev libgmock-dev
+  libminizip-dev
 )
 debian_test=(chromium fonts-dejavu-core iproute2 man-db systemd tmux zsh)
 debian_test_as_root=(bindfs munge slurm-client slurmctld slurmd)
@@ -15,7 +16,7 @@ debian_lint=(clang-format-19 clang-tidy-19 shellcheck python3)
 
 conda_build=(
   cxx-compiler cmake ninja pkg-config python libgrpc libprotobuf libabseil yaml-cpp spdlog
-  libsqlite libutf8proc re2 openssl zlib rapidjson libboost-headers gtest gmock nodejs
+  libsqlite libutf8proc re2 openssl zlib minizip rapidjson libboost-headers gtest gmock nodejs
 )
 # Debian 12 has no ruff, and an old mypy.
 conda_lint=(ruff=0.16 mypy=2.3)

@@ -1,19 +1,21 @@
 #include "metrics/read/file_finder.h"
 
 #include <fnmatch.h>
+#include <re2/re2.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
-#include <initializer_list>
-#include <optional>
-#include <tuple>
+#include <memory>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "common/os/files.h"
+#include "metrics/read/keys.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -22,56 +24,14 @@ constexpr int kMaxFolderDepth = 8;
 constexpr size_t kMaxFolders = 1'000;
 constexpr int kMaxFolderEntries = 100'000;
 constexpr size_t kMaxGroups = 200;
+constexpr size_t kMaxMlflowGroups = 2'000;
+constexpr int kMaxSniffedFiles = 50;
+constexpr int64_t kHeadBytes = 32 << 10;
 
 // A change soon after another may leave a folder's time as it was.
 constexpr std::chrono::seconds kFileTimeResolution(2);
 // NFS may serve a folder's old attributes for this long.
 constexpr std::chrono::seconds kRelistAfter(60);
-
-constexpr absl::string_view kTrainerStateName = "trainer_state.json";
-
-using NameParts = std::initializer_list<absl::string_view>;
-
-bool ContainsAny(absl::string_view name, NameParts parts) {
-  return std::ranges::any_of(parts,
-                             [&](absl::string_view part) { return absl::StrContains(name, part); });
-}
-
-bool EndsWithAny(absl::string_view name, NameParts endings) {
-  return std::ranges::any_of(endings,
-                             [&](absl::string_view end) { return absl::EndsWith(name, end); });
-}
-
-bool IsNumbered(absl::string_view name, absl::string_view prefix) {
-  return absl::ConsumePrefix(&name, prefix) && !name.empty() &&
-         std::ranges::all_of(name, absl::ascii_isdigit);
-}
-
-std::optional<Format> FormatOf(absl::string_view name) {
-  if (name == "logs.json.txt") return Format::kDiffusionPolicy;
-  if (name == kTrainerStateName) return Format::kTrainerState;
-  if (absl::StrContains(name, "tfevents")) return Format::kTensorBoard;
-  if (EndsWithAny(name, {".jsonl", ".ndjson", ".json.txt"})) return Format::kJsonLines;
-  if (EndsWithAny(name, {".csv", ".tsv"})) return Format::kCsv;
-  if (absl::EndsWith(name, ".json")) return Format::kJson;
-  if (EndsWithAny(name, {".log", "log.txt", "logs.txt"})) return Format::kLogText;
-  return std::nullopt;
-}
-
-// Settings, data and model outputs also come as JSON and CSV, full of numbers.
-bool HoldsSomethingElse(absl::string_view name, Format format) {
-  if (format == Format::kTrainerState || format == Format::kTensorBoard) return false;
-  if (ContainsAny(name, {"metric", "result"})) return false;
-  return ContainsAny(
-      name, {"config", "cfg",    "args",        "param",      "setting",   "option", "predict",
-             "preds",  "sample", "generations", "submission", "dataset",   "label",  "token",
-             "vocab",  "index",  "meta",        "manifest",   "processor", "environ"});
-}
-
-bool IsSkippedFolder(absl::string_view name) {
-  return name == "wandb" || name == "__pycache__" || name == "node_modules" || name == "media" ||
-         name == "pretrained_model" || name == "training_state" || absl::EndsWith(name, ".zarr");
-}
 
 bool MatchesPattern(const std::string& pattern, const std::string& path) {
   // `*` also crosses folders, so `**/x` need only lose its head to match at the top.
@@ -81,32 +41,27 @@ bool MatchesPattern(const std::string& pattern, const std::string& path) {
          (any_depth && fnmatch(("*/" + glob).c_str(), path.c_str(), 0) == 0);
 }
 
-// A file's or folder's name with `*` for what a trainer changes each time that it starts.
-std::string WithoutStartMark(const std::string& name) {
-  if (IsNumbered(name, "version_")) return "*";
-  if (std::ranges::count_if(name, absl::ascii_isdigit) < 6) return name;
-  // PyTorch's default: Jan05_10-00-00_HOST.
-  if (fnmatch("[A-Z][a-z][a-z][0-3][0-9]_*", name.c_str(), 0) == 0) return "*";
-  std::string undated;
-  for (const char c : name) {
-    const bool in_date = absl::EndsWith(undated, "*");
-    if (absl::ascii_isdigit(c)) {
-      if (!in_date) undated += '*';
-    } else if (!in_date || !absl::StrContains("-_:T", c)) {
-      undated += c;
-    }
+// Sacred numbers its runs' folders, and puts a run.json in each.
+std::string WithoutSacredRunNumber(const std::string& path, const std::set<std::string>& paths) {
+  const std::string folder = DirName(path);
+  const std::string number = BaseName(folder);
+  if (!std::ranges::all_of(number, absl::ascii_isdigit) ||
+      !paths.contains(JoinPath(folder, "run.json"))) {
+    return path;
   }
-  return undated;
+  return absl::StrCat(folder.substr(0, folder.size() - number.size()), "*/", BaseName(path));
 }
 
-std::string GroupName(absl::string_view path, Format format) {
-  std::vector<std::string> parts = absl::StrSplit(path, '/');
-  if (format == Format::kTrainerState) {
-    std::erase_if(parts, [](const std::string& part) { return IsNumbered(part, "checkpoint-"); });
+// The runs of MLflow and wandb have random names. They go by the time in wandb's, then by when they
+// were last written.
+void SortRunsByAge(FileSystem& fs, std::vector<std::string>& paths) {
+  static const RE2 kStarted(".*run-([0-9]{8}_[0-9]{6})-");
+  std::map<std::string, std::pair<std::string, int64_t>> ages;
+  for (const std::string& path : paths) {
+    RE2::PartialMatch(path, kStarted, &ages[path].first);
+    ages[path].second = fs.StampOf(path).modified_ns;
   }
-  for (std::string& part : parts) part = WithoutStartMark(part);
-  if (format == Format::kTensorBoard) parts.back() = "*";
-  return absl::StrJoin(parts, "/");
+  std::ranges::stable_sort(paths, {}, [&](const std::string& path) { return ages[path]; });
 }
 
 }  // namespace
@@ -114,81 +69,174 @@ std::string GroupName(absl::string_view path, Format format) {
 bool FileFinder::Refresh(bool force) {
   if (dir_.empty() || (!force && !MayHaveChanged())) return false;
   listed_at_ = std::chrono::system_clock::now();
-  folders_.assign(1, {});
-  std::vector<std::string> files;
-  int entries_left = kMaxFolderEntries;
-  for (size_t i = 0; i < folders_.size(); ++i) List(i, files, entries_left);
+  watched_.clear();
+  std::vector<std::string> files = ListFiles();
   // A path given in full may lead through a link or a hidden folder.
   for (const std::string& pattern : patterns_) {
     std::string path(absl::StripPrefix(pattern, "./"));
     if (std::ranges::count(files, path) == 0 && fs_.Stat(JoinPath(dir_, path)).ok())
       files.push_back(std::move(path));
   }
-  Group(std::move(files));
+  if (patterns_.empty()) {
+    const std::string id = absl::StrCat(wandb_.group, "_", BaseName(dir_));
+    for (const std::string& dir : wandb_.dirs) {
+      ListWandbRuns(JoinPath(AbsolutePath(dir), "wandb"), id, files);
+    }
+  }
+  Group(Classify(std::move(files)));
   return true;
 }
 
 bool FileFinder::MayHaveChanged() const {
   if (std::chrono::abs(std::chrono::system_clock::now() - listed_at_) > kRelistAfter) return true;
   const std::chrono::nanoseconds listed = listed_at_.time_since_epoch();
-  return std::ranges::any_of(folders_, [&](const Folder& folder) {
-    const std::chrono::nanoseconds modified(folder.stamp.modified_ns);
+  return std::ranges::any_of(watched_, [&](const auto& watched) {
+    const auto& [path, stamp] = watched;
+    const std::chrono::nanoseconds modified(stamp.modified_ns);
     return (modified > listed - kFileTimeResolution && modified < listed + kFileTimeResolution) ||
-           fs_.StampOf(JoinPath(dir_, folder.relative_path)) != folder.stamp;
+           fs_.StampOf(JoinPath(dir_, path)) != stamp;
   });
 }
 
-void FileFinder::List(size_t folder_index, std::vector<std::string>& files, int& entries_left) {
-  const Folder folder = folders_[folder_index];
-  const std::string path = JoinPath(dir_, folder.relative_path);
-  const FileStamp stamp = fs_.StampOf(path);
-  // A folder may use half of the entries left, so that one folder of images cannot hide the others.
-  const auto entries = fs_.List(path, entries_left - (entries_left / 2));
+FileStamp FileFinder::Watch(const std::string& path) {
+  return watched_.emplace_back(path, fs_.StampOf(JoinPath(dir_, path))).second;
+}
+
+std::vector<std::string> FileFinder::ListFiles() {
+  std::vector<std::string> files;
+  std::vector<std::string> folders = {""};
+  int entries_left = kMaxFolderEntries;
+  for (size_t i = 0; i < folders.size(); ++i) {
+    const std::string folder = folders[i];
+    Watch(folder);
+    // A folder may use half of the entries left, so that one folder of images cannot hide the
+    // others.
+    const auto entries = fs_.List(JoinPath(dir_, folder), entries_left - (entries_left / 2));
+    if (!entries.ok()) {
+      watched_.back().second = {};
+      continue;
+    }
+    entries_left -= static_cast<int>(entries->size());
+    for (const auto& [name, is_folder] : *entries) {
+      if (name.front() == '.') continue;
+      std::string path = JoinPath(folder, name);
+      if (!is_folder) {
+        files.push_back(std::move(path));
+      } else if (patterns_.empty() && IsCheckpointFolder(name)) {
+        files.push_back(JoinPath(path, kTrainerStateName));  // The Trainer may yet write it.
+      } else if (patterns_.empty() && name == "wandb") {
+        ListWandbRuns(path, "", files);
+      } else if (std::ranges::count(path, '/') < kMaxFolderDepth && folders.size() < kMaxFolders &&
+                 !(patterns_.empty() && IsSkippedFolder(path))) {
+        folders.push_back(std::move(path));
+      }
+    }
+  }
+  return files;
+}
+
+void FileFinder::ListWandbRuns(const std::string& folder, const std::string& id,
+                               std::vector<std::string>& files) {
+  static const RE2 kRunFolder("(?:offline-)?run-[0-9]{8}_[0-9]{6}-(.+)");
+  if (!Watch(folder).is_folder) return;
+  const auto entries = fs_.List(JoinPath(dir_, folder), kMaxFolderEntries);
   if (!entries.ok()) return;
-  folders_[folder_index].stamp = stamp;
-  entries_left -= static_cast<int>(entries->size());
   for (const auto& [name, is_folder] : *entries) {
-    if (name.front() == '.') continue;
-    std::string relative = JoinPath(folder.relative_path, name);
-    if (!is_folder) {
-      files.push_back(std::move(relative));
-    } else if (patterns_.empty() && IsNumbered(name, "checkpoint-")) {
-      files.push_back(JoinPath(relative, kTrainerStateName));  // The Trainer may yet write it.
-    } else if (folder.depth < kMaxFolderDepth && folders_.size() < kMaxFolders &&
-               !(patterns_.empty() && IsSkippedFolder(name))) {
-      folders_.push_back({.relative_path = std::move(relative), .depth = folder.depth + 1});
-    }
+    if (!is_folder) continue;
+    const std::string run = JoinPath(folder, name);
+    // From wandb.init(dir="wandb").
+    if (name == "wandb" && !absl::EndsWith(folder, "wandb/wandb")) ListWandbRuns(run, id, files);
+    std::string its_id;
+    if (!absl::EndsWith(name, id) || !RE2::FullMatch(name, kRunFolder, &its_id)) continue;
+    if (!id.empty() && its_id != id) continue;
+    Watch(run);
+    std::string file = JoinPath(run, absl::StrCat("run-", its_id, ".wandb"));
+    // The run file has all that the summary has.
+    if (!fs_.Stat(JoinPath(dir_, file)).ok()) file = JoinPath(run, "files/wandb-summary.json");
+    files.push_back(std::move(file));
   }
 }
 
-void FileFinder::Group(std::vector<std::string> files) {
-  std::vector<std::pair<Format, std::string>> found;
+std::vector<FileFinder::Found> FileFinder::Classify(std::vector<std::string> files) {
+  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
+    const auto depth = [](const std::string& path) { return std::ranges::count(path, '/'); };
+    return depth(a) != depth(b) ? depth(a) < depth(b) : strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  std::vector<Found> found;
+  int sniffs_left = kMaxSniffedFiles;
   for (std::string& path : files) {
-    const std::string name = absl::AsciiStrToLower(BaseName(path));
-    const std::optional<Format> format = FormatOf(name);
+    std::optional<Format> format = FormatByName(path);
     const auto matches = [&](const std::string& pattern) { return MatchesPattern(pattern, path); };
-    if (patterns_.empty() ? format && !HoldsSomethingElse(name, *format)
-                          : std::ranges::any_of(patterns_, matches)) {
-      found.emplace_back(format.value_or(Format::kLogText), std::move(path));
+    if (patterns_.empty() ? HoldsSomethingElse(path, format.value_or(Format::kLogText))
+                          : std::ranges::none_of(patterns_, matches)) {
+      continue;
+    }
+    if (MayBeKnownByContent(path) && --sniffs_left >= 0) {
+      if (const std::optional<Format> shown = Sniff(path)) format = shown;
+    }
+    if (format || !patterns_.empty()) {
+      found.push_back({.format = format.value_or(Format::kLogText), .path = std::move(path)});
     }
   }
-  std::ranges::sort(found, [](const auto& a, const auto& b) {
-    const auto rank = [](const auto& file) {
-      return std::tuple(file.first, std::ranges::count(file.second, '/'));
-    };
-    return rank(a) != rank(b) ? rank(a) < rank(b)
-                              : strverscmp(a.second.c_str(), b.second.c_str()) < 0;
-  });
+  return found;
+}
+
+std::optional<Format> FileFinder::Sniff(const std::string& path) {
+  Sniffed& known = sniffed_[path];
+  const FileStamp now = Watch(path);
+  // Once its head is whole, a file that grows stays what it is.
+  const bool is_settled = known.stamp.bytes >= kHeadBytes && now.bytes >= known.stamp.bytes &&
+                          now.inode == known.stamp.inode;
+  if (now.bytes >= kHeadBytes) watched_.pop_back();
+  if (is_settled || now.bytes == 0) return is_settled ? known.format : std::nullopt;
+  const absl::StatusOr<std::unique_ptr<ReadableFile>> file = fs_.OpenOutput(JoinPath(dir_, path));
+  std::string head;
+  if (!file.ok() || !(*file)->Read(0, kHeadBytes, &head).ok()) return std::nullopt;
+  known = {.stamp = now, .format = FormatByContent(head)};
+  return known.format;
+}
+
+void FileFinder::Group(std::vector<Found> found) {
+  std::set<std::string> paths;
+  std::map<std::string, int> episode_logs;
+  for (const auto& [format, path] : found) {
+    paths.insert(path);
+    if (format == Format::kCsv && IsEpisodeLog(path)) {
+      ++episode_logs[GroupName(path, Format::kEpisodeLogs)];
+    }
+  }
+  for (auto& [format, path] : found) {
+    if (format == Format::kCsv && IsEpisodeLog(path) &&
+        episode_logs[GroupName(path, Format::kEpisodeLogs)] > 1) {
+      format = Format::kEpisodeLogs;
+    }
+  }
+  std::ranges::stable_sort(found, {}, &Found::format);
 
   groups_.clear();
+  first_left_out_.clear();
+  std::map<std::pair<Format, std::string>, size_t> positions;
+  size_t mlflow_groups = 0;
   for (const auto& [format, path] : found) {
-    const std::string name = GroupName(path, format);
-    auto group = std::ranges::find(groups_, name, &FileGroup::name);
-    if (group == groups_.end()) {
-      if (groups_.size() == kMaxGroups) continue;
-      group = groups_.insert(group, {.format = format, .name = name});
+    const bool is_mlflow = format == Format::kMlflow;
+    const std::pair key(format, GroupName(WithoutSacredRunNumber(path, paths), format));
+    if (!positions.contains(key)) {
+      if (is_mlflow ? mlflow_groups == kMaxMlflowGroups
+                    : groups_.size() - mlflow_groups == kMaxGroups) {
+        if (first_left_out_.empty()) first_left_out_ = JoinPath(dir_, path);
+        continue;
+      }
+      mlflow_groups += is_mlflow ? 1 : 0;
+      positions[key] = groups_.size();
+      groups_.push_back({.format = format, .name = key.second});
     }
-    group->paths.push_back(JoinPath(dir_, path));
+    groups_[positions[key]].paths.push_back(JoinPath(dir_, path));
+  }
+
+  for (FileGroup& group : groups_) {
+    const bool is_store = group.format == Format::kMlflow || group.format == Format::kWandb ||
+                          group.format == Format::kWandbSummary;
+    if (is_store && group.paths.size() > 1) SortRunsByAge(fs_, group.paths);
   }
 }
 

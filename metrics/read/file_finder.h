@@ -1,26 +1,17 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
-#include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "common/os/file_system.h"
+#include "metrics/read/file_kinds.h"
+#include "metrics/read/read_options.h"
 
 namespace seedbed::metrics {
-
-// Where two formats hold the same key, the earlier one is believed.
-enum class Format : uint8_t {
-  kDiffusionPolicy,
-  kJsonLines,
-  kCsv,
-  kTrainerState,
-  kTensorBoard,
-  kJson,
-  kLogText,
-};
 
 // Files that make one history: version_0/metrics.csv and version_1/metrics.csv,
 // the event files of one folder, or every copy of trainer_state.json.
@@ -30,12 +21,12 @@ struct FileGroup {
   std::vector<std::string> paths;  // The oldest first.
 };
 
-// Finds the metric files under one seed's directory.
+// Finds one seed's metric files: those under its directory, and its wandb runs wherever they are.
 class FileFinder {
  public:
   // With `patterns`, only what they match.
-  FileFinder(FileSystem& fs, std::string dir, std::vector<std::string> patterns)
-      : fs_(fs), dir_(std::move(dir)), patterns_(std::move(patterns)) {}
+  FileFinder(FileSystem& fs, std::string dir, std::vector<std::string> patterns, WandbRuns wandb)
+      : fs_(fs), dir_(std::move(dir)), patterns_(std::move(patterns)), wandb_(std::move(wandb)) {}
 
   // Looks again if a folder may have changed, or if forced. Returns whether it did.
   bool Refresh(bool force);
@@ -43,23 +34,40 @@ class FileFinder {
   // In order of Format, then the shallowest first.
   const std::vector<FileGroup>& groups() const { return groups_; }
 
+  // A file that was left out for there being too many; else empty.
+  const std::string& first_left_out() const { return first_left_out_; }
+
  private:
-  struct Folder {
-    std::string relative_path;
-    int depth = 0;
+  // These paths are relative to the seed's directory, or else absolute.
+  struct Found {
+    Format format = Format::kLogText;
+    std::string path;
+  };
+
+  struct Sniffed {
     FileStamp stamp;
+    std::optional<Format> format;
   };
 
   bool MayHaveChanged() const;
-  // Adds its subfolders to folders_, and its files to `files`.
-  void List(size_t folder_index, std::vector<std::string>& files, int& entries_left);
-  void Group(std::vector<std::string> files);
+  // Also has MayHaveChanged() look at it from now on.
+  FileStamp Watch(const std::string& path);
+  std::vector<std::string> ListFiles();
+  // Adds the files of the runs in a `wandb` folder: all, or those with that `id`.
+  void ListWandbRuns(const std::string& folder, const std::string& id,
+                     std::vector<std::string>& files);
+  std::vector<Found> Classify(std::vector<std::string> files);
+  std::optional<Format> Sniff(const std::string& path);
+  void Group(std::vector<Found> found);
 
   FileSystem& fs_;
   std::string dir_;
   std::vector<std::string> patterns_;
-  std::vector<Folder> folders_;
+  WandbRuns wandb_;
+  std::vector<std::pair<std::string, FileStamp>> watched_;
+  std::map<std::string, Sniffed> sniffed_;
   std::vector<FileGroup> groups_;
+  std::string first_left_out_;
   std::chrono::system_clock::time_point listed_at_;
 };
 

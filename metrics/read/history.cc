@@ -1,34 +1,18 @@
+// How History places records. history_keys.cc has how it names them.
+
 #include "metrics/read/history.h"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <bit>
 #include <cmath>
-#include <iterator>
-#include <span>
-#include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace seedbed::metrics {
 namespace {
 
-// Keys that may give a record its step, the most preferred first.
-constexpr auto kStepKeys = std::to_array<absl::string_view>(
-    {"global_step", "step", "_step", "trainer/global_step", "time/total_timesteps",
-     "total_timesteps", "timestep", "env_step", "iteration", "iter", "training_iteration", "update",
-     "generation", "episode", "epoch"});
-
-// A bound on steps: far beyond any run, and low enough that two add without overflow.
-constexpr int64_t kMaxStep = int64_t{1} << 53;
-constexpr size_t kNeverThinned = 100;
-
-uint64_t NewRevision() {
-  static std::atomic<uint64_t> last = 0;
-  return ++last;
-}
+// The opening ends once it has both.
+constexpr size_t kOpeningRecords = 16;
+constexpr size_t kOpeningFields = 4096;
 
 }  // namespace
 
@@ -36,65 +20,17 @@ History::History(Options options) : options_(std::move(options)) {
   entries_.push_back(std::make_unique<Entry>());
 }
 
-Key History::Intern(absl::string_view name) {
-  if (const auto known = ids_.find(name); known != ids_.end()) return entries_[known->second]->key;
-  std::unique_ptr<Entry> entry = NewEntry(name);
-  if (ids_.size() >= options_.max_keys &&
-      (options_.keys.empty() || entry->key.need == Key::Need::kNever)) {
-    if (options_.keys.empty()) {
-      Warn(0, absl::StrCat("skipped all keys after the first ", options_.max_keys,
-                           "; name those that you need with --key"));
-    }
-    return {};
-  }
-  ids_.emplace(name, entry->key.id);
-  return entries_.emplace_back(std::move(entry))->key;
-}
-
-std::unique_ptr<History::Entry> History::NewEntry(absl::string_view name) const {
-  auto entry = std::make_unique<Entry>();
-  entry->name = std::string(name);
-  entry->series.revision = NewRevision();
-  entry->series.file = options_.file;
-  entry->is_epoch = absl::EqualsIgnoreCase(name, "epoch");
-  const auto* const usual = std::ranges::find_if(
-      kStepKeys, [&](absl::string_view key) { return absl::EqualsIgnoreCase(key, name); });
-  if (usual != kStepKeys.end()) entry->step_rank = static_cast<int>(usual - kStepKeys.begin());
-  if (name == options_.step_key) entry->step_rank = -1;
-
-  const bool counts = entry->step_rank != kNotAStep;
-  entry->kept = options_.keys.empty() ? !counts : std::ranges::count(options_.keys, name) > 0;
-  // Diffusion Policy's statistics need these beside each score.
-  entry->companion = entry->is_epoch || name == "train_loss" || name == "val_loss";
-  entry->key.id = static_cast<int>(entries_.size());
-  if (entry->companion) entry->key.need = Key::Need::kWithKept;
-  if (counts) entry->key.need = Key::Need::kAlways;
-  const auto may_be_scoped = [&](const std::string& key) {
-    return absl::EndsWith(key, "/" + entry->name);
-  };
-  if (entry->kept || std::ranges::any_of(options_.keys, may_be_scoped))
-    entry->key.need = Key::Need::kKept;
-  return entry;
-}
-
 void History::AddScoped(const Record& record) {
-  std::vector<Field> fields(record.fields.begin(), record.fields.end());
-  for (Field& field : fields) {
-    Entry& entry = *entries_[field.key_id];
-    if (entry.name.empty() || entry.is_epoch || entry.step_rank != kNotAStep) continue;
-    if (options_.keys.empty() || !entry.kept) {
-      field.key_id = Intern(absl::StrCat(record.scope, "/", entry.name)).id;
-    } else if (record.scope != entry.scope) {
-      if (!entry.scope.empty()) {
-        const auto [one, other] = std::minmax<absl::string_view>({record.scope, entry.scope});
-        Warn(0, absl::StrCat("its '", entry.name, "' mixes two curves; the keys '", one, "/",
-                             entry.name, "' and '", other, "/", entry.name, "' part them"));
-      }
-      entry.scope = std::string(record.scope);
-    }
+  scoped_fields_.assign(record.fields.begin(), record.fields.end());
+  for (Field& field : scoped_fields_) {
+    const std::string& name = entries_[field.key_id]->name;
+    if (name.empty()) continue;
+    scoped_name_.clear();
+    absl::StrAppend(&scoped_name_, record.scope, "/", name);
+    field.key_id = InternAs(scoped_name_, name, /*list_by_alias=*/false).id;
   }
   // Each split may count steps of its own.
-  Add({.fields = fields, .order = Record::Order::kPerKey});
+  Add({.fields = scoped_fields_, .order = Record::Order::kPerKey, .repeat = record.repeat});
 }
 
 void History::Add(const Record& record) {
@@ -102,158 +38,260 @@ void History::Add(const Record& record) {
     AddScoped(record);
     return;
   }
-  const std::optional<int64_t> own_step =
-      record.step ? std::clamp(*record.step, -kMaxStep, kMaxStep) : StepOf(record);
-  if (own_step) {
-    if (Abandons(record, *own_step)) Rewind(*own_step);
-    last_step_ = own_step;
+  if (options_.has_settings) WatchForTraining(record);
+  const bool is_full = opening_.size() >= kOpeningRecords && opening_fields_ >= kOpeningFields;
+  if (in_opening_ && (record.step || is_full)) {
+    in_opening_ = false;
+    opening_ = std::vector<SavedRecord>();
   }
+  if (in_opening_) {
+    opening_.push_back(
+        {{record.fields.begin(), record.fields.end()}, record.order, record.repeat, writer_});
+    opening_fields_ += record.fields.size() + 1;
+  }
+  FindCounters(record);
+  bool changed = false;
+  for (const auto& [counter, value] : counters_) {
+    changed |= counter->Observe(value, period_, in_opening_);
+  }
+  if (changed && in_opening_) {
+    ReplayOpening();
+    return;
+  }
+  if (changed && finest_ != nullptr && !finest_->counts()) finest_ = nullptr;
+  Take(record);
+}
+
+void History::FindCounters(const Record& record) {
+  counters_.clear();
+  if (record.step) return;
+  for (const Field& field : record.fields) {
+    Counter* const counter = entries_[field.key_id]->counter.get();
+    if (counter == nullptr || !(std::abs(field.value) <= kMaxStep)) continue;
+    counters_.emplace_back(counter, field.value);
+    // Where there are both, a step starts again with the epoch.
+    const CounterName::Period kind = counter->name().period;
+    if (kind == CounterName::Period::kEpoch ||
+        (kind != CounterName::Period::kNone && period_.kind != CounterName::Period::kEpoch)) {
+      period_ = {.kind = kind, .number = field.value};
+    }
+  }
+}
+
+void History::ReplayOpening() {
+  for (const std::unique_ptr<Entry>& entry : entries_) {
+    entry->last = {.step = kNoStep};
+    entry->curve.Clear();
+    entry->is_on_two_axes = false;
+    entry->rewinds = 0;
+    entry->unreadable_counted = 0;
+    if (entry->counter != nullptr) entry->counter->Restart();
+  }
+  period_ = {};
+  finest_ = latest_ = nullptr;
+  rewinds_ = 0;
+  points_ = 0;
+  ++edits_;
+  const WriterId writer = writer_;
+  for (const SavedRecord& saved : opening_) {
+    const Record record = {.fields = saved.fields, .order = saved.order, .repeat = saved.repeat};
+    writer_ = saved.writer;
+    FindCounters(record);
+    Take(record);
+  }
+  writer_.attempt = std::max(writer_.attempt, writer.attempt);
+}
+
+void History::Take(const Record& record) {
+  const Place place = PlaceOf(record);
   bool has_kept = false;
+  bool has_companion = false;
   for (const Field& field : record.fields) {
     Entry& entry = *entries_[field.key_id];
     entry.seen = true;
-    has_kept |= entry.kept;
+    has_companion |= entry.companion && !entry.kept;
+    if (entry.kept) {
+      has_kept = true;
+      Store(entry, field.value, place, record);
+    }
+    // A key such as `time` may come in records of both kinds. It stays with those ahead.
+    if (!place.lags || entry.last.step <= place.step || entry.last.lags) entry.last = place;
   }
-  if (!has_kept) return;
-
-  static const std::string kOwnStep = "step";
-  const Entry& stepper = step_entry_ != nullptr ? *step_entry_ : *entries_.front();
-  const int64_t step = own_step ? *own_step : StepAfterAllOf(record);
-  for (const Field& field : record.fields) {
-    Entry& entry = *entries_[field.key_id];
-    if (entry.kept || entry.companion) {
-      Store(entry, {.step = step, .value = field.value}, record.step ? kOwnStep : stepper.name);
+  if (has_kept && has_companion) {
+    for (const Field& field : record.fields) {
+      Entry& entry = *entries_[field.key_id];
+      if (entry.companion && !entry.kept) Store(entry, field.value, place, record);
     }
   }
   if (points_ > options_.max_points) ThinOlderPoints();
 }
 
-std::optional<int64_t> History::StepOf(const Record& record) {
-  std::optional<int64_t> step;
-  for (const Field& field : record.fields) {
-    Entry& entry = *entries_[field.key_id];
-    if (entry.is_epoch && std::isfinite(field.value)) epoch_ = field.value;
-    if (entry.step_rank > (step_entry_ != nullptr ? step_entry_->step_rank : kNotAStep - 1))
-      continue;
-    if (!(std::abs(field.value) <= kMaxStep)) continue;
-    const auto whole = static_cast<int64_t>(field.value);
-    if (static_cast<double>(whole) != field.value) {
-      entry.step_rank = kNotAStep;  // Fractional epochs.
-      if (step_entry_ == &entry) step_entry_ = nullptr;
-      continue;
-    }
-    if (step_entry_ != &entry) last_step_.reset();  // The old key had another scale.
-    step_entry_ = &entry;
-    step = whole;
+History::Place History::PlaceOf(const Record& record) {
+  if (record.step) return {.step = std::clamp(*record.step, -kMaxStep, kMaxStep)};
+  Counter* own = nullptr;
+  double value = 0;
+  for (const auto& [counter, its_value] : counters_) {
+    if (!counter->counts() || (own != nullptr && own->IsFinerThan(*counter))) continue;
+    own = counter;
+    value = its_value;
   }
-  if (!step || step_entry_ == nullptr) return std::nullopt;
-  return AcrossEpochs(*step, record);
+  if (own != nullptr && (finest_ == nullptr || own->IsFinerThan(*finest_))) finest_ = own;
+  if (own != nullptr && own == finest_) return PlaceOnAxis(record, *own, value);
+
+  // Keys stay on the axis that they have, unless the record's is finer.
+  Counter* home = nullptr;
+  AnyTelling(record, [&](const Entry& entry) { return (home = entry.last.axis) != nullptr; });
+  if (home != nullptr && !home->counts()) home = nullptr;
+  if (own == nullptr) return PlaceAfter(record, home != nullptr ? home : latest_);
+  if (home != nullptr && home->IsFinerThan(*own)) return PlaceAfter(record, home);
+  // The result of an epoch goes to the step at which the epoch ended.
+  const bool is_period = own->name().period != CounterName::Period::kNone;
+  if (is_period && home == nullptr) {
+    if (!AnyTelling(record, [](const Entry& /*any*/) { return true; })) {
+      own->MoveTo(own->StepOf(value, period_), period_);
+    }
+    return PlaceAfter(record, finest_);
+  }
+  return PlaceOnAxis(record, *own, value);
 }
 
-// A step that goes back while the epoch goes on is no resume: it counts within the epoch.
-int64_t History::AcrossEpochs(int64_t step, const Record& record) {
-  if (!epoch_ || step_entry_->is_epoch) return step;
-  const bool new_epoch = epoch_of_last_step_ && *epoch_ > *epoch_of_last_step_;
-  epoch_of_last_step_ = epoch_;
-  const auto later = first_step_of_epoch_.upper_bound(*epoch_);
-  int64_t first = later == first_step_of_epoch_.begin() ? 0 : std::prev(later)->second;
-  if (new_epoch && last_step_) {
-    const auto would_be_replaced = [&](const Field& field) {
-      const Entry& entry = *entries_[field.key_id];
-      return entry.kept && entry.series.At(first + step).has_value();
+History::Place History::PlaceOnAxis(const Record& record, Counter& axis, double value) {
+  Place place = {.step = axis.StepOf(value, period_), .axis = &axis};
+  latest_ = &axis;
+  if (axis.last() && place.step <= *axis.last()) {
+    const auto has_been_there = [&](const Entry& entry) {
+      return entry.last.axis == &axis && entry.last.step >= place.step && !entry.last.lags;
     };
-    if (first + step < *last_step_ ||
-        (first + step == *last_step_ && std::ranges::any_of(record.fields, would_be_replaced))) {
-      first = *last_step_ + (step == 0 ? 1 : 0);
-      first_step_of_epoch_[*epoch_] = first;
+    const bool repeats = AnyTelling(record, has_been_there);
+    const bool goes_back = place.step < *axis.last();
+    const bool is_bare = !AnyTelling(record, [](const Entry& /*any*/) { return true; });
+    if ((repeats || (is_bare && goes_back)) && axis.StartsAgain(place.step, period_)) {
+      place.step = axis.CountOn(value, period_);
+    } else if (record.order == Record::Order::kRising || (goes_back && repeats)) {
+      // Where the seed is known to have been restarted, the other keys went back too.
+      if (record.order != Record::Order::kPerKey || options_.restarts > writer_.attempt) {
+        RewindAxis(&axis, place.step);
+      }
+      ChangeWriter();
+    } else if (goes_back && !is_bare) {
+      // Its keys have not been this far: they count in other units, or were logged late.
+      place.lags = true;
+      return place;
+    } else if (!goes_back && !repeats) {
+      return place;  // A new period is yet to show whether the step starts again.
     }
   }
-  return std::clamp(first + step, -kMaxStep, kMaxStep);
+  axis.MoveTo(place.step, period_);
+  return place;
 }
 
-// A record without a step belongs to the latest one, but never replaces a value.
-int64_t History::StepAfterAllOf(const Record& record) const {
-  int64_t step = last_step_.value_or(0);
-  for (const Field& field : record.fields) {
-    const std::vector<Point>& points = entries_[field.key_id]->series.points;
-    if (!points.empty()) step = std::max(step, points.back().step + 1);
-  }
-  return step;
+// A record without a step belongs to the latest one, or the next that its keys have free.
+History::Place History::PlaceAfter(const Record& record, Counter* axis) const {
+  const int64_t reached = axis != nullptr ? axis->last().value_or(0) : 0;
+  Place place = {.step = reached, .axis = axis, .after = reached};
+  AnyTelling(record, [&](const Entry& entry) {
+    if (entry.last.step == kNoStep) return false;
+    const bool replaces = record.repeat == Record::Repeat::kReplaces && entry.last.after == reached;
+    place.step = std::max(place.step, entry.last.step + (replaces ? 0 : 1));
+    return false;
+  });
+  return place;
 }
 
-bool History::Abandons(const Record& record, int64_t step) const {
-  if (!last_step_ || step > *last_step_ || record.order == Record::Order::kPerKey) return false;
-  if (record.order == Record::Order::kRising) return true;
-  if (step == *last_step_) return false;
-  // New keys at step 0 are a test that follows training, not training that starts again.
-  return step != 0 || std::ranges::any_of(record.fields, [&](const Field& field) {
-           const Entry& entry = *entries_[field.key_id];
-           return entry.seen && entry.step_rank == kNotAStep;
-         });
+bool History::AnyTelling(const Record& record, absl::FunctionRef<bool(const Entry&)> test) const {
+  const bool has_telling = std::ranges::any_of(
+      record.fields, [&](const Field& field) { return entries_[field.key_id]->is_telling; });
+  return std::ranges::any_of(record.fields, [&](const Field& field) {
+    const Entry& entry = *entries_[field.key_id];
+    const bool is_counter =
+        entry.counter != nullptr && (entry.counter->name().is_sure || entry.counter->counts());
+    return (has_telling ? entry.is_telling : !is_counter && field.key_id != 0) && test(entry);
+  });
 }
 
-void History::Rewind(int64_t step) {
+void History::Rewind(int64_t step) { RewindAxis(nullptr, step); }
+
+void History::RewindAxis(const Counter* axis, int64_t step) {
   bool dropped = false;
-  for (const std::unique_ptr<Entry>& entry : entries_) dropped |= DropFrom(entry->series, step);
-  if (dropped) ++rewinds_;
-}
-
-void History::Store(Entry& entry, Point point, const std::string& step_key) {
-  Series& series = entry.series;
-  if (!series.points.empty() && point.step <= series.points.back().step) {
-    const Point& last = series.points.back();
-    const bool same_value =
-        std::bit_cast<uint64_t>(last.value) == std::bit_cast<uint64_t>(point.value);
-    if (last.step == point.step && same_value) return;
-    if (point.step < last.step && entry.kept) ++rewinds_;
-    DropFrom(series, point.step);
+  for (const std::unique_ptr<Entry>& entry : entries_) {
+    if (entry->last.axis != axis || entry->last.step < step) continue;
+    entry->last.step = step - 1;
+    if (!entry->curve.DropFrom(step)) continue;
+    dropped = true;
+    ++entry->rewinds;
   }
-  if (series.step_key != step_key) series.step_key = step_key;
-  series.points.push_back(point);
-  ++points_;
+  if (!dropped) return;
+  ++rewinds_;
   ++edits_;
 }
 
-bool History::DropFrom(Series& series, int64_t step) {
-  const auto first = std::ranges::lower_bound(series.points, step, {}, &Point::step);
-  if (first == series.points.end()) return false;
-  points_ -= series.points.end() - first;
-  series.points.erase(first, series.points.end());
-  series.revision = NewRevision();
+void History::Store(Entry& entry, double value, const Place& place, const Record& record) {
+  Series& series = entry.curve.series();
+  Point point = {.step = place.step, .value = value};
+  const bool in_turn =
+      series.points.empty() || (point.step > series.points.back().step && !entry.is_unnumbered);
   ++edits_;
+  ++points_;
+  if (!in_turn && !StoreOutOfTurn(entry, point, place, record)) return;
+  entry.curve.Append(point);
+  entry.writer = writer_;
+  if (entry.named_axis == place.axis && series.points.size() > 2) return;
+  entry.named_axis = place.axis;
+  if (place.axis != nullptr) {
+    series.step_key = place.axis->key();
+  } else {
+    series.step_key = std::string(record.step && !entry.is_unnumbered ? record.step_name : "");
+  }
+}
+
+bool History::StoreOutOfTurn(Entry& entry, Point& point, const Place& place, const Record& record) {
+  SeriesBuilder& curve = entry.curve;
+  const bool is_sample = record.repeat == Record::Repeat::kSample && entry.writer == writer_ &&
+                         !(entry.counter != nullptr && entry.counter->name().is_sure);
+  // A trainer that gives TensorBoard or MLflow no step has every value at step 0.
+  if (record.step == 0 && is_sample &&
+      (entry.is_unnumbered || curve.series().points.back().step == 0) &&
+      curve.series().samples.empty()) {
+    entry.is_unnumbered = true;
+    point.step = static_cast<int64_t>(curve.size());
+    return true;
+  }
+  if (std::exchange(entry.is_unnumbered, false)) {
+    curve.GatherAtStepZero();
+    entry.named_axis.reset();
+  }
+
+  const int64_t last = curve.series().points.back().step;
+  if (point.step > last) return true;
+  const bool is_behind = place.lags ? !entry.last.lags : place.after != kNoStep;
+  if (point.step < last && is_behind) {
+    entry.is_on_two_axes = true;
+    ++curve.series().skipped;
+    return false;
+  }
+  if (point.step == last && is_sample) {
+    curve.AddSample(point.value, options_.restarts - writer_.file - writer_.attempt);
+    return false;
+  }
+  if (point.step < last && entry.kept) {
+    ++entry.rewinds;
+    ++rewinds_;
+  }
+  curve.DropFrom(point.step);
   return true;
 }
 
 void History::ThinOlderPoints() {
-  Warn(0, absl::StrCat("has more than ", options_.max_points,
+  const auto count = [&] {
+    points_ = 0;
+    for (const std::unique_ptr<Entry>& entry : entries_) points_ += entry->curve.size();
+  };
+  count();
+  if (points_ <= options_.max_points - (options_.max_points / 8)) return;
+  Warn(0, absl::StrCat("has over ", options_.max_points - (options_.max_points / 8),
                        " values, so older ones were thinned; name fewer keys with --key"));
-  points_ = 0;
-  for (const std::unique_ptr<Entry>& entry : entries_) {
-    std::vector<Point>& points = entry->series.points;
-    if (points.size() > 2 * kNeverThinned) {
-      const size_t older = points.size() - kNeverThinned;
-      std::vector<Point> kept = Thin(std::span(points).first(older), older / 4);
-      kept.insert(kept.end(), points.end() - kNeverThinned, points.end());
-      points = std::move(kept);
-      entry->series.revision = NewRevision();
-    }
-    points_ += points.size();
-  }
-}
-
-void History::ForEachSeries(const std::function<void(const std::string&, Series&)>& visit) {
-  for (const std::unique_ptr<Entry>& entry : entries_) {
-    if (!entry->series.points.empty()) visit(entry->name, entry->series);
-  }
-}
-
-std::vector<std::string> History::KeysSeen() const {
-  std::vector<std::string> keys;
-  for (const std::unique_ptr<Entry>& entry : entries_) {
-    if (entry->seen && !entry->name.empty() && entry.get() != step_entry_)
-      keys.push_back(entry->name);
-  }
-  return keys;
+  for (const std::unique_ptr<Entry>& entry : entries_) entry->curve.ThinOlderPoints();
+  count();
 }
 
 }  // namespace seedbed::metrics

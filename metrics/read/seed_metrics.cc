@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/os/files.h"
 #include "metrics/read/file_finder.h"
+#include "metrics/read/formats/metric_pattern.h"
 #include "metrics/read/keys.h"
 #include "metrics/read/source.h"
 
@@ -36,7 +37,7 @@ class SeedMetrics::State {
   State(TaskFiles files, ReadOptions options)
       : options_(std::move(options)),
         fs_(*files.fs),
-        finder_(fs_, std::move(files.dir), options_.patterns) {
+        finder_(fs_, std::move(files.dir), options_.patterns, options_.wandb) {
     AddOutputStream("stdout", std::move(files.stdout_path));
     AddOutputStream("stderr", std::move(files.stderr_path));
     MatchSourcesToFiles();
@@ -52,7 +53,10 @@ class SeedMetrics::State {
       Merge();
       changed = true;
     }
-    if (changed) CheckDiffusionPolicySteps();
+    if (changed) {
+      CheckStepKeys();
+      SayDoubts();
+    }
     return changed;
   }
 
@@ -66,8 +70,18 @@ class SeedMetrics::State {
 
   bool IsAsked(const std::string& key) const { return std::ranges::count(options_.keys, key) > 0; }
 
+  bool HasMetricPattern(const std::string& key) const {
+    return std::ranges::count(options_.metric_patterns, key, MetricPattern::KeyOf) > 0;
+  }
+
+  bool OwnsAKey(const Source& source) const {
+    return std::ranges::any_of(owners_,
+                               [&](const auto& key) { return key.second.source == &source; });
+  }
+
   void AddOutputStream(const std::string& name, std::string path) {
-    const bool named = std::ranges::count(options_.patterns, name) > 0;
+    const bool named =
+        std::ranges::count(options_.patterns, name) > 0 || !options_.metric_patterns.empty();
     if (path.empty() || (!named && !options_.patterns.empty())) return;
     output_streams_.push_back(
         {.format = Format::kLogText, .name = name, .paths = {std::move(path)}});
@@ -75,13 +89,18 @@ class SeedMetrics::State {
 
   // Returns whether a source has gone.
   bool MatchSourcesToFiles() {
+    if (!finder_.first_left_out().empty()) {
+      warnings_.Add(finder_.first_left_out(), 0,
+                    "this file and others were not read, since the seed has too many; "
+                    "--metrics-from names those to read");
+    }
     std::vector<FileGroup> groups = finder_.groups();
     groups.insert(std::ranges::find(groups, Format::kLogText, &FileGroup::format),
                   output_streams_.begin(), output_streams_.end());
     std::vector<std::unique_ptr<Source>> old = std::exchange(sources_, {});
     for (FileGroup& group : groups) {
       const auto known = std::ranges::find_if(old, [&](const std::unique_ptr<Source>& source) {
-        return source->group().name == group.name;
+        return source->group().name == group.name && source->group().format == group.format;
       });
       if (known == old.end()) {
         sources_.push_back(std::make_unique<Source>(fs_, std::move(group), options_, warnings_));
@@ -104,7 +123,7 @@ class SeedMetrics::State {
 
   // Logs are imprecise and can be huge, so they are read only for what files lack.
   bool NeedsLogs() const {
-    if (!options_.patterns.empty()) return true;
+    if (!options_.patterns.empty() || !options_.metric_patterns.empty()) return true;
     if (options_.keys.empty()) return !has_curve_file_;
     return std::ranges::any_of(options_.keys, [&](const std::string& key) {
       const auto owner = owners_.find(key);
@@ -126,6 +145,10 @@ class SeedMetrics::State {
   // Sources come in order of trust, so the first to offer a key owns it.
   void Offer(const Source& source, const std::string& key, Series& series) {
     series.final_value.reset();
+    // Logs that are read only for a --metric-pattern give nothing else.
+    const bool only_patterns =
+        has_curve_file_ && options_.keys.empty() && options_.patterns.empty();
+    if (HasMetricPattern(key) ? !IsLog(source) : IsLog(source) && only_patterns) return;
     const Format format = source.group().format;
     has_curve_file_ = has_curve_file_ || (format < Format::kJson && !IsBookkeeping(key));
     if (!options_.keys.empty() && IsAsked(source.Qualify(key))) {
@@ -158,18 +181,34 @@ class SeedMetrics::State {
     }
   }
 
-  void CheckDiffusionPolicySteps() {
+  // Warns where the steps are not from the field that was named, or that Diffusion Policy's are
+  // from.
+  void CheckStepKeys() {
     const std::string wanted = options_.step_key.empty() ? "global_step" : options_.step_key;
-    for (const std::string& key : options_.keys) {
-      const auto owner = owners_.find(key);
-      if (owner == owners_.end()) continue;
-      const FileGroup& group = owner->second.source->group();
-      const std::string& used = owner->second.series->step_key;
-      if (group.format != Format::kDiffusionPolicy || used == wanted) continue;
+    const auto has_wanted = [&](const auto& key) { return key.second->step_key == wanted; };
+    if (options_.keys.empty() && std::ranges::any_of(series_, has_wanted)) return;
+    for (const auto& [key, owner] : owners_) {
+      const FileGroup& group = owner.source->group();
+      const std::string& used = owner.series->step_key;
+      const bool is_expected = !options_.step_key.empty() ||
+                               (group.format == Format::kDiffusionPolicy && !options_.keys.empty());
+      if (!is_expected || used == wanted || (!options_.keys.empty() && !IsAsked(key))) continue;
       warnings_.Add(
           group.paths.back(), 0,
           absl::StrCat("no line has the step key '", wanted, "', so ",
                        used.empty() ? "lines are counted" : "'" + used + "' is used", " instead"));
+    }
+  }
+
+  // Of the files that a key was read from, and of all while an asked key is missing.
+  void SayDoubts() {
+    const bool lacks_key = std::ranges::any_of(
+        options_.keys, [&](const std::string& key) { return !series_.contains(key); });
+    for (const std::unique_ptr<Source>& source : sources_) {
+      if (!lacks_key && !OwnsAKey(*source)) continue;
+      for (const std::string& doubt : source->history().Doubts()) {
+        warnings_.Add(source->group().paths.back(), 0, doubt);
+      }
     }
   }
 
@@ -228,7 +267,7 @@ std::vector<std::string> SeedMetrics::KeysSeen() const {
 int SeedMetrics::rewinds() const {
   int count = 0;
   for (const std::unique_ptr<Source>& source : state_->sources_) {
-    if (!IsLog(*source) || state_->reads_logs_) count += source->history().rewinds();
+    if (state_->OwnsAKey(*source)) count += source->history().rewinds();
   }
   return count;
 }

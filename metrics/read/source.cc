@@ -19,19 +19,32 @@ constexpr int64_t kMaxDocumentBytes = 64 << 20;
 constexpr size_t kSniffedBytes = 64 << 10;
 constexpr int64_t kShortStreamBytes = 4096;
 
-std::unique_ptr<Parser> NewParser(Format format, RecordSink& sink) {
+std::unique_ptr<Parser> NewParser(Format format, const std::string& path,
+                                  const ReadOptions& options, RecordSink& sink) {
   switch (format) {
     case Format::kDiffusionPolicy:
       return NewDiffusionPolicyParser(sink);
     case Format::kJsonLines:
+    case Format::kOtherJsonLines:
       return NewJsonLinesParser(sink);
     case Format::kCsv:
+    case Format::kOtherTable:
       return NewCsvParser(sink);
     case Format::kTensorBoard:
       return NewTensorBoardParser(sink);
+    case Format::kMlflow:
+      return NewMlflowParser(sink, MlflowKeyOf(path));
+    case Format::kWandb:
+      return NewWandbParser(sink);
     default:
-      return NewLogTextParser(sink);
+      return NewLogTextParser(sink, options.metric_patterns);
   }
+}
+
+bool IsReadWhole(Format format) {
+  return format == Format::kJson || format == Format::kTrainerState ||
+         format == Format::kWandbSummary || format == Format::kNumpy ||
+         format == Format::kEpisodeLogs;
 }
 
 // Ray Tune's result.json and Detectron's metrics.json are JSON Lines.
@@ -53,9 +66,7 @@ int64_t LastStepOf(History& history) {
   return last;
 }
 
-bool IsInCheckpoint(const std::string& path) {
-  return absl::StartsWith(BaseName(DirName(path)), "checkpoint-");
-}
+bool IsInCheckpoint(const std::string& path) { return IsCheckpointFolder(BaseName(DirName(path))); }
 
 }  // namespace
 
@@ -75,8 +86,8 @@ void Source::SetPaths(std::vector<std::string> paths) {
 
 bool Source::Poll(Writer writer) {
   const uint64_t edits = history_->edits();
-  if (format_ == Format::kJson || format_ == Format::kTrainerState) ReloadDocuments(writer);
-  if (format_ != Format::kJson && format_ != Format::kTrainerState && !FollowStreams(writer)) {
+  if (IsReadWhole(format_)) ReloadDocuments(writer);
+  if (!IsReadWhole(format_) && !FollowStreams(writer)) {
     StartAgain();
     FollowStreams(writer);
   }
@@ -96,8 +107,10 @@ bool Source::IsShort() const {
 }
 
 std::unique_ptr<History> Source::NewHistory() {
-  History::Options options = {
-      .keys = options_.keys, .step_key = options_.step_key, .file = group_.name};
+  History::Options options = {.keys = options_.keys,
+                              .step_key = options_.step_key,
+                              .file = group_.name,
+                              .restarts = options_.restarts};
   if (!options_.keys.empty()) {
     const std::string prefix = Qualify("x").substr(0, Qualify("x").size() - 1);
     for (const absl::string_view key : options_.keys) {
@@ -106,13 +119,14 @@ std::unique_ptr<History> Source::NewHistory() {
   }
   const bool is_log = format_ == Format::kLogText;
   if (is_log) {  // A log holds much that merely looks like a metric.
-    options.max_keys = 200;
+    options.has_settings = true;
+    options.max_keys = 2'000;
     options.max_points = 200'000;
   }
   if (options_.max_values > 0) options.max_points = options_.max_values;
   const bool quiet = is_log && options_.keys.empty();
   options.warn = [this, quiet](int64_t line, const std::string& problem) {
-    if (!quiet) warnings_.Add(reading_, line, problem);
+    if (!quiet || line > 0) warnings_.Add(reading_, line, problem);
   };
   return std::make_unique<History>(std::move(options));
 }
@@ -127,7 +141,11 @@ bool Source::FollowStreams(Writer writer) {
   for (size_t i = 0; i < group_.paths.size(); ++i) {
     reading_ = group_.paths[i];
     const bool is_new = i == streams_.size();
-    if (is_new) streams_.push_back({FileTail(fs_, reading_), NewParser(format_, *history_)});
+    if (is_new) {
+      streams_.push_back(
+          {FileTail(fs_, reading_), NewParser(format_, reading_, options_, *history_)});
+    }
+    history_->SetFile(i);
     Stream& stream = streams_[i];
     // Only the newest file is from the attempt that succeeded; an older one may end torn.
     const bool superseded = writer == Writer::kSucceeded && i + 1 < group_.paths.size();
@@ -140,7 +158,7 @@ bool Source::FollowStreams(Writer writer) {
     }
     // Late lines in an older file would look like a resume. Event files may grow side by side.
     const bool out_of_order = *progress == FileTail::Progress::kRead && i + 1 < streams_.size() &&
-                              format_ != Format::kTensorBoard;
+                              format_ != Format::kTensorBoard && format_ != Format::kWandb;
     if (out_of_order || *progress == FileTail::Progress::kRewritten) return false;
     if (*progress == FileTail::Progress::kReadNewestOnly) {
       history_->Warn(0, absl::StrCat("had more than ", FormatBytes(options_.max_log_bytes),
@@ -161,9 +179,14 @@ void Source::ReloadDocuments(Writer writer) {
     StartAgain();
     return;
   }
-  std::unique_ptr<History> loaded = format_ == Format::kJson
-                                        ? LoadDocuments(group_.paths, writer != Writer::kRunning)
-                                        : LoadTrainerState(writer);
+  std::unique_ptr<History> loaded;
+  if (format_ == Format::kTrainerState) {
+    loaded = LoadTrainerState(writer);
+  } else if (format_ == Format::kEpisodeLogs) {
+    loaded = LoadEpisodeLogs(writer);
+  } else {
+    loaded = LoadDocuments(group_.paths, writer != Writer::kRunning);
+  }
   if (loaded == nullptr) return;
   history_ = std::move(loaded);
   replaced_ = true;
@@ -171,15 +194,38 @@ void Source::ReloadDocuments(Writer writer) {
 
 std::unique_ptr<History> Source::LoadDocuments(const std::vector<std::string>& paths, bool warn) {
   std::unique_ptr<History> history = NewHistory();
+  size_t loaded = 0;
   for (const std::string& path : paths) {
     reading_ = path;
-    if (fs_.StampOf(path).bytes == 0) return nullptr;
-    const absl::StatusOr<std::string> text = fs_.Read(path, kMaxDocumentBytes);
-    const absl::Status status = text.ok() ? ParseJsonDocument(*text, *history) : text.status();
+    // An attempt that has only begun, or was killed early, must not hide the others.
+    if (fs_.StampOf(path).bytes == 0) continue;
+    history->SetFile(loaded++);
+    const absl::StatusOr<std::string> bytes = fs_.Read(path, kMaxDocumentBytes);
+    absl::Status status = bytes.status();
+    if (status.ok()) {
+      const std::string name = BaseName(path);
+      status = format_ == Format::kNumpy
+                   ? ParseNumpyFile(*bytes, name.substr(0, name.rfind('.')), *history)
+                   : ParseJsonDocument(*bytes, *history);
+    }
     if (status.ok()) continue;
     if (warn) warnings_.Add(path, 0, absl::StrCat("skipped the file: ", status.message()));
-    return nullptr;
+    if (&path == &paths.back()) return nullptr;
   }
+  return loaded > 0 ? std::move(history) : nullptr;
+}
+
+std::unique_ptr<History> Source::LoadEpisodeLogs(Writer writer) {
+  std::unique_ptr<History> history = NewHistory();
+  const auto read = [&](size_t index) {
+    reading_ = group_.paths[index];
+    if (document_stamps_[index].bytes == 0) return std::string();
+    absl::StatusOr<std::string> text = fs_.Read(reading_, kMaxDocumentBytes);
+    if (text.ok()) return *std::move(text);
+    warnings_.Add(reading_, 0, absl::StrCat("skipped the file: ", text.status().message()));
+    return std::string();
+  };
+  ParseEpisodeLogs(group_.paths.size(), read, writer == Writer::kSucceeded, *history);
   return history;
 }
 

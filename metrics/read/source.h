@@ -73,8 +73,9 @@ class Source {
   // False if the files must be read again from the start.
   bool FollowStreams(Writer writer);
   void ReloadDocuments(Writer writer);
-  // Null if a file cannot be read, or is half written.
+  // Null if all are empty, or the newest cannot be read or is half written.
   std::unique_ptr<History> LoadDocuments(const std::vector<std::string>& paths, bool warn);
+  std::unique_ptr<History> LoadEpisodeLogs(Writer writer);
   std::unique_ptr<History> LoadTrainerState(Writer writer);
 
   FileSystem& fs_;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <optional>
 #include <utility>
@@ -25,17 +26,30 @@ std::string IdenticalCurves(const std::vector<std::string>& labels, const std::s
                       "': the seed may not be reaching the trainer");
 }
 
-Caution FindIdenticalCurves(const Seeds& seeds, const std::string& key) {
-  std::map<size_t, std::vector<std::string>> by_hash;
+// Seeds whose curves agree for all `keys`, of which one varies enough for that to be no accident.
+Caution FindIdenticalCurves(const Seeds& seeds, const std::vector<std::string>& keys) {
+  std::map<std::vector<size_t>, std::vector<const SeedSummary*>> by_hashes;
   for (const SeedSummary& seed : seeds) {
-    const SeriesSummary* series = seed.Find(key);
-    if (series != nullptr && series->varied) by_hash[series->hash].push_back(SeedLabel(*seed.task));
+    std::vector<size_t> hashes;
+    for (const std::string& key : keys) {
+      const SeriesSummary* series = seed.Find(key);
+      hashes.push_back(series != nullptr ? series->hash : 0);
+    }
+    by_hashes[hashes].push_back(&seed);
   }
-  std::vector<std::string> repeated;
-  for (const auto& [hash, labels] : by_hash) {
-    if (labels.size() > 1) repeated = repeated.empty() ? labels : std::min(repeated, labels);
+  Caution caution;
+  for (const auto& [hashes, alike] : by_hashes) {
+    const SeedSummary& first = *alike.front();
+    const auto varied = std::ranges::find_if(keys, [&](const std::string& key) {
+      return first.Find(key) != nullptr && first.Find(key)->varied;
+    });
+    if (alike.size() == 1 || varied == keys.end()) continue;
+    std::vector<std::string> labels;
+    for (const SeedSummary* seed : alike) labels.push_back(SeedLabel(*seed->task));
+    const std::string text = IdenticalCurves(labels, *varied);
+    if (!caution || text < *caution) caution = text;
   }
-  return repeated.empty() ? Caution() : IdenticalCurves(repeated, key);
+  return caution;
 }
 
 // Short or flat curves may agree by chance, but hardly for every seed and key.
@@ -80,14 +94,16 @@ Caution FindMissing(const Seeds& seeds, const std::string& key) {
 
 Caution FindUnequalEnds(const Seeds& seeds, const std::string& key) {
   std::vector<std::pair<int64_t, const SeedSummary*>> ends;
+  double slack = 0;
   for (const SeedSummary& seed : seeds) {
     const SeriesSummary* series = seed.Find(key);
+    if (series != nullptr) slack = std::max(slack, series->end_slack);
     if (series != nullptr) ends.emplace_back(series->last_point.step, &seed);
   }
   if (ends.empty()) return std::nullopt;
   const auto [first, last] = std::ranges::minmax(ends);
   if (static_cast<double>(last.first - first.first) <=
-      kStepTolerance * std::abs(static_cast<double>(last.first))) {
+      std::max(slack, kStepTolerance * std::abs(static_cast<double>(last.first)))) {
     return std::nullopt;
   }
   return absl::StrCat("seeds ended at different steps for '", key,
@@ -148,10 +164,13 @@ std::vector<std::string> CheckData(const Seeds& seeds, const std::vector<std::st
     return false;
   };
 
-  // A schedule such as the learning rate is rightly the same for every seed.
+  // A counter or a schedule is rightly the same for every seed, whatever it is called. So scores
+  // and losses decide, where there are any.
   std::vector<std::string> outcomes = keys;
-  std::erase_if(outcomes, IsBookkeeping);
-  if (!add_for_first(1, outcomes, FindIdenticalCurves)) add(FindNoDifference(seeds, outcomes));
+  std::erase_if(outcomes,
+                [](const std::string& key) { return IsBookkeeping(key) || AsCounter(key); });
+  if (std::ranges::any_of(outcomes, IsOutcome)) std::erase_if(outcomes, std::not_fn(IsOutcome));
+  if (!add(FindIdenticalCurves(seeds, outcomes))) add(FindNoDifference(seeds, outcomes));
   add_for_first(3, keys, FindNotFinite);
   add_for_first(3, keys, FindMissing);
   add_for_first(1, keys, FindUnequalEnds);

@@ -1,12 +1,33 @@
 #include "metrics/report/seed_summary.h"
 
+#include <algorithm>
 #include <bit>
 #include <boost/container_hash/hash.hpp>
 #include <cmath>
 
+#include "metrics/read/keys.h"
 #include "metrics/stats/curves.h"
 
 namespace seedbed::metrics {
+namespace {
+
+// Episodes end when they will, so the last may be at any step near the end of training, and there
+// may be any number of them. What is logged at a fixed stride has no such excuse.
+double EndSlack(const Series& series) {
+  if (series.step_key.empty()) return IsEpisodeLog(series.file) ? HUGE_VAL : 0;
+  const std::vector<Point>& points = series.points;
+  int64_t widest = 0;
+  size_t uneven = 0;
+  for (size_t i = 2; i < points.size(); ++i) {
+    const int64_t gap = points[i].step - points[i - 1].step;
+    widest = std::max(widest, gap);
+    uneven += gap != points[i - 1].step - points[i - 2].step ? 1 : 0;
+  }
+  // Late in training every episode may last as long as it can, so a few uneven gaps suffice.
+  return uneven > 2 ? 2 * static_cast<double>(widest) : 0;
+}
+
+}  // namespace
 
 const SeriesSummary* SeedSummary::Find(const std::string& key) const {
   const auto found = series.find(key);
@@ -30,7 +51,8 @@ SeriesSummary SummarizeSeries(const Series& series, const SummaryOptions& option
                            .step_key = series.step_key,
                            .file = series.file,
                            .values_read = std::ssize(series.values()),
-                           .values_skipped = series.skipped};
+                           .values_skipped = series.skipped,
+                           .end_slack = EndSlack(series)};
   int changes = 0;
   double previous = series.points.front().value;
   for (const Point& point : series.points) {

@@ -23,6 +23,7 @@ struct SeriesSummary {
   std::string file;
   int64_t values_read = 0;
   int64_t values_skipped = 0;
+  double end_slack = 0;  // How many steps sooner or later it might have ended by chance.
   std::optional<int64_t> first_step_not_finite;
   size_t hash = 0;             // Of the values, in order.
   bool varied = false;         // Enough for an equal hash to be no accident.

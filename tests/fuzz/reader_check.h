@@ -1,6 +1,7 @@
 // What must hold of a reader for any bytes at all. The fuzz targets and a seeded test share it.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -23,6 +24,8 @@ inline std::unique_ptr<Parser> NewParserNamed(absl::string_view format, RecordSi
   if (format == "diffusion_policy") return NewDiffusionPolicyParser(sink);
   if (format == "csv") return NewCsvParser(sink);
   if (format == "tensorboard") return NewTensorBoardParser(sink);
+  if (format == "mlflow") return NewMlflowParser(sink, "loss");
+  if (format == "wandb") return NewWandbParser(sink);
   if (format == "log_text") return NewLogTextParser(sink);
   return nullptr;
 }
@@ -31,7 +34,10 @@ inline std::unique_ptr<Parser> NewParserNamed(absl::string_view format, RecordSi
 inline std::string ReadInPieces(absl::string_view format, absl::string_view bytes, size_t piece,
                                 std::string& fault) {
   std::string transcript;
-  History history({.max_points = 300, .warn = [&](int64_t line, const std::string& problem) {
+  History history({.restarts = static_cast<int>(bytes.size() % 2),
+                   .has_settings = format == "log_text",
+                   .max_points = 300,
+                   .warn = [&](int64_t line, const std::string& problem) {
                      absl::StrAppend(&transcript, line, problem);
                    }});
   if (const std::unique_ptr<Parser> parser = NewParserNamed(format, history)) {
@@ -41,6 +47,11 @@ inline std::string ReadInPieces(absl::string_view format, absl::string_view byte
       unused.erase(0, parser->Parse(unused));
     }
     parser->Finish(unused, true);
+  } else if (format == "numpy") {
+    ParseNumpyFile(bytes, "returns_1", history).IgnoreError();
+  } else if (format == "episode_logs") {
+    const std::vector<std::string> logs = absl::StrSplit(bytes, '\f');
+    ParseEpisodeLogs(logs.size(), [&](size_t i) { return logs[i]; }, true, history);
   } else {
     ParseJsonDocument(bytes, history).IgnoreError();
   }
@@ -50,7 +61,12 @@ inline std::string ReadInPieces(absl::string_view format, absl::string_view byte
       if (i > 0 && point.step <= series.points[i - 1].step) fault = "steps do not rise in " + key;
       absl::StrAppend(&transcript, key, point.step, ":", std::bit_cast<uint64_t>(point.value));
     }
+    if (!std::ranges::is_sorted(series.values(), {}, &Point::step) ||
+        series.values().back().step != series.points.back().step || series.skipped < 0) {
+      fault = "the samples do not fit the points of " + key;
+    }
   });
+  for (const std::string& doubt : history.Doubts()) transcript += doubt;
   return transcript;
 }
 

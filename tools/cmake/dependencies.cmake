@@ -30,6 +30,7 @@ endfunction()
 seedbed_dependency(dep_absl MODULES
   absl_statusor absl_strings absl_str_format absl_time absl_flat_hash_map absl_flat_hash_set
   absl_btree absl_synchronization)
+seedbed_dependency(dep_minizip MODULES minizip zlib)
 seedbed_dependency(dep_re2 MODULES re2)
 seedbed_dependency(dep_protobuf MODULES protobuf)
 seedbed_dependency(dep_grpc MODULES grpc++ protobuf EXTRA_LIBRARIES grpc++_reflection)

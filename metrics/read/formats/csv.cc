@@ -98,7 +98,9 @@ std::optional<double> ParseWithMark(absl::string_view cell, char mark) {
 // one reading, or two that agree; 1,234 has two that differ.
 struct CellReadings {
   explicit CellReadings(absl::string_view cell)
-      : point(ParseWithMark(cell, '.')), comma(ParseWithMark(cell, ',')) {}
+      : point(ParseWithMark(cell, '.')), comma(ParseWithMark(cell, ',')) {
+    if (!IsNumber()) point = ParseWrappedNumber(cell);
+  }
 
   bool IsNumber() const { return point || comma; }
 
@@ -160,6 +162,7 @@ class CsvParser final : public LineParser {
   }
 
   void TakeHeader(char delimiter) {
+    if (confirmed_) sink().ChangeWriter();
     delimiter_ = delimiter;
     confirmed_ = false;
     columns_.clear();
@@ -209,6 +212,7 @@ class CsvParser final : public LineParser {
   std::optional<double> ValueOf(Column& column, absl::string_view cell, const CellReadings& read) {
     const auto skip = [&](int64_t line, absl::string_view what) {
       if (column.key.need == Key::Need::kNever) return;
+      sink().CountSkipped(column.key.id);
       sink().Warn(line, absl::StrCat("skipped ", what, " in the column '", column.name, "'"));
     };
     const auto quoted = [&] { return absl::StrCat("\"", cell.substr(0, 40), "\""); };

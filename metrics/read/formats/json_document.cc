@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -6,82 +7,103 @@
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "metrics/read/formats/columns.h"
+#include "metrics/read/formats/json_fields.h"
 #include "metrics/read/formats/parsers.h"
 #include "metrics/read/formats/words.h"
 
 namespace seedbed::metrics {
 namespace {
 
-constexpr size_t kMaxDocumentKeyBytes = 512;
-
-std::optional<double> NumberIn(const Json& value) {
-  return value.is_number() ? value.as_number() : ParseNumber(value.as_string());
+void AddObjects(const Json::Array& objects, Record::Repeat repeat, RecordSink& sink) {
+  std::vector<Field> fields;
+  for (const Json& object : objects) {
+    fields.clear();
+    if (object.is_object()) AppendJsonFields(object, "", sink, fields);
+    if (!fields.empty()) sink.Add({.fields = fields, .repeat = repeat});
+  }
 }
 
-// An object's numbers and lists, with nested keys joined by `/`.
-struct FlatObject {
-  struct List {
-    std::string key;
-    const Json::Array* elements = nullptr;
-  };
+// Sacred saves a NumPy number as {"py/object": "numpy.float64", "value": 0.5}.
+std::optional<double> ElementOf(const Json& element) {
+  const Json& plain = element.Find("py/object") != nullptr ? element["value"] : element;
+  return plain.is_number() ? std::optional(plain.as_number()) : std::nullopt;
+}
 
-  void Take(const Json& object, const std::string& prefix, RecordSink& sink) {
+// A document that is an object: its numbers, and its lists with one element for each step.
+class ObjectOfLists {
+ public:
+  explicit ObjectOfLists(RecordSink& sink) : sink_(sink) {}
+
+  void Read(const Json& document) && {
+    Take(document, "");
+    AddColumns(columns_, sink_);
+    if (numbers_.empty()) return;
+    sink_.Add(
+        {.fields = numbers_, .order = Record::Order::kPerKey, .repeat = Record::Repeat::kReplaces});
+  }
+
+ private:
+  void Take(const Json& object, const std::string& prefix) {
     for (const auto& [name, value] : object.as_object()) {
       const std::string key = prefix + name;
-      if (key.empty() || key.size() > kMaxDocumentKeyBytes) continue;
-      if (value.is_object()) {
-        Take(value, key + "/", sink);
+      if (key.empty() || key.size() > kMaxJsonKeyBytes) continue;
+      if (value["steps"].is_array() && value["values"].is_array()) {
+        TakeList(key, value["values"].as_array());
+        TakeList(key + "/steps", value["steps"].as_array());
+      } else if (value.is_object()) {
+        Take(value, key + "/");
       } else if (value.is_array()) {
-        lists.push_back({.key = key, .elements = &value.as_array()});
-      } else if (const std::optional<double> number = NumberIn(value)) {
-        numbers.push_back({.key_id = sink.Intern(key).id, .value = *number});
+        TakeList(key, value.as_array());
+      } else {
+        AppendJsonFields(value, key, sink_, numbers_);
       }
     }
   }
 
-  std::vector<Field> numbers;
-  std::vector<List> lists;
-};
-
-void AddObjects(const Json::Array& objects, RecordSink& sink) {
-  for (const Json& object : objects) {
-    FlatObject flat;
-    flat.Take(object, "", sink);
-    if (!flat.numbers.empty()) sink.Add({.fields = flat.numbers});
-  }
-}
-
-// The lists' first numbers make one record, their second numbers the next.
-void AddColumns(std::vector<FlatObject::List> lists, RecordSink& sink) {
-  std::vector<Field> fields;
-  for (size_t row = 0;; ++row) {
-    std::erase_if(lists,
-                  [&](const FlatObject::List& list) { return row >= list.elements->size(); });
-    if (lists.empty()) return;
-    fields.clear();
-    for (const FlatObject::List& list : lists) {
-      const Json& cell = (*list.elements)[row];
-      if (cell.is_number())
-        fields.push_back({.key_id = sink.Intern(list.key).id, .value = cell.as_number()});
+  void TakeList(const std::string& key, const Json::Array& list) {
+    if (list.empty()) return;
+    const auto is_pair = [](const Json& pair) {
+      return pair.as_array().size() == 2 && pair.at(0).is_int() && !pair.at(1).is_int();
+    };
+    if (list.front().is_object() && !ElementOf(list.front())) {
+      AddObjects(list, Record::Repeat::kSample, sink_);
+    } else if (std::ranges::all_of(list, is_pair)) {
+      TakeColumn(key, list, [](const Json& pair) { return ElementOf(pair.at(1)); });
+      TakeColumn(key + "/steps", list, [](const Json& pair) { return ElementOf(pair.at(0)); });
+    } else {
+      TakeColumn(key, list, ElementOf);
     }
-    if (!fields.empty()) sink.Add({.fields = fields, .order = Record::Order::kPerKey});
   }
-}
+
+  template <typename Reader>
+  void TakeColumn(const std::string& key, const Json::Array& list, const Reader& read) {
+    Column column = {.name = key};
+    for (const Json& element : list) column.values.push_back(read(element));
+    if (std::ranges::count(column.values, std::optional<double>()) < std::ssize(list)) {
+      columns_.push_back(std::move(column));
+    }
+  }
+
+  RecordSink& sink_;
+  std::vector<Field> numbers_;
+  std::vector<Column> columns_;
+};
 
 }  // namespace
 
 absl::Status ParseJsonDocument(absl::string_view text, RecordSink& sink) {
-  ASSIGN_OR_RETURN(const Json document, Json::Parse(DecodeText(text)));
-  if (const Json& records = document.is_array() ? document : document["log_history"];
-      records.is_array()) {
-    AddObjects(records.as_array(), sink);
-    return absl::OkStatus();
+  const std::string decoded = DecodeText(text);
+  if (LooksLikeUtf16(decoded)) return Invalid("it is UTF-16; save it as UTF-8");
+  ASSIGN_OR_RETURN(const Json document, Json::Parse(decoded));
+  if (document.is_array()) {
+    AddObjects(document.as_array(), Record::Repeat::kSample, sink);
+  } else if (document["log_history"].is_array()) {
+    // The Trainer evaluates again at its last step, once it has loaded the best model.
+    AddObjects(document["log_history"].as_array(), Record::Repeat::kReplaces, sink);
+  } else {
+    ObjectOfLists(sink).Read(document);
   }
-  FlatObject flat;
-  flat.Take(document, "", sink);
-  for (const FlatObject::List& list : flat.lists) AddObjects(*list.elements, sink);
-  AddColumns(flat.lists, sink);
-  if (!flat.numbers.empty()) sink.Add({.fields = flat.numbers, .order = Record::Order::kPerKey});
   return absl::OkStatus();
 }
 

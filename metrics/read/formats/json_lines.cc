@@ -63,7 +63,8 @@ class JsonLinesParser final : public LineParser {
         AddQuoted(*layout, column, text);
       }
     }
-    sink().Add({.fields = fields_, .order = layout->order, .scope = scope});
+    const auto repeat = diffusion_policy_ ? Record::Repeat::kReplaces : Record::Repeat::kSample;
+    sink().Add({.fields = fields_, .order = layout->order, .repeat = repeat, .scope = scope});
   }
 
   // A closing brace proves that an object is whole.
@@ -98,7 +99,9 @@ class JsonLinesParser final : public LineParser {
     for (size_t i = 0; i < layout.shape.slots().size(); ++i) {
       const JsonShape::Slot& slot = layout.shape.slots()[i];
       if (slot.key.empty() || (slot.kind == Kind::kNull && !diffusion_policy_)) continue;
-      const Key key = sink().Intern(slot.key);
+      const absl::string_view name = slot.key;
+      const Key key = slot.in_list ? sink().InternWithAlias(name, name.substr(0, name.rfind('/')))
+                                   : sink().Intern(name);
       if (slot.kind == Kind::kNumber) numeric_keys_.insert(key.id);
       has_kept |= key.need == Key::Need::kKept;
       layout.columns.push_back({.slot = i, .key = key, .kind = slot.kind});
@@ -128,10 +131,11 @@ class JsonLinesParser final : public LineParser {
   }
 
   void AddQuoted(const Layout& layout, const Column& column, absl::string_view text) {
-    const std::optional<double> quoted = ParseNumber(absl::StripAsciiWhitespace(text));
+    const std::optional<double> quoted = ParseWrappedNumber(text);
     if (quoted && !diffusion_policy_) return AddField(column, *quoted);
     if (quoted || (diffusion_policy_ && column.key.need == Key::Need::kKept) ||
         numeric_keys_.contains(column.key.id)) {
+      sink().CountSkipped(column.key.id);
       Warn(absl::StrCat("skipped '", layout.shape.slots()[column.slot].key,
                         "', which is the text \"", text.substr(0, 40), "\" rather than a number"));
     }

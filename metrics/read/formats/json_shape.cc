@@ -7,11 +7,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <span>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
+#include "metrics/read/formats/words.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -33,7 +36,20 @@ class ShapeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Shap
   bool StartObject() { return Enter(false); }
   bool StartArray() { return Enter(true); }
   bool EndObject(rapidjson::SizeType /*members*/) { return Leave(); }
-  bool EndArray(rapidjson::SizeType /*elements*/) { return Leave(); }
+  bool EndArray(rapidjson::SizeType elements) {
+    const Level list = levels_.back();
+    Leave();
+    const std::span<JsonShape::Slot> own = std::span(slots_).subspan(list.first_slot);
+    const bool is_plain = !list.has_nested && own.size() == elements &&
+                          elements <= kMaxListLength &&
+                          std::ranges::count(own, SlotKind::kString, &JsonShape::Slot::kind) == 0;
+    if (!is_plain || levels_.back().in_array) return true;
+    for (size_t i = 0; i < own.size(); ++i) {
+      own[i].key = absl::StrCat(key_, "/", i);
+      own[i].in_list = true;
+    }
+    return true;
+  }
 
   bool Key(const char* name, rapidjson::SizeType size, bool /*copy*/) {
     key_.resize(levels_.back().prefix_bytes);
@@ -57,11 +73,15 @@ class ShapeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Shap
   struct Level {
     size_t prefix_bytes = 0;
     bool in_array = false;
+    size_t first_slot = 0;
+    bool has_nested = false;
   };
 
   bool Enter(bool array) {
     const bool in_array = array || (!levels_.empty() && levels_.back().in_array);
-    levels_.push_back({.prefix_bytes = key_.size(), .in_array = in_array});
+    if (!levels_.empty()) levels_.back().has_nested = true;
+    levels_.push_back(
+        {.prefix_bytes = key_.size(), .in_array = in_array, .first_slot = slots_.size()});
     return levels_.size() <= kMaxShapeDepth;
   }
   bool Leave() {

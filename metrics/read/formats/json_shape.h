@@ -19,7 +19,9 @@ class JsonShape {
     enum class Kind : uint8_t { kNumber, kString, kNull };
 
     std::string before;  // The text since the previous slot.
-    std::string key;     // Empty within an array, where values are not metrics.
+    // Empty for what is no metric: anything in a list, unless that is a short one of numbers.
+    std::string key;
+    bool in_list = false;  // Then `key` is that of the list, a slash, and the position.
     Kind kind = Kind::kNumber;
   };
 

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/text.h"
-#include "common/base/unicode.h"
+#include "metrics/read/formats/words.h"
 
 namespace seedbed::metrics {
 
@@ -25,6 +25,7 @@ size_t LineParser::Parse(absl::string_view bytes) {
       carriage_return = find('\r', end + 1);
     } else {
       newline = find('\n', end + 1);
+      ++terminal_row_;
     }
   }
   if (!in_long_line_ && bytes.size() - start <= syntax_.max_line_bytes) return start;
@@ -45,8 +46,8 @@ void LineParser::Warn(std::string problem) {
 }
 
 std::string LineParser::DecodeFirstLine(absl::string_view bytes) {
-  if (HasUtf16Mark(bytes) && !std::exchange(refused_, true)) {
-    Warn("the file is UTF-16, and was not read; save it as UTF-8");
+  if (LooksLikeUtf16(bytes) && !std::exchange(refused_, true)) {
+    sink_.Warn(1, "the file is UTF-16, and was not read; save it as UTF-8");
   }
   return DecodeText(bytes);
 }

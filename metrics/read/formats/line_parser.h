@@ -33,6 +33,8 @@ class LineParser : public Parser {
 
   RecordSink& sink() { return sink_; }
   int64_t line_number() const { return line_number_; }
+  // The lines that a terminal would draw over one another, parted by CR alone, have the same row.
+  int64_t terminal_row() const { return terminal_row_; }
   void Warn(std::string problem);
 
  private:
@@ -43,6 +45,7 @@ class LineParser : public Parser {
   RecordSink& sink_;
   Syntax syntax_;
   int64_t line_number_ = 1;
+  int64_t terminal_row_ = 1;
   bool after_carriage_return_ = false;
   bool in_long_line_ = false;
   bool refused_ = false;

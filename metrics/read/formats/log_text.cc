@@ -1,115 +1,62 @@
-// Picks metrics out of what a trainer prints:
-//   epoch 3/10 train loss: 0.25 acc=91.5%
-//   {'eval_loss': '0.4571', 'epoch': '1'}
-//   INFO 10:00:00 ot_train.py:769 step:1K loss:0.041
+// Makes records of what a trainer prints: gives each pair its key, and counts a line that is drawn
+// again only once.
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <initializer_list>
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "metrics/read/formats/line_parser.h"
+#include "metrics/read/formats/metric_pattern.h"
 #include "metrics/read/formats/parsers.h"
+#include "metrics/read/formats/printed_pairs.h"
+#include "metrics/read/formats/printed_table.h"
 #include "metrics/read/formats/words.h"
+#include "metrics/read/keys.h"
 
 namespace seedbed::metrics {
 namespace {
 
 constexpr size_t kMaxLogLineBytes = 64 << 10;
-constexpr size_t kMaxLogKeyBytes = 100;
+constexpr size_t kMaxPairsInLine = 500;
 
-bool IsWordByte(char c) {
-  return absl::ascii_isalnum(c) || !absl::ascii_isascii(c) || c == '_' || c == '/' || c == '.' ||
-         c == '-' || c == '@';
-}
-
-// These are often printed without a separator: `step 200`, `Epoch [3/10]`.
-bool IsCounterWord(absl::string_view word) {
-  return IsAnyWord(word, {"step", "global_step", "epoch", "iter", "iteration", "episode"});
-}
-
-// Not a place in the source (train.py:769), a path, a flag, an address, a log level or an
-// exception.
-bool CouldBeLogKey(absl::string_view word) {
-  const char first = word.front();
-  if (word.size() > kMaxLogKeyBytes ||
-      !(absl::ascii_isalpha(first) || first == '_' || !absl::ascii_isascii(first))) {
-    return false;
+void RemoveColors(absl::string_view line, std::string& plain) {
+  plain.clear();
+  bool in_escape = false;
+  for (const char c : line) {
+    if (!in_escape && c != '\x1B') plain += c;
+    in_escape = c == '\x1B' || (in_escape && !absl::ascii_isalpha(c));
   }
-  if (word == "ERROR" || IsAnyWord(word, {"debug", "info", "warning", "localhost"})) return false;
-  return std::ranges::none_of(
-      std::initializer_list<absl::string_view>{".py", ".cc", ".cpp", ".cu", ".h", "Error",
-                                               "Exception", "Warning"},
-      [&](absl::string_view ending) { return word != ending && absl::EndsWith(word, ending); });
 }
 
-template <typename Predicate>
-absl::string_view TakeWhile(absl::string_view& text, const Predicate& keep) {
-  const absl::string_view taken =
-      text.substr(0, std::ranges::find_if_not(text, keep) - text.begin());
-  text.remove_prefix(taken.size());
-  return taken;
-}
-
-void SkipAnyOf(absl::string_view& text, absl::string_view bytes) {
-  text.remove_prefix(std::min(text.find_first_not_of(bytes), text.size()));
-}
-
-std::string WithoutColors(absl::string_view line) {
-  std::string plain;
-  while (!line.empty()) {
-    absl::StrAppend(&plain, TakeWhile(line, [](char c) { return c != '\x1B'; }));
-    TakeWhile(line, [](char c) { return !absl::ascii_isalpha(c); });
-    if (!line.empty()) line.remove_prefix(1);
+// Whether the line has a progress bar that is yet to fill, or to give its result.
+bool IsUnfinishedBar(absl::string_view line) {
+  if (const size_t bar = line.find("%|"); bar != absl::string_view::npos) {
+    return !absl::EndsWith(line.substr(0, bar), "100");
   }
-  return plain;
-}
-
-struct PrintedNumber {
-  double value = 0;
-  double unit = 1;  // 1000 for `12K`, which is rounded to that.
-};
-
-// Takes the number that `text` starts with, unless it is only the start of a
-// time, a date, a fraction, a size or a progress bar.
-std::optional<PrintedNumber> TakePrintedNumber(absl::string_view& text, bool counter) {
-  absl::string_view rest = text;
-  if (absl::ConsumePrefix(&rest, "tensor(") || absl::ConsumePrefix(&rest, "np.float32(") ||
-      absl::ConsumePrefix(&rest, "np.float64(")) {
-    SkipAnyOf(rest, " ");
-  }
-  absl::string_view token = TakeWhile(
-      rest, [](char c) { return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '+'; });
-  absl::ConsumeSuffix(&token, ".");
-  PrintedNumber number;
-  if (absl::ConsumeSuffix(&token, "K")) {
-    number.unit = 1e3;
-  } else if (absl::ConsumeSuffix(&token, "M")) {
-    number.unit = 1e6;
-  }
-  const std::optional<double> value = ParseNumber(token);
-  const bool runs_on =
-      rest.size() > 1 && absl::ascii_isdigit(rest[1]) &&
-      (rest[0] == ':' || rest[0] == ',' || rest[0] == '_' || (rest[0] == '/' && !counter));
-  if (!value || runs_on || absl::StartsWith(rest, "%|")) return std::nullopt;
-  number.value = *value * number.unit;
-  text = rest;
-  return number;
+  if (absl::StrContains(line, "] - ETA:")) return true;
+  // Keras 3: ` 5/40 ━━━━ 0s 2ms/step - loss: 0.9`.
+  const size_t bar = line.find(" ━");
+  const size_t slash = line.substr(0, bar).rfind('/');
+  if (bar == absl::string_view::npos || slash == absl::string_view::npos) return false;
+  return !absl::EndsWith(line.substr(0, slash), line.substr(slash + 1, bar - slash - 1));
 }
 
 // lerobot prints steps 1000, 1200 and 1400 all as `1K`. It logs at a fixed
 // stride, so counting lines recovers them.
 class RoundedSteps {
  public:
-  double Next(PrintedNumber printed) {
+  double Next(const PrintedPair& printed) {
     double step = printed.value;
     if (printed.unit > 1 && stride_ > 0) {
       const double half = printed.unit / 2;
@@ -130,33 +77,41 @@ class RoundedSteps {
 
 class LogTextParser final : public LineParser {
  public:
-  explicit LogTextParser(RecordSink& sink)
-      : LineParser(sink, {.max_line_bytes = kMaxLogLineBytes,
-                          .carriage_return_ends_line = true,
-                          .quiet = true}) {}
+  LogTextParser(RecordSink& sink, std::span<const std::string> patterns)
+      : LineParser(
+            sink,
+            {.max_line_bytes = kMaxLogLineBytes, .carriage_return_ends_line = true, .quiet = true}),
+        table_(sink) {
+    for (const std::string& text : patterns) {
+      absl::StatusOr<MetricPattern> pattern = MetricPattern::Parse(text);
+      if (!pattern.ok()) continue;
+      pattern_ids_.push_back(sink.Intern(pattern->key()).id);
+      patterns_.push_back(*std::move(pattern));
+    }
+  }
 
  private:
+  // The row of a key whose latest value is from a bar that may be drawn again anywhere.
+  static constexpr int64_t kUnfinished = -1;
+
   void ParseLine(absl::string_view line) override {
     if (IsPartOfTraceback(line)) return;
-    // `Eval policy at step 200` has no pair, but places the lines that follow.
-    if (!absl::StrContains(line, '=') && !absl::StrContains(line, ':') &&
-        !absl::StrContains(line, "tep ") && !absl::StrContains(line, "poch ")) {
-      return;
+    if (absl::StrContains(line, '\x1B')) {
+      RemoveColors(line, plain_);
+      line = plain_;
     }
-    std::string plain;
-    if (absl::StrContains(line, '\x1B')) line = plain = WithoutColors(line);
-    fields_.clear();
-    absl::string_view previous;
-    while (true) {
-      const absl::string_view gap = TakeWhile(line, [](char c) { return !IsWordByte(c); });
-      const absl::string_view word = TakeWhile(line, IsWordByte);
-      if (word.empty()) break;
-      TakePair(gap == " " ? previous : "", word, line);
-      previous = word;
+    const bool in_table = table_.Take(line);
+    fields_.assign(table_.finished().begin(), table_.finished().end());
+    if (!in_table && !fields_.empty()) {
+      std::erase_if(fields_, [&](const Field& field) { return HasPattern(field.key_id); });
+      AddRecord(false);
     }
-    if (fields_.empty()) return;
-    // An evaluation loop may print steps of its own, so a line's step orders only its keys.
-    sink().Add({.fields = fields_, .order = Record::Order::kPerKey});
+    const bool unfinished = IsUnfinishedBar(line);
+    is_redrawn_ = false;
+    if (!in_table && !absl::StrContains(line, "Namespace(")) TakePairs(line, unfinished);
+    std::erase_if(fields_, [&](const Field& field) { return HasPattern(field.key_id); });
+    TakeMatches(line, unfinished);
+    AddRecord(is_redrawn_);
   }
 
   bool AcceptsUnended(absl::string_view /*line*/, bool whole) override { return whole; }
@@ -171,41 +126,112 @@ class LogTextParser final : public LineParser {
     return true;
   }
 
-  // If `text` goes on with a value for `word`, takes it.
-  void TakePair(absl::string_view previous, absl::string_view word, absl::string_view& text) {
-    absl::string_view rest = text;
-    SkipAnyOf(rest, "'\"");
-    SkipAnyOf(rest, " \t");
-    const bool colon = absl::ConsumePrefix(&rest, ":");
-    const bool separated = colon || absl::ConsumePrefix(&rest, "=");
-    if (rest.empty() || (!separated && !absl::ascii_isdigit(rest[0]) && rest[0] != '[')) return;
-    const bool counter = IsCounterWord(word);
-    if ((!separated && !counter) || !CouldBeLogKey(word)) return;
-    SkipAnyOf(rest, counter ? " \t'\"[" : " \t'\"");
-    const std::optional<PrintedNumber> number = TakePrintedNumber(rest, counter);
-    if (!number) return;
-    text = rest;
-
-    double value = number->value;
-    std::string key(word);
-    if (counter) {
-      absl::AsciiStrToLower(&key);
-      if (colon && key == "step") value = steps_.Next(*number);
-    } else if (IsSplitName(previous)) {
-      key = absl::StrCat(previous, "_", word);  // `train loss` is not `val loss`.
+  void TakePairs(absl::string_view line, bool unfinished) {
+    std::span<const PrintedPair> pairs = scanner_.Scan(line);
+    pairs = pairs.first(std::min(pairs.size(), kMaxPairsInLine));
+    for (const PrintedPair& pair : pairs) {
+      if (pair.is_counter) {
+        name_.assign(pair.name.data(), pair.name.size());
+        absl::AsciiStrToLower(&name_);
+        const bool may_be_rounded = pair.separator == ':' && name_ == "step";
+        fields_.push_back({.key_id = sink().Intern(name_).id,
+                           .value = may_be_rounded ? steps_.Next(pair) : pair.value});
+        continue;
+      }
+      const bool has_namesake = std::ranges::any_of(pairs, [&](const PrintedPair& other) {
+        return other.name == pair.name && other.split != pair.split && other.scope == pair.scope;
+      });
+      const Key key = KeyOf(pair, has_namesake ? pair.split : absl::string_view());
+      if (HasPattern(key.id)) continue;
+      if (std::ranges::count(fields_, key.id, &Field::key_id) > 0) {
+        sink().CountSkipped(key.id);
+        if (key.need == Key::Need::kKept && IsOutcome(name_) && !std::exchange(said_twice_, true)) {
+          sink().Warn(line_number(),
+                      absl::StrCat("'", name_, "' comes twice in a line, and the first was ",
+                                   "read; --metric-pattern picks the other"));
+        }
+        continue;
+      }
+      AddValue(key.id, pair.value, unfinished);
     }
-    fields_.push_back({.key_id = sink().Intern(key).id, .value = value});
   }
 
-  bool in_traceback_ = false;
+  // `train loss` is always `train_loss`. Other words around a name count only where they part two
+  // curves: `actor_loss` goes by `loss` until there is a `critic_loss`.
+  Key KeyOf(const PrintedPair& pair, absl::string_view inherited_split) {
+    const bool is_split = IsSplitName(pair.qualifier);
+    const absl::string_view split = is_split ? pair.qualifier : inherited_split;
+    const bool counts = IsAnyWord(pair.name, {"step", "epoch", "iter", "iteration", "episode"});
+    const absl::string_view prefix = counts ? pair.qualifier : split;
+    alias_.clear();
+    absl::StrAppend(&alias_, prefix, prefix.empty() ? "" : "_", pair.name);
+
+    name_.clear();
+    if (!pair.scope.empty() && !is_split && !absl::StartsWithIgnoreCase(alias_, pair.scope)) {
+      absl::StrAppend(&name_, pair.scope, "/");
+    }
+    if (!is_split && !counts && !pair.qualifier.empty())
+      absl::StrAppend(&name_, pair.qualifier, "_");
+    absl::AsciiStrToLower(&name_);
+    name_ += alias_;
+    if (pair.position) absl::StrAppend(&name_, "/", *pair.position);
+    return name_ == alias_ ? sink().Intern(name_) : sink().InternWithAlias(name_, alias_);
+  }
+
+  void TakeMatches(absl::string_view line, bool unfinished) {
+    for (size_t i = 0; i < patterns_.size(); ++i) {
+      const std::optional<absl::string_view> text = patterns_[i].Find(line);
+      if (!text) continue;
+      if (const std::optional<double> value = ParseWrappedNumber(*text)) {
+        AddValue(pattern_ids_[i], *value, unfinished);
+        continue;
+      }
+      sink().CountSkipped(pattern_ids_[i]);
+      sink().Warn(line_number(), absl::StrCat("skipped \"", text->substr(0, 40), "\", which the ",
+                                              "--metric-pattern of '", patterns_[i].key(),
+                                              "' found, and which is not a number"));
+    }
+  }
+
+  bool HasPattern(int key_id) const { return std::ranges::count(pattern_ids_, key_id) > 0; }
+
+  void AddValue(int key_id, double value, bool unfinished) {
+    fields_.push_back({.key_id = key_id, .value = value});
+    int64_t& row = row_of_key_[key_id];
+    is_redrawn_ |= row == kUnfinished || row == terminal_row();
+    row = unfinished ? kUnfinished : terminal_row();
+  }
+
+  void AddRecord(bool replaces) {
+    if (fields_.empty()) return;
+    // An evaluation loop may print steps of its own, so a line's step orders only its keys.
+    sink().Add({.fields = fields_,
+                .order = Record::Order::kPerKey,
+                .repeat = replaces ? Record::Repeat::kReplaces : Record::Repeat::kSample});
+    fields_.clear();
+  }
+
+  std::vector<MetricPattern> patterns_;
+  std::vector<int> pattern_ids_;
+  PairScanner scanner_;
+  PrintedTable table_;
   RoundedSteps steps_;
+  bool in_traceback_ = false;
+  bool said_twice_ = false;
+  absl::flat_hash_map<int, int64_t> row_of_key_;  // The terminal row of each key's latest value.
+
+  // Of the line in hand, and kept for their memory.
+  std::string plain_;
+  std::string name_;
+  std::string alias_;
   std::vector<Field> fields_;
+  bool is_redrawn_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Parser> NewLogTextParser(RecordSink& sink) {
-  return std::make_unique<LogTextParser>(sink);
+std::unique_ptr<Parser> NewLogTextParser(RecordSink& sink, std::span<const std::string> patterns) {
+  return std::make_unique<LogTextParser>(sink, patterns);
 }
 
 }  // namespace seedbed::metrics

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 
@@ -113,12 +114,29 @@ std::unique_ptr<Parser> NewCsvParser(RecordSink& sink);
 // The scalars of a TensorBoard event file.
 std::unique_ptr<Parser> NewTensorBoardParser(RecordSink& sink);
 
-// `key=value` and `key: value` pairs among any other text.
-std::unique_ptr<Parser> NewLogTextParser(RecordSink& sink);
+// The file of one `key` in MLflow's file store.
+std::unique_ptr<Parser> NewMlflowParser(RecordSink& sink, absl::string_view key);
 
-// A whole JSON document: an object of results, an object of lists (one value an
-// epoch), a list of records, or the Trainer's state with its `log_history`.
-// On an error nothing has been added.
+// The history and summary in a Weights & Biases run file.
+std::unique_ptr<Parser> NewWandbParser(RecordSink& sink);
+
+// Names and numbers, and tables of them, among any other text. `patterns` are those of
+// --metric-pattern; one that is not valid is passed over.
+std::unique_ptr<Parser> NewLogTextParser(RecordSink& sink,
+                                         std::span<const std::string> patterns = {});
+
+// The formats that are read whole. On an error nothing has been added.
+
+// An object of results, an object of lists (one value a step), a list of records, or the Trainer's
+// state with its `log_history`.
 absl::Status ParseJsonDocument(absl::string_view text, RecordSink& sink);
+
+// A .npz archive, or a .npy array, whose key is then its file's `stem`.
+absl::Status ParseNumpyFile(absl::string_view bytes, absl::string_view stem, RecordSink& sink);
+
+// One table for each of `count` environments, with a row for each episode, as one table in the
+// order in which the episodes ended. `whole` is as for Parser::Finish.
+void ParseEpisodeLogs(size_t count, absl::FunctionRef<std::string(size_t)> read, bool whole,
+                      RecordSink& sink);
 
 }  // namespace seedbed::metrics

@@ -5,7 +5,10 @@
 #include <cstdlib>
 #include <string>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "common/base/unicode.h"
 
 namespace seedbed::metrics {
 
@@ -34,6 +37,37 @@ std::optional<double> ParseNumber(absl::string_view text) {
   if (error == std::errc::result_out_of_range)
     return std::strtod(std::string(text).c_str(), nullptr);
   return value;
+}
+
+bool LooksLikeUtf16(absl::string_view head) {
+  if (HasUtf16Mark(head)) return true;
+  return head.size() >= 3 && (head[0] == '\0') != (head[1] == '\0') &&
+         (head[0] == '\0') == (head[2] == '\0');
+}
+
+bool SkipNumberWrapper(absl::string_view& text) {
+  const size_t open = text.substr(0, 12).find('(');
+  if (open == absl::string_view::npos) return false;
+  const absl::string_view name = text.substr(0, open);
+  if (!absl::StartsWith(name, "np.") && !IsAnyWord(name, {"tensor", "tf.Tensor", "array"})) {
+    return false;
+  }
+  text = absl::StripLeadingAsciiWhitespace(text.substr(open + 1));
+  return true;
+}
+
+std::optional<double> ParseWrappedNumber(absl::string_view text) {
+  const bool is_wrapped = SkipNumberWrapper(text);
+  if (absl::ConsumePrefix(&text, "[")) {
+    const size_t close = text.find(']');
+    if (close == absl::string_view::npos || (!is_wrapped && close + 1 < text.size())) {
+      return std::nullopt;
+    }
+    text = text.substr(0, close);
+  } else if (is_wrapped) {
+    text = text.substr(0, text.find_first_of(",)"));
+  }
+  return ParseNumber(absl::StripAsciiWhitespace(text));
 }
 
 }  // namespace seedbed::metrics

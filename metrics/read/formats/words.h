@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <initializer_list>
 #include <optional>
 
@@ -20,5 +21,18 @@ bool GivesScope(absl::string_view field, absl::string_view text);
 // Reads the whole of `text` as a decimal number, exactly. It may have a sign,
 // or be nan, inf or infinity in any case. What is too large reads as infinite.
 std::optional<double> ParseNumber(absl::string_view text);
+
+// Takes from `text` what Python prints before a number that a library wraps: `tensor(`,
+// `np.float32(`. Returns whether there was any.
+bool SkipNumberWrapper(absl::string_view& text);
+
+// As ParseNumber, also for a number that is wrapped, or alone in a list: `tensor([0.5])`, `[400.]`.
+std::optional<double> ParseWrappedNumber(absl::string_view text);
+
+// Whether a file that starts so is UTF-16: it has the mark, or every other byte is zero.
+bool LooksLikeUtf16(absl::string_view head);
+
+// The most numbers that a list within a record may have. Longer ones are data, not metrics.
+inline constexpr size_t kMaxListLength = 100;
 
 }  // namespace seedbed::metrics

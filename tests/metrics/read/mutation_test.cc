@@ -11,13 +11,23 @@ TEST(MutationTest, DamagedSamplesReadTheSameHoweverTheyArrive) {
   std::mt19937 random(1);
   const std::string spice("\"\\,;:={}[]\r\n.e-09K \xFF\0", 21);
   for (const auto& [format, sample] : std::vector<std::pair<std::string, std::string>>{
-           {"json_lines", "diffusion_policy/resumed/logs.json.txt"},
-           {"diffusion_policy", "diffusion_policy/resumed/logs.json.txt"},
-           {"csv", "lightning/finished/metrics.csv"},
-           {"tensorboard", "tensorboard/mixed/events.out.tfevents.1798166510.host.10086.2"},
-           {"log_text", "huggingface/finished/stdout.txt"},
-           {"json_document", "huggingface/finished/trainer_state.json"}}) {
-    const std::string clean = ReadData("samples/" + sample);
+           {"json_lines", "samples/diffusion_policy/resumed/logs.json.txt"},
+           {"diffusion_policy", "samples/diffusion_policy/resumed/logs.json.txt"},
+           {"csv", "samples/lightning/finished/metrics.csv"},
+           {"tensorboard", "samples/tensorboard/mixed/events.out.tfevents.1798166510.host.10086.2"},
+           {"log_text", "samples/huggingface/finished/stdout.txt"},
+           {"log_text", "kinds/sb3-stdout/stdout.txt"},
+           {"log_text", "kinds/bar-separated-log/log.txt"},
+           {"log_text", "kinds/fairseq-json/hydra_train.log"},
+           {"json_lines", "kinds/detr-coco-list/log.txt"},
+           {"json_lines", "kinds/mmengine/20260101_120000/vis_data/scalars.json"},
+           {"json_document", "kinds/sacred-info/sacred/1/info.json"},
+           {"episode_logs", "kinds/monitor-per-env/0.monitor.csv"},
+           {"mlflow", "kinds/mlflow/mlruns/0/0123456789abcdef0123456789abcdef/metrics/loss"},
+           {"numpy", "kinds/sb3-evaluations/evaluations.npz"},
+           {"numpy", "kinds/td3-npy/results/returns.npy"},
+           {"json_document", "samples/huggingface/finished/trainer_state.json"}}) {
+    const std::string clean = ReadData(sample);
     for (int round = 0; round < 100; ++round) {
       std::string bytes = clean;
       for (int edit = 0; edit <= round % 20; ++edit) {

@@ -167,7 +167,9 @@ TEST(SamplesTest, EachFolderIsUnderstoodUnaided) {
 }
 
 TEST(SamplesTest, DiffusionPolicyResumeDropsTheAbandonedEvaluations) {
-  const SeedMetrics seed = ReadSample("diffusion_policy/resumed");
+  SeedMetrics seed({.dir = DataPath("samples/diffusion_policy/resumed")},
+                   {.patterns = {"logs.json.txt"}});
+  seed.Poll();
   std::vector<int64_t> steps;
   for (const Point& point : seed.Find("test/mean_score")->points) steps.push_back(point.step);
   EXPECT_THAT(steps, testing::ElementsAre(2, 5, 10, 13, 16, 19));

@@ -2,11 +2,8 @@
 
 #include <sys/stat.h>
 
-#include <fstream>
-
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "tests/metrics/expectations.h"
+#include "tests/metrics/read/seed_fixture.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -15,32 +12,6 @@ using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-
-class SeedMetricsTest : public testing::Test {
- protected:
-  SeedMetricsTest() { Follow({}); }
-
-  void Follow(ReadOptions options) {
-    seed_.emplace(TaskFiles{box_.Path("seed"), box_.Path("stdout"), box_.Path("stderr")},
-                  std::move(options));
-  }
-  void Write(const std::string& name, const std::string& text) { box_.Write("seed/" + name, text); }
-  void Append(const std::string& name, const std::string& text) {
-    std::ofstream(box_.Path("seed/" + name), std::ios::app) << text;
-  }
-  Points Read(const std::string& key, Writer writer = Writer::kRunning) {
-    seed_->Poll(writer);
-    return seed_->Find(key) != nullptr ? seed_->Find(key)->points : Points();
-  }
-  std::string Keys() {
-    seed_->Poll();
-    return absl::StrJoin(seed_->series(), " ",
-                         [](std::string* out, const auto& entry) { *out += entry.first; });
-  }
-
-  Sandbox box_;
-  std::optional<SeedMetrics> seed_;
-};
 
 TEST_F(SeedMetricsTest, FollowsAFileThatAppearsLateAndGrowsInTornPieces) {
   EXPECT_FALSE(seed_->Poll());
@@ -71,14 +42,6 @@ TEST_F(SeedMetricsTest, NoticesAnEmptiedFile) {
   EXPECT_EQ(Keys(), "acc");
   Write("m.jsonl", "");
   EXPECT_EQ(Keys(), "");
-}
-
-TEST_F(SeedMetricsTest, EqualStepsReplaceOnlyTheSameKey) {
-  Write("m.jsonl", R"({"step": 1, "a": 1, "b": 2}
-{"step": 1, "a": 3}
-)");
-  EXPECT_EQ(Read("a"), (Points{{1, 3}}));
-  EXPECT_EQ(Read("b"), (Points{{1, 2}}));
 }
 
 TEST_F(SeedMetricsTest, AStepThatRestartsEachEpochIsNoResume) {
