@@ -111,11 +111,9 @@ class HostProcess {
         going = Cancel("its host process was told to stop", std::exchange(signalled, true));
       }
     }
-    if (worker_ != nullptr) {
-      worker_->Leave("its run has ended");
-      worker_thread_.join();
-    }
+    if (worker_ != nullptr) worker_->Leave("its run has ended");
     AwaitRecord();
+    if (worker_ != nullptr) worker_thread_.join();
     // A short run can end before its submitter has heard that it began.
     if (parent_pipe.fd >= 0) poll(&parent_pipe, 1, kLingerMs);
     coordinator_.reset();

@@ -198,10 +198,7 @@ absl::StatusOr<int> RunCoordinator(const DaemonOptions& options, const Args& arg
 
   signals.Take(/*timeout_ms=*/-1);
   LogInfo("stopping; running tasks go on");
-  if (!site.Stop()) {
-    LogWarning("not waiting for a file that hangs");
-    _exit(0);
-  }
+  ExitSoon(0);
   return 0;
 }
 

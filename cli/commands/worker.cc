@@ -130,6 +130,7 @@ absl::StatusOr<int> RunWorkerCommand(const WorkerCommandOptions& given, const Ar
   const SignalQueue signals({SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGHUP});
   ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start());
   ASSIGN_OR_RETURN(WorkerOptions options, MakeWorkerOptions(given));
+  options.on_done = [](const absl::Status& result) { ExitSoon(result.ok() ? 0 : kExitBadRequest); };
   const pb::Machine machine = options.machine;
   ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker,
                    Worker::Create(std::move(fork_server), std::move(options)));

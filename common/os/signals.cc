@@ -63,6 +63,13 @@ void SignalQueue::Release() {
   pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
 }
 
+void ExitSoon(int status) {
+  static volatile std::sig_atomic_t exit_status = 0;
+  exit_status = status;
+  std::signal(SIGALRM, [](int) { _exit(exit_status); });
+  alarm(5);
+}
+
 bool IsSignalWaiting(int signal) {
   sigset_t waiting;
   return sigpending(&waiting) == 0 && sigismember(&waiting, signal) == 1;

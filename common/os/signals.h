@@ -37,6 +37,10 @@ class SignalQueue {
   Fd fd_;
 };
 
+// For a daemon that is leaving, but whose threads may hang in file calls: ends the process with
+// that status in a few seconds, unless it has ended by then.
+void ExitSoon(int status);
+
 // Whether `signal` has come, and is being held.
 bool IsSignalWaiting(int signal);
 

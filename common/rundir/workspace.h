@@ -24,6 +24,7 @@ class Workspace {
 
   // As RunFiles::AwaitVisible.
   absl::Status AwaitVisible(int64_t patience_ms);
+  absl::Status CheckPath() const { return anchor_.CheckPath(); }
   // Makes the task's folder.
   absl::Status Prepare() const;
   absl::Status WriteConfig(absl::string_view text) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
+#include <filesystem>
 
 #include "common/base/log.h"
 #include "common/base/proto_json.h"
@@ -66,6 +67,13 @@ void Recorder::Observe(const core::Effects& effects) {
       progress = std::make_shared<Progress>(spec);
       progress->trouble = change.row.record_trouble();
     }
+    // A write that followed from saying that a write is slow would be slow again, for ever.
+    pb::RunRow saved = change.tasks.empty() ? change.row : pb::RunRow();
+    saved.clear_record_trouble();
+    const std::string row = saved.SerializeAsString();
+    if (std::exchange(progress->row, row) == row && change.tasks.empty() && !change.is_new &&
+        !change.grew)
+      continue;
     const bool urgent = change.is_new || change.grew || HasEnded(change.row.state());
     Schedule(progress, urgent ? 0 : kShortestPauseMs + change.record_size);
   }
@@ -163,12 +171,16 @@ void Recorder::SetTrouble(Progress& progress, std::string trouble) {
 
 void RunOnFinish(const RunView& view, const std::string& dir, Environment environment) {
   const pb::RunSpec& spec = view.spec();
+  // Not the old path of a directory that has left it, where another run may be by now.
+  std::error_code gone;
+  std::string run_dir = dir == spec.dir() ? dir : std::filesystem::canonical(dir, gone).string();
+  if (run_dir.empty()) run_dir = spec.dir() + ".gone";
   ProcessSpec process{
       .args = {"/bin/sh", "-c", spec.on_finish()},
       .environment = std::move(environment),
-      .working_dir = IsDirectory(spec.working_dir()) ? spec.working_dir() : spec.dir()};
+      .working_dir = IsDirectory(spec.working_dir()) ? spec.working_dir() : run_dir};
   SetEnv(&*process.environment, "SEEDBED_RUN_ID", spec.id());
-  SetEnv(&*process.environment, "SEEDBED_RUN_DIR", spec.dir());
+  SetEnv(&*process.environment, "SEEDBED_RUN_DIR", run_dir);
   const absl::StatusOr<ProcessResult> result =
       RunProcess(process, kOnFinishTimeoutMs, RecordText(view.Record()));
   std::string failure;

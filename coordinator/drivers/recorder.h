@@ -54,6 +54,8 @@ class Recorder {
     bool tried = false;
     bool writing = false;
     std::string trouble;
+    // As last observed, without that trouble.
+    std::string row;
   };
   using SharedProgress = std::shared_ptr<Progress>;
 

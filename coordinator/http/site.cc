@@ -16,8 +16,6 @@ absl::string_view OpenApiDocument();  // openapi.yaml
 namespace seedbed::http {
 namespace {
 
-constexpr int64_t kStoppingTimeMs = 1000;
-
 Response Answer(const absl::StatusOr<Json>& json) {
   return json.ok() ? JsonResponse(*json) : ErrorResponse(json.status());
 }
@@ -79,11 +77,6 @@ absl::StatusOr<int> Site::Listen(const Endpoint& endpoint) {
   }
   ASSIGN_OR_RETURN(server_, Server::Start(server, std::bind_front(&Site::Handle, this)));
   return server_->port();
-}
-
-bool Site::Stop() {
-  server_.reset();
-  return files_.Close(kStoppingTimeMs) && records_.Close(kStoppingTimeMs);
 }
 
 void Site::Handle(const Request& request, const Reply& reply) {

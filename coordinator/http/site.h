@@ -35,9 +35,6 @@ class Site {
   // Starts to serve, and returns the port. May be called again only after failing.
   absl::StatusOr<int> Listen(const Endpoint& endpoint);
 
-  // Stops serving. False if a read hangs, so that the destructor would: exit without it.
-  [[nodiscard]] bool Stop();
-
  private:
   static constexpr KeyedExecutor::Limits kRequestLimits = {
       .threads = 64, .keys = 64, .jobs_per_key = 128};

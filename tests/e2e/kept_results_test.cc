@@ -16,7 +16,8 @@ class KeptResults : public EmbeddedRun {
 };
 
 TEST_F(KeptResults, TheRecordFollowsAMovedDirectoryAndLeavesItsSuccessorAlone) {
-  const auto run = Start("-s 1 --no-monitor");
+  box_.Write("hook", "#!/bin/sh\ntouch $SEEDBED_RUN_DIR/hooked\n");
+  const auto run = Start("-s 1 --no-monitor --on-finish ./hook");
   ASSERT_TRUE(AllReady(1));
   ASSERT_TRUE(Eventually([&] { return box_.Has("run/run.json"); }));
   ASSERT_EQ(std::rename(box_.Path("run").c_str(), box_.Path("moved").c_str()), 0);
@@ -26,6 +27,7 @@ TEST_F(KeptResults, TheRecordFollowsAMovedDirectoryAndLeavesItsSuccessorAlone) {
   ExpectNothingLeft();
   EXPECT_EQ(box_.ReadJson("moved/run.json")["state"], Json("succeeded"));
   EXPECT_EQ(box_.Read("run/run.json"), "another's");
+  EXPECT_TRUE(box_.Has("moved/hooked"));
   EXPECT_THAT(box_.Seedbed({"resume", "moved"}), ExitsWith(0));
   EXPECT_EQ(box_.Read("starts"), "1\n");
 }

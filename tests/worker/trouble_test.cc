@@ -1,6 +1,7 @@
 // What a worker and its keepers do when a file system hangs or fills, or they are stopped.
 
 #include <csignal>
+#include <cstdio>
 #include <string>
 
 #include "absl/strings/match.h"
@@ -56,15 +57,18 @@ TEST_F(WorkerTrouble, AHungDirectoryIsNamedAndDelaysNoStop) {
   const HungMount mount(box_, "back", "mnt");
   rig_.Join();
   pb::Launch running = TaskIn("mnt/run", kAwaitGo);
-  running.set_lease_interval_ms(50);
+  running.set_lease_interval_ms(500);
   running.mutable_stop()->set_stall_timeout_ms(600'000);
   const pb::Launch starting = TaskIn("mnt/other", "touch started");
+  pb::Launch timed = TaskIn("mnt/third", "touch started");
+  timed.mutable_stop()->set_timeout_ms(100);
   const pid_t pid = Begin(running);
   mount.Hang();
   AwaitReason("waiting for the file system");
   EXPECT_FALSE(IsFrozen(pid)) << "its worker is in touch";
 
   rig_.Start(starting);
+  EXPECT_EQ(rig_.Run(timed).attempt().outcome(), pb::OUTCOME_TIMED_OUT);
   EXPECT_EQ(rig_.Run(rig_.Task("true")).attempt().outcome(), pb::OUTCOME_SUCCEEDED);
   for (const pb::Launch& task : {running, starting}) rig_.Stop(task, pb::Stop::MODE_KILL);
   EXPECT_EQ(rig_.AwaitEnd(starting).attempt().outcome(), pb::OUTCOME_CANCELLED);
@@ -82,7 +86,7 @@ TEST_F(WorkerTrouble, ATrainerThatCanShowNoLifeIsFrozenUntilItsLeaseSpeaks) {
   pb::Launch task = TaskIn("mnt/run", "echo $$ > pid; exec sleep 1000");
   task.set_lease_interval_ms(50);
   const pid_t pid = Begin(task);
-  rig_.worker().Signal(SIGKILL);
+  rig_.worker().Signal(SIGSTOP);
 
   mount.Hang();
   ASSERT_TRUE(Eventually([&] { return IsFrozen(pid); }));
@@ -109,6 +113,27 @@ TEST_F(WorkerTrouble, AHungWorkDirHandsSeedsBackUntilItRecovers) {
   EXPECT_TRUE(Eventually(
       [&] { return rig_.Run(rig_.Task("true")).attempt().outcome() == pb::OUTCOME_SUCCEEDED; }));
   EXPECT_FALSE(box_.Has("started"));
+
+  mount.Hang();
+  rig_.Run(rig_.Task("true"));
+  rig_.worker().Signal(SIGUSR2);
+  EXPECT_EQ(rig_.worker().Wait().exit_code, 0);
+  mount.Recover();
+}
+
+TEST_F(WorkerTrouble, AResultInAMovedDirectoryWaitsForTheNextWorkerAndWarns) {
+  rig_.Join();
+  const pb::Launch task = rig_.Task(kAwaitGo);
+  Begin(task);
+  rig_.worker().Signal(SIGKILL);
+  ASSERT_EQ(std::rename(task.run_dir().c_str(), box_.Path("moved").c_str()), 0);
+  box_.Write("go", "");
+  ASSERT_TRUE(Eventually(
+      [&] { return RunFiles(box_.Path("moved")).ReadExitRecord(task.key()).has_value(); }));
+  rig_.Join();
+  const pb::Attempt end = rig_.AwaitEnd(task).attempt();
+  EXPECT_EQ(end.outcome(), pb::OUTCOME_SUCCEEDED);
+  EXPECT_THAT(end.warnings(), ElementsAre(HasSubstr("may be cut short")));
 }
 
 TEST_F(WorkerTrouble, AWorkDirThatCannotBeWrittenFailsNoSeed) {

@@ -39,15 +39,10 @@ void Keepers::Offer(const pb::AttemptKey& key, const pb::KeeperOrder& order) {
   if (watched_.contains(found->second.fd()) && !found->second.backlogged()) Send(key, order);
 }
 
-void Keepers::SetInTouch(bool in_touch) {
-  if (std::exchange(in_touch_, in_touch) == in_touch) return;
-  for (const auto& [socket, key] : watched_) SendInTouch(key);
-}
-
-void Keepers::SendInTouch(const pb::AttemptKey& key) {
+void Keepers::SayInTouch(bool in_touch) {
   pb::KeeperOrder order;
-  order.set_in_touch(in_touch_);
-  Send(key, order);
+  order.set_in_touch(in_touch);
+  for (const auto& [socket, key] : watched_) Offer(key, order);
 }
 
 absl::Status Keepers::Start(const pb::AttemptKey& key) {
@@ -134,7 +129,6 @@ void Keepers::Attach(const pb::AttemptKey& key, Fd socket) {
   channel.Attach(std::move(socket));
   watched_[channel.fd()] = key;
   Watch(channel, EPOLL_CTL_ADD);
-  if (!in_touch_) SendInTouch(key);
 }
 
 void Keepers::Watch(const KeeperChannel& channel, int operation) const {

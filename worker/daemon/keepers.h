@@ -26,8 +26,9 @@ class Keepers {
   void Send(const pb::AttemptKey& key, const pb::KeeperOrder& order);
   // Dropped unless the keeper is there and keeping up.
   void Offer(const pb::AttemptKey& key, const pb::KeeperOrder& order);
-  // Tells all of them whether the worker is joined to its coordinator.
-  void SetInTouch(bool in_touch);
+  // Tells all of them whether the worker is joined to its coordinator. That it is must be said
+  // again at each interval of their leases.
+  void SayInTouch(bool in_touch);
   bool ContinueForkServer() const { return fork_server_.ContinueIfStopped(); }
 
   absl::Status Start(const pb::AttemptKey& key);
@@ -53,7 +54,6 @@ class Keepers {
  private:
   std::string NameOf(const pb::AttemptKey& key) const;
   void Attach(const pb::AttemptKey& key, Fd socket);
-  void SendInTouch(const pb::AttemptKey& key);
   void Unwatch(int socket);
   void Watch(const KeeperChannel& channel, int operation) const;
 
@@ -67,7 +67,6 @@ class Keepers {
   std::map<int, pb::AttemptKey> watched_;
   // Embedded keepers that have ended their attempt, and will take another.
   std::vector<Fd> spare_;
-  bool in_touch_ = false;
 };
 
 // Speaks for a keeper that has vanished: its exit record if it left one, else that the attempt is

@@ -68,12 +68,12 @@ class LiveWorker : public Worker {
               {.get_access = options_.access,
                .on_connected = Locked<>([this] { Apply(core_.OnConnected()); }),
                .on_message = Locked<pb::CoordinatorMessage>([this](auto& message) {
-                 if (message.has_welcome()) keepers_.SetInTouch(true);
+                 if (message.has_welcome()) SetInTouch(true);
                  Apply(core_.OnMessage(message));
                }),
                .on_disconnected = Locked<>([this] {
                  core_.OnDisconnected();
-                 keepers_.SetInTouch(false);
+                 SetInTouch(false);
                  keepers_.Wake();
                }),
                .on_refused = Locked<absl::Status>([this](auto& status) { Quit(status); })}) {
@@ -97,6 +97,7 @@ class LiveWorker : public Worker {
       for (const pb::AttemptReport& report : news.reports) OnKeeperReport(report);
       for (const pb::AttemptKey& key : news.vanished) OnKeeperVanished(key);
     }
+    if (options_.on_done) options_.on_done(*result_);
     lock.unlock();
     CloseThreads();
     lock.lock();
@@ -139,10 +140,17 @@ class LiveWorker : public Worker {
     executor_.AwaitIdle();
   }
 
+  void SetInTouch(bool in_touch) {
+    keepers_.SayInTouch(in_touch);
+    in_touch_at_ms_ = in_touch ? SteadyMs() : kNever;
+    keepers_.Wake();
+  }
+
   void AdoptAll(const std::vector<pb::Launch>& records) {
     const std::lock_guard lock(mutex_);
     for (const pb::Launch& record : records) {
       core_.Admit(record);
+      lease_interval_ms_ = record.lease_interval_ms();
       if (!record.gpus().empty()) on_gpus_.insert(record.key());
       if (keepers_.Adopt(record.key())) {
         Note(record, "adopted");
@@ -196,6 +204,7 @@ class LiveWorker : public Worker {
       return;
     }
     Note(record, "starting");
+    lease_interval_ms_ = record.lease_interval_ms();
     if (unrecorded_.empty()) recorded_at_ms_ = SteadyMs();
     unrecorded_.insert(record.key());
     keepers_.Wake();
@@ -309,6 +318,10 @@ class LiveWorker : public Worker {
       state_hangs_ = true;
       RefuseUnrecorded(HungStateDir());
     }
+    if (lease_interval_ms_ > 0 && core_.live() > 0 && in_touch_at_ms_ != kNever) {
+      if (now >= in_touch_at_ms_ + lease_interval_ms_) SetInTouch(true);
+      next_ms = std::min(next_ms, in_touch_at_ms_ + lease_interval_ms_);
+    }
     if (keepers_.ContinueForkServer()) Say("continued the fork server, which had been stopped");
     if (!core_.leaving() && options_.idle_timeout_ms > 0 &&
         reached(busy_at_ms_ + options_.idle_timeout_ms)) {
@@ -378,6 +391,9 @@ class LiveWorker : public Worker {
   std::set<pb::AttemptKey, KeyOrder> unrecorded_;
   int64_t recorded_at_ms_ = 0;
   bool state_hangs_ = false;
+  // When the keepers were last told that the worker is joined; kNever while it is not.
+  int64_t in_touch_at_ms_ = kNever;
+  int64_t lease_interval_ms_ = 0;
   int64_t busy_at_ms_ = SteadyMs();
   // When, and why.
   std::optional<std::pair<int64_t, std::string>> delayed_hand_back_;

@@ -38,6 +38,8 @@ struct WorkerOptions {
   std::string description;
   // Leave after this long with no task; 0 for never.
   int64_t idle_timeout_ms = 0;
+  // Called with what Run will return, before it tidies up, which may hang on a file.
+  std::function<void(const absl::Status&)> on_done;
 };
 
 // Any thread may call Leave and Detach, at any time.

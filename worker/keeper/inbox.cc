@@ -9,6 +9,7 @@
 #include "common/base/clock.h"
 #include "common/os/unix_socket.h"
 #include "common/run/messages.h"
+#include "common/rundir/fence.h"
 
 namespace seedbed {
 namespace {
@@ -64,7 +65,7 @@ void Inbox::OnChannelReady() {
   for (pb::KeeperOrder order; channel_.Next(&order);) OnOrder(std::exchange(order, {}));
   if (open) return;
   channel_ = KeeperChannel();
-  in_touch_since_ms_ = kNever;
+  in_touch_until_ms_ = 0;
   if (lifetime() == Lifetime::kEmbedded)
     RequestStop({.reason = "the seedbed process that ran it has gone"});
 }
@@ -76,12 +77,16 @@ void Inbox::OnOrder(pb::KeeperOrder order) {
   if (order.has_sample()) sample_ = order.sample();
   if (order.acknowledge()) acknowledged_ = true;
   if (order.has_in_touch()) {
-    in_touch_since_ms_ = order.in_touch() ? std::min(in_touch_since_ms_, SteadyMs()) : kNever;
+    in_touch_since_ms_ = std::min(InTouchSinceMs(), SteadyMs());
+    in_touch_until_ms_ = order.in_touch() ? SteadyMs() + in_touch_for_ms_ : 0;
   }
 }
 
 void Inbox::OnAssignment(pb::Assignment assignment) {
   in_allocation_ = assignment.in_allocation();
+  in_touch_for_ms_ =
+      std::max<int64_t>(Fence::kMissedRenewals * assignment.launch().lease_interval_ms(), 1000);
+  in_touch_until_ms_ = SteadyMs() + in_touch_for_ms_;
   assignment_ = std::move(assignment);
   // Whatever came before was about an earlier attempt.
   while (signals_.Take() != 0) {

@@ -46,8 +46,11 @@ class Inbox {
   void RequestStop(StopRequest request);
   // Whether SIGTERM has reached this process, as it reaches all of a Slurm job's.
   bool terminated() const { return terminated_; }
-  // Since when its worker has been joined to the coordinator, as a SteadyMs; else kNever.
-  int64_t in_touch_since_ms() const { return in_touch_since_ms_; }
+  // Since when its worker has kept saying that it is joined to the coordinator, as a SteadyMs;
+  // else kNever.
+  int64_t InTouchSinceMs() const {
+    return SteadyMs() < in_touch_until_ms_ ? in_touch_since_ms_ : kNever;
+  }
   bool acknowledged() const { return acknowledged_; }
   Lifetime lifetime() const { return listener_ ? Lifetime::kStanding : Lifetime::kEmbedded; }
   std::optional<pb::GpuSample> TakeGpuSample() { return std::exchange(sample_, std::nullopt); }
@@ -69,6 +72,9 @@ class Inbox {
   const SignalQueue signals_;
   const int errands_fd_;
   int64_t in_touch_since_ms_ = 0;
+  int64_t in_touch_until_ms_ = 0;
+  // How long one word of that holds, since a stopped worker cannot take it back.
+  int64_t in_touch_for_ms_ = 0;
 
   std::optional<pb::Assignment> assignment_;
   bool in_allocation_ = false;

@@ -77,7 +77,8 @@ class Keeper {
     inbox_.Wait(0);
     RETURN_IF_ERROR(CheckNotStopped());
     if (!steps_->assignment().gpus().empty()) {
-      ASSIGN_OR_RETURN(gpu_locks_, Take(&Steps::TakeGpus, "waiting for the GPUs' locks or driver"));
+      ASSIGN_OR_RETURN(gpu_locks_,
+                       Take(&Steps::TakeGpus, 0, "waiting for the GPUs' locks or driver"));
     }
     ASSIGN_OR_RETURN(const PortClaim port, ClaimPort());
     attempt_.set_port(launch_.key().node_rank() > 0 ? launch_.master_port() : port.port);
@@ -86,18 +87,24 @@ class Keeper {
     return RunTask();
   }
 
-  // Has `step` taken on another thread, and waits for it. kCancelled if the attempt has been
-  // stopped and the step hangs.
+  // Has `step` taken on another thread, and waits for it. Once it is slow, that ends with
+  // kCancelled if the attempt is stopped, and with kDeadlineExceeded after `patience_ms`, unless
+  // that is 0.
   template <typename Step>
-  std::invoke_result_t<Step, Steps&> Take(Step step, const char* why_slow = nullptr) {
+  std::invoke_result_t<Step, Steps&> Take(Step step, int64_t patience_ms = 0,
+                                          const char* why_slow = nullptr) {
     auto result = errands_.Post(Errands::Lane::kSteps,
                                 [steps = steps_, step] { return std::invoke(step, *steps); });
     const int64_t slow_at_ms = SteadyMs() + kSlowCallMs;
+    const int64_t deadline_ms = patience_ms > 0 ? SteadyMs() + patience_ms : kNever;
     while (!IsReady(result)) {
       const bool slow = SteadyMs() >= slow_at_ms;
-      if (slow) RETURN_IF_ERROR(CheckNotStopped());
-      if (slow) Explain(why_slow != nullptr ? why_slow : HungFileSystem());
-      Wait(slow ? kNever : slow_at_ms);
+      if (slow) {
+        RETURN_IF_ERROR(CheckNotStopped());
+        if (SteadyMs() >= deadline_ms) return absl::DeadlineExceededError(HungFileSystem());
+        Explain(why_slow != nullptr ? why_slow : HungFileSystem());
+      }
+      Wait(slow ? deadline_ms : slow_at_ms);
     }
     return result.get();
   }
@@ -126,7 +133,8 @@ class Keeper {
     const int64_t deadline = SteadyMs() + (IsStanding() ? kRunDirectoryPatienceMs : 0);
     while (true) {
       const absl::Status status =
-          Take([port = attempt_.port()](Steps& steps) { return steps.Prepare(port); });
+          Take([port = attempt_.port()](Steps& steps) { return steps.Prepare(port); },
+               launch_.stop().timeout_ms());
       if (!absl::IsUnavailable(status) || SteadyMs() >= deadline) return ObeyFence(status);
       Explain("waiting to see the run directory");
       RETURN_IF_ERROR(CheckNotStopped());
@@ -158,8 +166,9 @@ class Keeper {
   }
 
   absl::StatusOr<ProcessTree> Start(absl::StatusOr<ProcessTree> (Steps::*step)()) {
-    absl::StatusOr<ProcessTree> tree = Take(step);
+    absl::StatusOr<ProcessTree> tree = Take(step, launch_.stop().timeout_ms());
     if (tree.ok()) return tree;
+    steps_->Withdraw();
     // The step may be hanging in the exec of its child.
     for (const pid_t child : ChildrenOf(getpid())) KillFamily(child);
     return ObeyFence(tree.status());
@@ -193,7 +202,10 @@ class Keeper {
     attempt_.set_cpu_time_s(tree.cpu_time_s());
     attempt_.set_peak_rss_bytes(std::max(attempt_.peak_rss_bytes(), tree.largest_rss_bytes()));
     const int status = tree.status().value_or(0);
-    if (!obeyed && status == 0) WarnOfLeftovers(tree);
+    if (!obeyed && status == 0 && report_.phase() == pb::AttemptReport::PHASE_RUNNING) {
+      WarnOfLeftovers(tree);
+      WarnIfMoved();
+    }
     Judge(status, obeyed ? obeyed : AwaitTermination(status, wall_ms));
     return absl::OkStatus();
   }
@@ -205,7 +217,7 @@ class Keeper {
     std::optional<StopRequest> obeyed;
     while (tree->Reap()) {
       // A coordinator that hears neither the worker nor the lease may start the task elsewhere.
-      tree->SetFrozen(lease_.lapsed() && inbox_.in_touch_since_ms() > SteadyMs() - kVerdictMs);
+      tree->SetFrozen(lease_.lapsed() && inbox_.InTouchSinceMs() > SteadyMs() - kVerdictMs);
       const int64_t tend_at_ms = tend();
       const std::optional<StopRequest>& stop = inbox_.stop();
       if (stop && (!obeyed || IsMoreUrgent(stop->mode, obeyed->mode))) {
@@ -271,6 +283,15 @@ class Keeper {
         "end the script with 'wait'")));
   }
 
+  void WarnIfMoved() {
+    const absl::Status found = Take(&Steps::CheckInPlace, kSlowCallMs);
+    if (launch_.kind() != pb::KIND_TRAIN || !(absl::IsNotFound(found) || absl::IsAborted(found)))
+      return;
+    attempt_.add_warnings(absl::StrCat("the run directory left ", ValidUtf8(launch_.run_dir()),
+                                       " while seeds ran, so their metrics may be cut short; look "
+                                       "there for what they wrote later"));
+  }
+
   void Judge(int status, const std::optional<StopRequest>& stop) {
     attempt_.set_exit_code(ShellExitCode(status));
     attempt_.set_signal(WIFSIGNALED(status) ? WTERMSIG(status) : 0);
@@ -296,6 +317,8 @@ class Keeper {
     const std::optional<StopRequest>& stop = inbox_.stop();
     if (absl::IsCancelled(why) && stop) {
       SetOutcome(stop->outcome, stop->reason);
+    } else if (absl::IsDeadlineExceeded(why)) {
+      SetOutcome(pb::OUTCOME_TIMED_OUT, absl::StrCat("timed out (--timeout), ", why.message()));
     } else if (absl::IsAborted(why) || absl::IsResourceExhausted(why)) {
       report_.set_phase(pb::AttemptReport::PHASE_REFUSED);
       report_.set_failed_to_start(absl::IsResourceExhausted(why));
@@ -352,8 +375,8 @@ void RunKeeper(Fd socket, Fd listener) {
     const int64_t retry_at_ms = exit_records.Tend();
     takes_more = takes_more && inbox.has_worker();
     if (!takes_more && exit_records.empty()) _exit(0);
-    // Once the coordinator has stored the end, the record is worth one try, and no long wait.
-    if (inbox.acknowledged()) {
+    // Once the coordinator has stored the end, or after SIGTERM, a record gets no long wait.
+    if (!takes_more && (inbox.acknowledged() || inbox.terminated())) {
       for (const int64_t until = SteadyMs() + kSlowCallMs;
            !exit_records.empty() && SteadyMs() < until;) {
         inbox.Wait(until);

@@ -34,7 +34,10 @@ absl::StatusOr<std::vector<Fd>> Steps::TakeGpus() const {
 absl::Status Steps::Prepare(int port) {
   constexpr int64_t kPatienceMs = 50;
   if (const absl::Status seen = workspace_.AwaitVisible(kPatienceMs); !seen.ok()) {
-    return absl::UnavailableError(seen.message());
+    if (lifetime_ == Lifetime::kStanding || CheckInPlace().ok())
+      return absl::UnavailableError(seen.message());
+    return Invalid("the run directory has left ", launch_.run_dir(),
+                   "; if it was moved, resume it where it is now");
   }
   sees_run_directory_ = true;
   RETURN_IF_ERROR(Fence(launch_.run_dir(), launch_.key()).Check());
@@ -100,7 +103,9 @@ absl::Status Steps::Conclude(const pb::AttemptReport& report) {
     return absl::OkStatus();
   }
   const absl::Status written = workspace_.WriteExitRecord(report);
-  return absl::IsAborted(written) ? absl::OkStatus() : written;
+  if (!written.ok()) return absl::IsAborted(written) ? absl::OkStatus() : written;
+  // A worker's successor would not find it in a directory that has been moved.
+  return lifetime_ == Lifetime::kStanding ? CheckInPlace() : absl::OkStatus();
 }
 
 absl::StatusOr<ProcessTree> Steps::Start(TreeSpec spec) const {

@@ -46,6 +46,9 @@ class Steps {
   // Valid once Prepare has succeeded: the checkpoint that the task resumes from, if any.
   const std::string& checkpoint() const { return invocation_.checkpoint; }
 
+  // As RunAnchor::CheckPath.
+  absl::Status CheckInPlace() const { return workspace_.CheckPath(); }
+
   struct Remains {
     std::string stderr_end;
     // Looked for only in a Slurm job, whose end makes progress matter.
