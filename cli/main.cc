@@ -14,6 +14,8 @@
 #include "common/base/version.h"
 #include "common/os/descriptors.h"
 #include "common/os/files.h"
+#include "common/os/host.h"
+#include "common/os/network.h"
 #include "common/os/program.h"
 
 namespace seedbed {
@@ -98,6 +100,7 @@ int Main(std::vector<std::string> words) {
     PrintResult(absl::StrCat("seedbed ", Version(), "\n"));
     return 0;
   }
+  if (const absl::Status kernel = CheckKernel(); !kernel.ok()) return Fail(kernel);
   Words names;
   for (const auto describe : kSubcommands) {
     Subcommand subcommand = describe();
@@ -147,6 +150,7 @@ int main(int argc, char** argv) {
   // An ignored SIGCHLD is inherited, and would make every waitpid fail.
   std::signal(SIGCHLD, SIG_DFL);
   seedbed::OpenStandardStreams();
+  seedbed::UseBuiltInNameSources();
   // Without /proc, this can be learned only before the working directory changes.
   seedbed::ExecutablePath();
   if (argc > 1 && seedbed::MayLast(argv[1])) {

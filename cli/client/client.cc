@@ -27,6 +27,9 @@ absl::Status Explain(const absl::Status& status, const Access& access, const std
         who,
         ", does not have that file's certificate; copy its access.json again, or use --local"));
   }
+  if (const absl::Status named = CheckName(access); !named.ok()) {
+    return Annotate(named, who);
+  }
   const absl::string_view message = status.message();
   const size_t last_part = message.rfind(": ");
   return absl::UnavailableError(absl::StrCat(

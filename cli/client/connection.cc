@@ -18,7 +18,10 @@ bool NamesCluster(const ClientOptions& options) {
 
 absl::StatusOr<Access> ReadAccess(const ClientOptions& options) {
   ASSIGN_OR_RETURN(Access access, ReadAccess(AccessPath(options)));
-  if (options.address != "auto") access.address = options.address;
+  if (options.address != "auto") {
+    access.address = options.address;
+    access.fallback_addresses.clear();
+  }
   return access;
 }
 

@@ -19,6 +19,7 @@
 #include "common/base/status.h"
 #include "common/os/descriptors.h"
 #include "common/os/files.h"
+#include "common/os/network.h"
 #include "common/os/signals.h"
 #include "common/os/unix_socket.h"
 #include "common/rundir/layout.h"
@@ -84,9 +85,10 @@ class HostProcess {
     RETURN_IF_ERROR(
         StartCoordinator(access, {.credentials = credentials, .worker_timeout_ms = kJobSilenceMs}));
     ASSIGN_OR_RETURN(const int port, coordinator_->Listen("0.0.0.0:0"));
-    const Access remote = {.address = Endpoint{name, port}.ToString(),
-                           .certificate = credentials.certificate,
-                           .token = credentials.token};
+    Access remote = {.address = Endpoint{name, port}.ToString(),
+                     .certificate = credentials.certificate,
+                     .token = credentials.token};
+    if (name == HostName()) remote.fallback_addresses = OwnAddresses(port);
     // So that the run can be followed and cancelled from any login node.
     RETURN_IF_ERROR(WriteAccess(access_path, remote));
     coordinator_->Advertise(remote);

@@ -2,6 +2,7 @@
 
 #include "common/base/status.h"
 #include "common/os/environment.h"
+#include "common/os/network.h"
 
 namespace seedbed {
 namespace {
@@ -16,6 +17,9 @@ bool IsLoopback(const Endpoint& endpoint) {
 absl::StatusOr<int> ListenOnUsualPort(
     const Endpoint& endpoint, int usual_port,
     absl::FunctionRef<absl::StatusOr<int>(const Endpoint&)> listen) {
+  if (const absl::Status resolves = CheckResolves(endpoint.host); !resolves.ok()) {
+    return Invalid("cannot listen: ", resolves.message(), "; give an address, or 0.0.0.0 for all");
+  }
   if (endpoint.port == 0 && usual_port != 0) {
     if (absl::StatusOr<int> port = listen({endpoint.host, usual_port}); port.ok()) return port;
   }

@@ -15,6 +15,7 @@
 #include "common/base/log.h"
 #include "common/base/version.h"
 #include "common/os/files.h"
+#include "common/os/network.h"
 #include "common/os/signals.h"
 #include "common/rpc/access.h"
 #include "coordinator/http/sign_in.h"
@@ -180,6 +181,7 @@ absl::StatusOr<int> RunCoordinator(const DaemonOptions& options, const Args& arg
   Access access{.address = Endpoint{host, port}.ToString(),
                 .certificate = credentials.certificate,
                 .token = credentials.token};
+  if (listen.is_wildcard() && !options.advertised) access.fallback_addresses = OwnAddresses(port);
   if (const absl::StatusOr<std::string> local = PrepareLocalSocket(access); local.ok()) {
     coordinator->Listen(*local).IgnoreError();  // Commands fall back on TCP.
   }

@@ -24,6 +24,9 @@ absl::StatusOr<Access> ReadAccess(const std::string& path) {
   };
   Access access{text("address"), text("http_url"), (*json)["certificate"].as_string(),
                 text("token")};
+  for (const Json& address : (*json)["fallback_addresses"].as_array()) {
+    access.fallback_addresses.push_back(address.as_string());
+  }
   if (access.address.empty()) return Invalid(path, " has no address", kRemedy);
   if (!std::all_of(access.token.begin(), access.token.end(), absl::ascii_isgraph)) {
     return Invalid(path, " has a damaged token", kRemedy);
@@ -35,10 +38,13 @@ absl::StatusOr<Access> ReadAccess(const std::string& path) {
 }
 
 absl::Status WriteAccess(const std::string& path, const Access& access) {
-  const Json json = Json::Object{{"address", access.address},
-                                 {"http_url", access.http_url},
-                                 {"certificate", access.certificate},
-                                 {"token", access.token}};
+  Json json = Json::Object{{"address", access.address},
+                           {"http_url", access.http_url},
+                           {"certificate", access.certificate},
+                           {"token", access.token}};
+  if (const std::vector<std::string>& more = access.fallback_addresses; !more.empty()) {
+    json.Set("fallback_addresses", Json::Array(more.begin(), more.end()));
+  }
   // An embedded host's file is worth nothing after a power cut.
   const WriteOptions options{.mode = 0600, .sync = !access.certificate.empty()};
   return WriteFileAtomically(path, json.Dump({.pretty = true}) + "\n", options);

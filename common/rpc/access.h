@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -14,6 +15,8 @@ struct Access {
   // PEM. The only one that the coordinator may show; empty only for a Unix socket.
   std::string certificate;
   std::string token;
+  // IPV4:PORT, for a machine on which the name in `address` does not resolve.
+  std::vector<std::string> fallback_addresses;
 
   bool operator==(const Access&) const = default;
 };

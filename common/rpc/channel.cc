@@ -3,9 +3,23 @@
 #include <string>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/base/endpoint.h"
 #include "common/os/environment.h"
+#include "common/os/network.h"
 
 namespace seedbed {
+
+namespace {
+
+absl::Status CheckHost(const std::string& address) {
+  const absl::StatusOr<Endpoint> endpoint = ParseEndpoint(address);
+  if (!endpoint.ok() || absl::StartsWith(address, "unix:")) return absl::OkStatus();
+  return CheckResolves(endpoint->host);
+}
+
+}  // namespace
 
 void QuietGrpc() {
 #if !defined(GRPC_CPP_VERSION_MINOR) || \
@@ -36,7 +50,21 @@ std::shared_ptr<grpc::Channel> Dial(const Access& access) {
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetSslTargetNameOverride(kCertificateName);
   const auto credentials = grpc::SslCredentials({.pem_root_certs = access.certificate});
-  return grpc::CreateCustomChannel("dns:///" + access.address, credentials, arguments);
+  // This policy tries all addresses at once. The usual one waits for each that drops packets.
+  arguments.SetLoadBalancingPolicyName("round_robin");
+  const bool by_name = access.fallback_addresses.empty() || CheckHost(access.address).ok();
+  return grpc::CreateCustomChannel(by_name
+                                       ? "dns:///" + access.address
+                                       : "ipv4:" + absl::StrJoin(access.fallback_addresses, ","),
+                                   credentials, arguments);
+}
+
+absl::Status CheckName(const Access& access) {
+  if (!access.fallback_addresses.empty()) return absl::OkStatus();
+  const absl::Status resolves = CheckHost(access.address);
+  if (resolves.ok()) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat(
+      resolves.message(), "; give the coordinator --advertise with an address that reaches it"));
 }
 
 void Authorize(const Access& access, grpc::ClientContext* context) {

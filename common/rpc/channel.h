@@ -17,6 +17,10 @@ inline constexpr int kKeepaliveMs = 10'000;
 // Connects when first used, never through a proxy, and redials at least once a second.
 std::shared_ptr<grpc::Channel> Dial(const Access& access);
 
+// An error that says what to do, if `access` has only a name, and that does not resolve. May wait
+// for DNS.
+absl::Status CheckName(const Access& access);
+
 // Keeps gRPC's own log lines off standard error, unless GRPC_VERBOSITY asks for them.
 void QuietGrpc();
 

@@ -73,6 +73,9 @@ void Link::KeepDialling() {
     if (closing_) return;
     if (std::exchange(welcomed_, false)) pause = kFirstPause;
     lock.unlock();
+    if (access.ok() && absl::IsUnavailable(ended)) {
+      if (absl::Status named = CheckName(*access); !named.ok()) ended = std::move(named);
+    }
     Complain(access.ok() ? absl::StrCat(access->address, " does not answer: ", ended.message())
                          : std::string(ended.message()));
     lock.lock();
