@@ -22,6 +22,7 @@ conda_build=(
 conda_lint=(ruff=0.16 mypy=2.3)
 conda_trainers=(
   python=3.12 pytorch-cpu=2.13 accelerate=1.13 transformers=5 hydra-core=1.3 huggingface_hub
+  lightning=2
 )
 conda_report_bench=(python=3.12 python-duckdb pandas)
 
@@ -83,6 +84,19 @@ install_ops_tools() {
   fi
 }
 
+# Only unpacked, since installing it would change how this machine looks names up.
+install_nss_module() {
+  local prefix=$SEEDBED_DEV_CACHE/nss
+  if [[ ! -d $prefix/usr ]] && hash apt-get 2>/dev/null; then
+    mkdir -p "$prefix"
+    (cd "$prefix" && apt-get -qq download libnss-myhostname && dpkg -x libnss-myhostname_*.deb . &&
+      rm libnss-myhostname_*.deb) || echo "dev: cannot get libnss-myhostname" >&2
+  fi
+  local module
+  module=$(find "$prefix" -name libnss_myhostname.so.2 2>/dev/null) || true
+  [[ -z $module ]] || export SEEDBED_TEST_NSS_MODULES=${module%/*}
+}
+
 # Tests that lack one of these skip, and say so.
 install_test_tools() {
   in_conda || install_debian "${debian_test[@]}"
@@ -91,6 +105,7 @@ install_test_tools() {
   fi
   install_node_packages
   install_ops_tools
+  install_nss_module
 }
 
 install_linters() {
@@ -108,11 +123,17 @@ install_linters() {
 install_trainers() {
   [[ -v SEEDBED_TRAINERS_ENV ]] && return
   export SEEDBED_TRAINERS_ENV=$SEEDBED_DEV_CACHE/trainers
-  [[ -x $SEEDBED_TRAINERS_ENV/bin/accelerate ]] && return
+  local package action=create missing=()
+  for package in "${conda_trainers[@]}"; do
+    compgen -G "$SEEDBED_TRAINERS_ENV/conda-meta/${package%%=*}-[0-9]*.json" >/dev/null ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
   hash micromamba 2>/dev/null ||
     die "install micromamba, or point SEEDBED_TRAINERS_ENV at an environment with: ${conda_trainers[*]}"
-  echo "dev: installing ${conda_trainers[*]}" >&2
-  micromamba create -q -y -p "$SEEDBED_TRAINERS_ENV" -c conda-forge "${conda_trainers[@]}"
+  echo "dev: installing ${missing[*]}" >&2
+  [[ ! -d $SEEDBED_TRAINERS_ENV/conda-meta ]] || action=install
+  micromamba "$action" -q -y -p "$SEEDBED_TRAINERS_ENV" -c conda-forge "${conda_trainers[@]}"
 }
 
 # What `./dev bench report` is measured against, in $SEEDBED_DEV_CACHE/report-bench.

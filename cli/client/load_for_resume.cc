@@ -20,7 +20,7 @@ namespace {
 
 // Slurm's jobs outlive a host that is killed, and so do their trainers.
 absl::Status CheckNoJobRuns(const pb::RunSpec& spec) {
-  ASSIGN_OR_RETURN(const auto commands,
+  ASSIGN_OR_RETURN(auto commands,
                    slurm::Commands::For(spec, CurrentEnvironment(), ExecutablePath()));
   const absl::StatusOr<std::vector<slurm::Job>> jobs = commands.List();
   if (absl::IsNotFound(jobs.status())) return absl::OkStatus();

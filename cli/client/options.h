@@ -25,6 +25,7 @@ struct SlurmOptions {
   std::optional<std::vector<std::string>> sbatch_args;
   std::optional<int> max_workers;
   std::optional<int64_t> idle_timeout_ms;
+  std::optional<int> node_gpus;
   // This machine's name for Slurm's nodes.
   std::optional<std::string> advertised;
 };

@@ -14,7 +14,9 @@ namespace {
 void AddGpusOfEnvironment(pb::SlurmRequest* request) {
   for (const auto& [variable, option] :
        {std::pair("SBATCH_GPUS_PER_NODE", "--gpus-per-node="), std::pair("SBATCH_GPUS", "--gpus="),
-        std::pair("SBATCH_GRES", "--gres=")}) {
+        std::pair("SBATCH_GRES", "--gres="), std::pair("SBATCH_GPUS_PER_TASK", "--gpus-per-task="),
+        std::pair("SBATCH_GPUS_PER_SOCKET", "--gpus-per-socket="),
+        std::pair("SBATCH_TRES_PER_TASK", "--tres-per-task=")}) {
     const std::string value = GetEnv(variable).value_or("");
     const absl::StatusOr<slurm::SbatchArgs> given = slurm::SbatchArgs::Parse(*request);
     if (value.empty() || !given.ok() || given->gpus || given->has_gres) continue;
@@ -29,6 +31,7 @@ absl::StatusOr<std::optional<pb::SlurmRequest>> MakeSlurmRequest(const SlurmOpti
   if (!options.sbatch_args && !resumed.has_slurm()) {
     if (options.max_workers) return Invalid("--max-workers needs --slurm");
     if (options.idle_timeout_ms) return Invalid("--idle-timeout needs --slurm");
+    if (options.node_gpus) return Invalid("--node-gpus needs --slurm");
     if (options.advertised) return Invalid("--advertise needs --slurm");
     return std::nullopt;
   }
@@ -37,6 +40,7 @@ absl::StatusOr<std::optional<pb::SlurmRequest>> MakeSlurmRequest(const SlurmOpti
     request.set_max_workers(SlurmOptions::kUsualMaxWorkers);
     request.set_idle_timeout_ms(SlurmOptions::kUsualIdleMinutes * 60'000);
   }
+  if (options.node_gpus) request.set_node_gpus(*options.node_gpus);
   if (options.sbatch_args) {
     *request.mutable_sbatch_args() = {options.sbatch_args->begin(), options.sbatch_args->end()};
     AddGpusOfEnvironment(&request);

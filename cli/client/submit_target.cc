@@ -20,6 +20,7 @@
 #include "common/rundir/run_writer.h"
 #include "coordinator/drivers/slurm/commands.h"
 #include "worker/hardware/detect.h"
+#include "worker/hardware/slurm_job.h"
 
 namespace seedbed {
 namespace {
@@ -72,7 +73,7 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
     ASSIGN_OR_RETURN(pool.slurm_, MakeSlurmRequest(options.slurm, resumed));
     pool.advertised_ = options.slurm.advertised.value_or(HostName());
     // Inside a Slurm job, a run uses the job's allocation unless a cluster is asked for.
-    if (!GetEnv("SLURM_JOB_ID") || NamesCluster(options.client)) {
+    if (!SlurmJob::Current() || NamesCluster(options.client)) {
       ASSIGN_OR_RETURN(pool.cluster_, FindCluster(options.client));
     }
   }

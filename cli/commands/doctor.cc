@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,9 +25,11 @@
 #include "common/base/version.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
+#include "common/os/host.h"
 #include "common/os/subprocess.h"
 #include "common/os/volume.h"
 #include "common/run/resources.h"
+#include "common/run/warnings.h"
 #include "worker/hardware/detect.h"
 #include "worker/hardware/gpu_lock.h"
 
@@ -69,11 +73,23 @@ absl::StatusOr<std::string> Probe(const std::vector<std::string>& args) {
                  absl::StripAsciiWhitespace(result.err.substr(0, 300)));
 }
 
+// Without one, Slurm's commands search the network for a controller.
+bool HasSlurmConfiguration(const std::string& sinfo) {
+  if (!GetEnv("SLURM_CONF_SERVER").value_or("").empty()) return true;
+  if (const std::optional<std::string> named = GetEnv("SLURM_CONF")) return Exists(*named);
+  std::error_code ignored;
+  const std::string prefix = std::filesystem::canonical(sinfo, ignored).parent_path().parent_path();
+  const std::string dirs[] = {"/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf",
+                              JoinPath(prefix, "etc")};
+  return std::ranges::any_of(dirs, [](auto& dir) { return Exists(JoinPath(dir, "slurm.conf")); });
+}
+
 class Checkup {
  public:
   Checkup(const DoctorOptions& options, const std::string& dir) {
     CheckMachine();
     CheckLimits();
+    CheckLogout();
     CheckHome();
     CheckCoordinator(options.client);
     CheckSlurm();
@@ -127,19 +143,59 @@ class Checkup {
            "there is no /proc, so a process that leaves its seed's process group cannot be stopped",
            "mount -t proc proc /proc");
     }
+    CheckGpus(machine);
+  }
+
+  void CheckGpus(const pb::Machine& machine) {
     if (!machine.warning().empty()) {
       Warn("GPUs", machine.warning(),
-           "if this machine has GPUs, get nvidia-smi working, or declare them with --local-gpus");
+           machine.gpus().empty()
+               ? "if there are GPUs to use, get their driver working, or declare them with "
+                 "--local-gpus"
+               : "seeds use only the GPUs below; CUDA_VISIBLE_DEVICES chooses others");
     }
+    std::set<std::string> models;
     for (const pb::Gpu& gpu : machine.gpus()) {
       std::string found = absl::StrCat(gpu.name(), gpu.model().empty() ? "" : ": ", gpu.model());
       if (gpu.memory_bytes() > 0) {
         absl::StrAppend(&found, ", ", FormatBytes(gpu.free_memory_bytes()), " of ",
                         FormatBytes(gpu.memory_bytes()), " free");
       }
+      if (gpu.memory_bytes() == 0)
+        found += "; its memory is unknown, so --gpu-memory is not checked";
+      if (gpu.exclusive()) found += "; it admits one process, so seeds cannot share it";
+      if (!gpu.model().empty()) models.insert(gpu.model());
       const std::string holder = OtherGpuHolder(gpu, "doctor");
       Fine("GPUs", holder.empty() ? found : absl::StrCat(found, "; held by ", holder));
     }
+    if (models.size() > 1) {
+      Warn("GPUs", "they are of different models, which can change a seed's result",
+           "keep a run to one model with --gpu-memory, or UUIDs in CUDA_VISIBLE_DEVICES");
+    }
+  }
+
+  void CheckLogout() {
+    const LogoutHarm harm = HarmOfLogout(GetEnv("USER").value_or(""), getuid());
+    if (harm.removes_shared_memory) {
+      Warn("logout",
+           "systemd deletes your files in /dev/shm when you log out (RemoveIPC), and data loaders "
+           "die of that",
+           "loginctl enable-linger");
+    }
+    if (harm.kills_processes) {
+      Warn("logout",
+           "systemd ends your processes when you log out (KillUserProcesses), also with --detach "
+           "or nohup",
+           "loginctl enable-linger, and start seedbed under `systemd-run --user --scope`");
+    }
+  }
+
+  void CheckLockReach(const char* topic, const std::string& dir, std::string fix) {
+    std::error_code ignored;
+    const std::string why = WhyLocksAreLocal(std::filesystem::canonical(dir, ignored));
+    if (why.empty()) return;
+    Warn(topic, absl::StrCat("other machines do not see file locks in ", dir, ": it is on ", why),
+         std::move(fix));
   }
 
   void CheckLimits() {
@@ -173,6 +229,8 @@ class Checkup {
     std::string existing = home;
     while (!Exists(existing) && existing != DirName(existing)) existing = DirName(existing);
     const absl::Status usable = TryFolder(existing);
+    CheckLockReach("state", existing,
+                   "start a coordinator with this SEEDBED_HOME on only one machine");
     if (usable.ok()) return Fine("state", "kept in " + home);
     Fail("state", usable.message(), "set SEEDBED_HOME to a folder of yours that takes file locks");
   }
@@ -199,6 +257,9 @@ class Checkup {
       if (worker.state() != pb::WORKER_STATE_READY) continue;
       ++ready;
       others_need_files_ |= worker.machine().host() != HostName();
+      if (const std::string warning = WarningOf(worker.machine()); !warning.empty()) {
+        Warn("coordinator", warning, "run `seedbed doctor` there");
+      }
       if (worker.machine().version() == pool->version()) continue;
       Warn("coordinator", worker.name() + " runs seedbed " + worker.machine().version(),
            "upgrade it to the coordinator's, " + pool->version());
@@ -209,8 +270,12 @@ class Checkup {
   }
 
   void CheckSlurm() {
+    const absl::StatusOr<std::string> sinfo = FindProgram("sinfo", CurrentEnvironment());
+    if (!sinfo.ok()) return Fine("Slurm", "not on this machine");
+    if (!HasSlurmConfiguration(*sinfo)) {
+      return Fine("Slurm", "installed, but with no configuration here, so it was not asked");
+    }
     const absl::StatusOr<std::string> partitions = Probe({"sinfo", "--noheader", "--format=%P"});
-    if (absl::IsNotFound(partitions.status())) return Fine("Slurm", "not on this machine");
     if (!partitions.ok()) {
       return Warn("Slurm", partitions.status().message(), "--slurm needs a working sinfo");
     }
@@ -238,6 +303,8 @@ class Checkup {
     } else {
       Fine("directory", found + ", and takes file locks");
     }
+    CheckLockReach("directory", dir,
+                   "have it mounted with cluster-wide locks, or resume a run only where it ran");
     if (others_need_files_ && !local.empty()) {
       Warn("directory",
            "it is on this machine's own disk (" + local + "), and other machines must see it",

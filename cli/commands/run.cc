@@ -101,7 +101,7 @@ A sweep file's keys are these flags' names, with command, overrides and variants
   seedbed run --base-config base.yaml --set seed={seed} -- python train.py --config {config}
 
 Placeholders: {seed} {index} {dir} {run_dir} {run_id} {group} {variant} {attempt} {port}
-{config} {checkpoint} {node_rank} {master_addr}
+{config} {checkpoint} {node_rank} {master_addr} {worker.gpus}
 )",
       .handler = Handle(RunCommandFlags, RunMain),
       .exits_as_run = true,

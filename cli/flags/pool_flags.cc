@@ -32,6 +32,7 @@ FlagTable PoolFlags(PoolOptions* options) {
        absl::StrCat("with --slurm, the most jobs at once (default ", SlurmOptions::kUsualMaxWorkers, ")"), &slurm->max_workers, unless_local},
       {"idle-timeout", as::kDurationMs, "DURATION",
        absl::StrCat("with --slurm, how long a job stays with no seed (default ", SlurmOptions::kUsualIdleMinutes, "m)"), &slurm->idle_timeout_ms, unless_local},
+      {"node-gpus", as::kCount, "N", "with --slurm, where GPUs are not asked for: how many come with each node", &slurm->node_gpus, unless_local},
       {"advertise", as::kText, "HOST", "with --slurm and no standing coordinator, this machine's name on the nodes", &slurm->advertised},
   };
 }

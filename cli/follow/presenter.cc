@@ -196,7 +196,8 @@ std::string Presenter::Outcome() const {
   const pb::Run& header = run_.header();
   const bool bad_news =
       options_.display == Display::kQuiet && header.state() != pb::STATE_SUCCEEDED;
-  if (!ShowsProgress(options_.display) && !bad_news) return "";
+  if (options_.display == Display::kLines) return "";
+  if (!ShowsProgress(options_.display) && !bad_news) return DescribeWarnings(header);
   const std::string next = SuggestCommands(run_, style_);
   return absl::StrCat(DescribeFailures(run_, style_), DescribeState(header, style_),
                       next.empty() ? "" : "\n", next);

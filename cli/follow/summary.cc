@@ -163,9 +163,18 @@ std::string DescribeState(const pb::Run& header, const Style& style) {
     facts.push_back({"verdict", Printable(verdict.explanation())});
   }
   if (!header.verdicts().empty()) facts.push_back({"used", metrics::DescribeSeedsUsed(header)});
+  for (const std::string& text : header.warnings()) facts.push_back({"warning", Printable(text)});
   facts.push_back({"directory", Printable(header.dir())});
   return absl::StrCat(RunTitle(header.id(), header.name(), style), " ", phrase, ": ",
                       DescribeCounts(header.counts(), style), "\n", FormatFacts(facts, style));
+}
+
+std::string DescribeWarnings(const pb::Run& header) {
+  std::string lines;
+  for (const std::string& text : header.warnings()) {
+    absl::StrAppend(&lines, "seedbed: warning: ", Printable(text), "\n");
+  }
+  return lines;
 }
 
 std::string DescribeFailures(const RunMirror& run, const Style& style) {

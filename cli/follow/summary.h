@@ -14,8 +14,12 @@ namespace seedbed::follow {
 std::string DescribePlan(const RunView& run, const std::vector<pb::Machine>& machines,
                          bool embedded, const Style& style);
 
-// "Run k3x9w2ab (pusht) failed after 12s: 2 succeeded, 1 failed", why, and its directory.
+// "Run k3x9w2ab (pusht) failed after 12s: 2 succeeded, 1 failed", why, its warnings, and its
+// directory.
 std::string DescribeState(const pb::Run& header, const Style& style);
+
+// Only its warnings, one a line.
+std::string DescribeWarnings(const pb::Run& header);
 
 // The first few seeds that failed: the cause, their last lines of standard error, and their logs.
 std::string DescribeFailures(const RunMirror& run, const Style& style);

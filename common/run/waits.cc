@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/run/resources.h"
+#include "common/run/sizing.h"
 
 namespace seedbed {
 namespace {
@@ -69,7 +70,8 @@ std::string DescribeWait(const pb::Wait& wait, const pb::Placement& placement) {
       return lacks_worker("the pool has only ", wait.able_workers());
     case pb::Wait::CAUSE_TOO_SMALL:
       return lacks_worker("the largest, ", wait.worker(), ", has ",
-                          DescribeResources(wait.capacity()));
+                          DescribeResources(wait.capacity()), "; to fit it, ",
+                          RemedyFor(WhatLacks(wait.resources(), wait.capacity())));
     default:
       return DescribeBusy(wait, nodes);
   }

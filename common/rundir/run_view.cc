@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "common/os/files.h"
 #include "common/run/resources.h"
@@ -22,6 +23,7 @@ Placeholders LatestValues(const TaskPlace& place, const pb::Task& task) {
   if (const pb::Attempt* latest = LatestAttempt(task)) {
     if (latest->port() != 0) values.port = latest->port();
     if (!latest->checkpoint().empty()) values.checkpoint = latest->checkpoint();
+    if (latest->workers().empty()) values.gpus = absl::StrJoin(latest->gpus(), ",");
   }
   return values;
 }
@@ -94,6 +96,7 @@ void RunView::Set(pb::RunRow row) {
 }
 
 void RunView::Set(pb::TaskRow row) {
+  warnings_.Add(row.id(), row.attempts());
   const std::pair key(row.id(), row.earlier_attempts());
   tasks_[key] = std::make_shared<const pb::TaskRow>(std::move(row));
 }
@@ -106,6 +109,7 @@ RunView RunView::Select(const std::vector<int>& ids) const {
   RunView part;
   part.plan_ = plan_;
   part.row_ = row_;
+  part.warnings_ = warnings_;
   for (const int id : ids) {
     for (const auto& row : RowsOf(id)) part.tasks_.insert(row);
   }
@@ -171,6 +175,8 @@ pb::Run RunView::SavedHeader() const {
   for (const std::string& dir : WandbDirs(spec())) run.add_wandb_dirs(dir);
   if (spec().has_stopping_rule()) *run.mutable_stopping_rule() = spec().stopping_rule();
   *run.mutable_verdicts() = row_->verdicts();
+  *run.mutable_warnings() = warnings_.Describe(
+      spec().warnings(), [&](int id) { return TaskPlace(spec(), plan_->roster[id]).Label(); });
   return run;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/run/outcome.h"
+#include "common/run/warnings.h"
 #include "common/rundir/placeholders.h"
 
 namespace seedbed {
@@ -33,7 +34,7 @@ class RunView {
   const pb::RunSpec& spec() const { return plan_->spec; }
   const pb::RunRow& row() const { return *row_; }
 
-  // The new plan may only add batches.
+  // The new plan may only add batches, or settle defaults.
   void Set(std::shared_ptr<const Plan> plan) { plan_ = std::move(plan); }
   void Set(pb::RunRow row);
   // A task's rows come in the order of their `earlier_attempts`.
@@ -62,6 +63,7 @@ class RunView {
 
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<const pb::RunRow> row_;
+  RunWarnings warnings_;
   // By task id and `earlier_attempts`.
   std::map<std::pair<int, int>, std::shared_ptr<const pb::TaskRow>> tasks_;
 };

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "common/run/resources.h"
+#include "common/run/warnings.h"
+#include "common/rundir/layout.h"
 
 namespace seedbed {
 namespace {
@@ -27,6 +29,9 @@ std::optional<pb::Attempt> Decide(std::vector<pb::AttemptReport> parts, int node
     cause = part.attempt().outcome();
     decided = part.attempt();
   }
+  for (const pb::AttemptReport& part : parts) {
+    if (decided) KeepNotes(part.attempt(), &*decided);
+  }
   if (decided && nodes > 1 && std::ssize(parts) == nodes) {
     *decided->mutable_workers() = {workers.begin(), workers.end()};
   }
@@ -39,6 +44,7 @@ void Enter(pb::Attempt attempt, pb::Task* task) {
   if (attempt.number() < task->attempts_size() || task->attempts().empty()) return;
   pb::Attempt& latest = *task->mutable_attempts()->rbegin();
   if (attempt.workers().empty()) *attempt.mutable_workers() = latest.workers();
+  KeepNotes(latest, &attempt);
   latest = std::move(attempt);
 }
 
@@ -77,6 +83,10 @@ pb::Run SalvagedRecord(SavedRun run, std::vector<pb::AttemptReport> exit_records
   if (record.state() != pb::STATE_SUCCEEDED && record.reason().empty()) {
     record.set_reason("the process that was running it died");
   }
+  RunWarnings warnings;
+  for (int at = 0; at < record.tasks_size(); ++at) warnings.Add(at, record.tasks(at).attempts());
+  *record.mutable_warnings() =
+      warnings.Describe(run.spec.warnings(), [&](int at) { return TaskLabel(record.tasks(at)); });
   return std::move(record);
 }
 

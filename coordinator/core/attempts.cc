@@ -1,9 +1,11 @@
 #include "coordinator/core/attempts.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/check.h"
+#include "common/run/warnings.h"
 #include "common/rundir/layout.h"
 
 namespace seedbed::core {
@@ -22,7 +24,8 @@ pb::Outcome CauseOf(const pb::TaskRow& task) {
 void Describe(const Report& report, pb::TaskRow* task) {
   const pb::Part& part = task->parts(report.key().node_rank());
   pb::Attempt& attempt = *task->mutable_attempts()->rbegin();
-  attempt = report.attempt();
+  const pb::Attempt before = std::exchange(attempt, report.attempt());
+  KeepNotes(before, &attempt);
   attempt.set_number(CountAttempts(*task));
   attempt.set_worker(part.worker());
   *attempt.mutable_gpus() = part.gpus();
@@ -55,6 +58,7 @@ void Attempts::Begin(int id, const std::vector<Destination>& destinations) {
   task.set_placements(task.placements() + 1);
   task.add_attempts();
   Describe(Report(), &task);
+  for (const pb::Part& part : task.parts()) NotePart(id, part);
   run_.SetState(id, pb::STATE_RUNNING);
   SendStart(id, 0);
 }
@@ -79,6 +83,13 @@ void Attempts::Hold(int id, const pb::Part& part) {
   *holder.mutable_resources() = entry.is_monitor() ? pb::Resources() : run_.NeedOf(id);
   *holder.mutable_gpus() = part.gpus();
   fleet_.Edit(now_ms_, part.worker()).Hold(std::move(holder));
+}
+
+void Attempts::NotePart(int id, const pb::Part& part) {
+  pb::Attempt& attempt = *run_.EditTask(id).mutable_attempts()->rbegin();
+  KeepNotes(part.report().attempt(), &attempt);
+  if (run_.roster()[id].is_monitor()) return;
+  NoteWorker(fleet_.At(part.worker()).machine(), part.gpus(), run_.NeedOf(id), &attempt);
 }
 
 void Attempts::SendStart(int id, int node_rank) {
@@ -252,6 +263,7 @@ void Attempts::EndPart(int id, int node_rank, Report report) {
   FillFromEarlier(part.report(), &report);
   *part.mutable_report() = report;
   part.clear_doubt();
+  NotePart(id, part);
   fleet_.Edit(now_ms_, part.worker()).Release(run_.spec().id(), id);
   leases_.Remove(report.key());
   if (DecidesAttempt(report.attempt().outcome(), CauseOf(task))) {

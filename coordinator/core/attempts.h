@@ -47,6 +47,8 @@ class Attempts {
 
  private:
   void Hold(int id, const pb::Part& part);
+  // Gives the task's latest attempt the warnings of that part and of its worker.
+  void NotePart(int id, const pb::Part& part);
   void SendStart(int id, int node_rank);
   void SendStop(int id, int node_rank);
   void SetDoubt(const pb::AttemptKey& key, const pb::LeaseDoubt& doubt);

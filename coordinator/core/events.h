@@ -99,7 +99,7 @@ struct RunChange {
   std::shared_ptr<const Plan> plan;
   // The run replaces all that was known under its id.
   bool is_new = false;
-  // Its plan has gained a batch.
+  // Its plan has gained a batch, or has had its defaults settled.
   bool grew = false;
   // Given with `is_new`.
   Environment environment;

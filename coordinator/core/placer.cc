@@ -48,6 +48,20 @@ void KeepBest(std::vector<const Worker*>* workers, int count, bool emptiest) {
   workers->resize(count);
 }
 
+// The worker's cards on which the seed's last few attempts failed, once for each. A card that has
+// fallen off the bus looks the idlest of all until its worker has noticed.
+Slots::Gpus CardsTried(const Run& run, int seed, const Worker& worker) {
+  Slots::Gpus tried;
+  const pb::TaskRow* task = run.FindTask(seed);
+  if (task == nullptr) return tried;
+  for (const pb::Attempt& attempt : task->attempts()) {
+    const bool failed =
+        attempt.outcome() == pb::OUTCOME_FAILED || attempt.outcome() == pb::OUTCOME_TIMED_OUT;
+    if (failed && attempt.worker() == worker.name()) tried.MergeFrom(attempt.gpus());
+  }
+  return tried;
+}
+
 // Places as many of `seeds`, from the first, as fit together in those slots of that worker.
 std::vector<Placer::Choice> Pack(const Worker& worker, Slots slots, const Run& run,
                                  std::span<const int> seeds) {
@@ -141,7 +155,8 @@ std::optional<Placer::Choice> Placer::ChooseSeed(const Run& run, const SeedQueue
       if (worker.paused() || !worker.free().Fits(queue.need) || !is_candidate(worker)) continue;
       if (const Slots free = FreeOn(worker); free.Fits(queue.need)) {
         (worker.refusal().empty() ? choice.destinations : last_resorts)
-            .push_back({worker.name(), free.ChooseGpus(queue.need, spread)});
+            .push_back({worker.name(),
+                        free.ChooseGpus(queue.need, spread, CardsTried(run, choice.seed, worker))});
       }
     }
   };

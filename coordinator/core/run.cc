@@ -1,10 +1,13 @@
 #include "coordinator/core/run.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "common/base/check.h"
 #include "common/run/messages.h"
+#include "common/run/sizing.h"
+#include "common/run/warnings.h"
 
 namespace seedbed::core {
 namespace {
@@ -43,6 +46,13 @@ Run::Run(RunChange state)
     earlier_attempts_ += task.earlier_attempts() - latest.earlier_attempts();
     latest = std::move(task);
   }
+  Requeue();
+}
+
+void Run::Requeue() {
+  queues_.clear();
+  variants_.clear();
+  unsettled_ = std::ranges::any_of(spec().variants(), IsUnsettled);
   for (const pb::Variant& variant : spec().variants()) {
     const auto queue = std::find_if(queues_.begin(), queues_.end(), [&](const SeedQueue& other) {
       return SameResources(other.need, variant.resources());
@@ -174,6 +184,17 @@ void Run::Stop(const std::string& reason, bool lacks_scores) {
   AddToCount(pb::STATE_CANCELLED, row_.counts().pending(), row_.mutable_counts());
   row_.mutable_counts()->set_pending(0);
   MarkAllVariantsDirty();
+}
+
+void Run::Settle(const pb::Machine& machine) {
+  pb::RunSpec settled = spec();
+  for (pb::Variant& variant : *settled.mutable_variants()) {
+    SettleDefaults(std::array{&machine}, &variant);
+  }
+  AddWarning(WarningOf(machine), settled.mutable_warnings());
+  plan_ = std::make_shared<const Plan>(std::move(settled));
+  Requeue();
+  changed_ = grew_ = true;
 }
 
 void Run::AddBatch(const pb::Batch& batch) {

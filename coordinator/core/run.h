@@ -53,6 +53,9 @@ class Run {
 
   // Cancels every queued seed, without making a row for each.
   void Stop(const std::string& reason, bool lacks_scores);
+  // Whether its seeds' sizes are still guesses, which the first worker that it may use settles.
+  bool unsettled() const { return unsettled_; }
+  void Settle(const pb::Machine& machine);
   void AddBatch(const pb::Batch& batch);
   void Conclude();
 
@@ -85,6 +88,8 @@ class Run {
     bool begun = false;
   };
 
+  // Makes the queues and counts anew, from the spec and the tasks' rows.
+  void Requeue();
   // Enters tasks from `first` on into the queues and counts.
   void Enqueue(int first);
   // Adds a seed in that state to the queues and counts, or with -1 removes it.
@@ -108,6 +113,7 @@ class Run {
   // The attempts that the rows of `tasks_` leave to earlier rows.
   int64_t earlier_attempts_ = 0;
 
+  bool unsettled_ = false;
   bool is_new_ = false;
   bool grew_ = false;
   bool changed_ = false;

@@ -210,6 +210,7 @@ void Scheduler::PlaceSeeds(Placer& placer) {
   constexpr int kMostTurns = 500;
   int turns = 0;
   for (auto run = runs_.begin(); run != runs_.end() && turns < kMostTurns;) {
+    SettleIfAble(*run);
     UnpinIfStranded(*run);
     const std::vector<Placer::Choice> choices = placer.Choose(*run);
     if (choices.empty()) {
@@ -225,6 +226,15 @@ void Scheduler::PlaceSeeds(Placer& placer) {
     ++turns;
   }
   more_to_place_ = turns == kMostTurns;
+}
+
+void Scheduler::SettleIfAble(Run& run) {
+  if (!run.unsettled() || run.row().stopped()) return;
+  for (const auto& [name, worker] : fleet_.workers()) {
+    if (worker.ready() && HasLabels(worker.machine(), run.spec().placement())) {
+      return run.Settle(worker.machine());
+    }
+  }
 }
 
 void Scheduler::UnpinIfStranded(Run& run) {

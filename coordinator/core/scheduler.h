@@ -80,6 +80,7 @@ class Scheduler {
   void GiveUp(const std::string& worker, LeaseWatch::Grounds grounds);
 
   void PlaceSeeds(Placer& placer);
+  void SettleIfAble(Run& run);
   void UnpinIfStranded(Run& run);
   void ExplainWaits(const Placer& placer, Run& run);
   void DropOldRuns();

@@ -2,55 +2,74 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
+#include <set>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/run/sizing.h"
 #include "common/run/slots.h"
 #include "common/run/slurm/job_shape.h"
+#include "common/run/warnings.h"
 
 namespace seedbed::plan {
 namespace {
 
-// The most CPUs that a seed with a GPU gets by default, as in Diffusion Policy's Ray launcher.
-constexpr int64_t kCpusWithGpu = 7 * kWholeCpu;
-
-int64_t DefaultCpus(int64_t gpu_millis, const std::vector<const pb::Machine*>& machines) {
-  if (gpu_millis == 0) return kWholeCpu;
-  int64_t cpu_millis = 0;
-  int64_t gpus = 0;
-  for (const pb::Machine* machine : machines) {
-    if (machine->gpus_size() * kWholeGpu < gpu_millis) continue;
-    cpu_millis += machine->cpu_millis();
-    gpus += machine->gpus_size();
+std::vector<const pb::Machine*> AllowedMachines(const Hardware& hardware,
+                                                const pb::Placement& placement) {
+  std::vector<const pb::Machine*> allowed;
+  for (const pb::Machine& machine : hardware.machines) {
+    if (HasLabels(machine, placement)) allowed.push_back(&machine);
   }
-  if (gpus == 0) return kCpusWithGpu;
-  return std::clamp<int64_t>(cpu_millis * gpu_millis / (gpus * kWholeGpu), 1, kCpusWithGpu);
+  return allowed;
 }
 
 // Why the machine of an embedded run cannot hold a seed.
 std::string Shortfall(const pb::Machine& machine, const pb::Resources& need) {
-  const auto lacks = [](const pb::Resources& wanted, const std::string& have, const char* remedy) {
-    return absl::StrCat(DescribeResources(wanted), ", but this machine has ", have, "; ", remedy);
-  };
+  const Lack lack = WhatLacks(need, Capacity(machine));
   pb::Resources part;
-  if (need.gpu_millis() > machine.gpus_size() * kWholeGpu) {
-    part.set_gpu_millis(need.gpu_millis());
-    const std::string why = machine.warning().empty() ? "" : " (" + machine.warning() + ")";
-    return lacks(part, Count(machine.gpus_size(), "GPU") + why,
-                 "lower --num-gpus, or declare more with --local-gpus");
+  const auto but = [&](const std::string& have, const char* other_remedy = "") {
+    return absl::StrCat(DescribeResources(part), ", but this machine has ", have, "; ",
+                        RemedyFor(lack), other_remedy);
+  };
+  switch (lack) {
+    case Lack::kGpus:
+      part.set_gpu_millis(need.gpu_millis());
+      return but(Count(machine.gpus_size(), "GPU") +
+                     (machine.warning().empty() ? "" : " (" + machine.warning() + ")"),
+                 ", or declare more with --local-gpus");
+    case Lack::kCpus:
+      part.set_cpu_millis(need.cpu_millis());
+      return but(FormatMillis(machine.cpu_millis()), ", or declare more with --local-cpus");
+    case Lack::kMemory:
+      part.set_memory_bytes(need.memory_bytes());
+      return but(FormatBytes(machine.memory_bytes()));
+    case Lack::kGpuMemory: {
+      int64_t most = 0;
+      for (const pb::Gpu& gpu : machine.gpus()) {
+        most = std::max(most, gpu.memory_bytes() - gpu.reserved_memory_bytes());
+      }
+      part.set_gpu_memory_bytes(need.gpu_memory_bytes());
+      return but("too few cards of that size (an idle one has at most " + FormatBytes(most) +
+                 " free)");
+    }
+    default:
+      part.set_gpu_millis(need.gpu_millis());
+      return but("too few whole cards");
   }
-  if (need.cpu_millis() > machine.cpu_millis()) {
-    part.set_cpu_millis(need.cpu_millis());
-    return lacks(part, FormatMillis(machine.cpu_millis()),
-                 "lower --num-cpus, or declare more with --local-cpus");
-  }
-  if (need.memory_bytes() > machine.memory_bytes()) {
-    part.set_memory_bytes(need.memory_bytes());
-    return lacks(part, FormatBytes(machine.memory_bytes()), "lower --memory");
-  }
-  part.set_gpu_memory_bytes(need.gpu_memory_bytes());
-  return lacks(part, "too few cards of that size", "lower --gpu-memory");
+}
+
+// What to change so that the roomiest of `machines` holds a seed; empty if it does, or there is
+// none.
+std::string RemedyAmong(const std::vector<const pb::Machine*>& machines,
+                        const pb::Resources& need) {
+  if (machines.empty()) return "";
+  const auto fits = [&](const pb::Machine* machine) { return Slots::Idle(*machine).Fits(need); };
+  if (std::ranges::any_of(machines, fits)) return "";
+  const pb::Machine* roomiest = *std::ranges::max_element(
+      machines, {}, [](const pb::Machine* machine) { return Slots::Idle(*machine).room(); });
+  return RemedyFor(WhatLacks(need, Capacity(*roomiest)));
 }
 
 absl::Status CheckEmbedded(const pb::RunSpec& spec, const pb::Machine& machine) {
@@ -90,7 +109,9 @@ absl::Status CheckJobs(const pb::RunSpec& spec, std::vector<std::string>* notice
   const absl::StatusOr<slurm::JobShape> shape = slurm::JobShape::Of(spec);
   RETURN_IF_ERROR(Annotate(shape.status(), "--slurm"));
   if (shape->node.gpus().empty()) {
-    notices->emplace_back("the Slurm jobs get no GPU; --gres=gpu:1 in --slurm asks for one");
+    notices->emplace_back(
+        "the Slurm jobs ask for no GPU; --gres=gpu:1 in --slurm does, and --node-gpus declares "
+        "those that come with a node");
   }
   return absl::OkStatus();
 }
@@ -104,38 +125,32 @@ bool MayUseGpus(const Request& request) {
   });
 }
 
-absl::StatusOr<pb::Resources> FillInResources(const ResourceRequest& request,
-                                              const pb::Placement& placement,
-                                              const Hardware& hardware) {
-  std::vector<const pb::Machine*> allowed;
-  for (const pb::Machine& machine : hardware.machines) {
-    if (HasLabels(machine, placement)) allowed.push_back(&machine);
-  }
-  if (allowed.empty()) {
-    for (const pb::Machine& machine : hardware.machines) allowed.push_back(&machine);
-  }
+absl::Status FillInResources(const ResourceRequest& request, const pb::Placement& placement,
+                             const Hardware& hardware, pb::Variant* variant) {
   const bool wants_card = request.gpu_memory_bytes.value_or(0) > 0;
-  const bool no_gpus = !allowed.empty() && std::ranges::all_of(allowed, [](const auto* machine) {
-    return machine->gpus().empty();
-  });
-  pb::Resources resources;
-  resources.set_gpu_millis(request.gpu_millis.value_or(no_gpus && !wants_card ? 0 : kWholeGpu));
-  resources.set_cpu_millis(
-      request.cpu_millis.value_or(DefaultCpus(resources.gpu_millis(), allowed)));
+  if (wants_card && request.gpu_millis == 0) {
+    return Invalid("--gpu-memory needs a GPU, but --num-gpus is 0");
+  }
+  pb::Resources& resources = *variant->mutable_resources();
+  resources.set_gpu_millis(request.gpu_millis.value_or(kWholeGpu));
+  resources.set_cpu_millis(request.cpu_millis.value_or(0));
+  resources.set_memory_bytes(request.memory_bytes.value_or(0));
+  resources.set_gpu_memory_bytes(request.gpu_memory_bytes.value_or(0));
+  const bool default_gpus = !request.gpu_millis && !wants_card;
+  variant->set_gpus_unsettled(!hardware.slurm && default_gpus);
+  variant->set_cpus_unsettled(!hardware.slurm && !request.cpu_millis);
   if (hardware.slurm) {
     const auto job = slurm::SbatchArgs::Parse(*hardware.slurm, NodesOf(placement));
     RETURN_IF_ERROR(Annotate(job.status(), "--slurm"));
-    resources.set_gpu_millis(
-        request.gpu_millis.value_or(wants_card ? kWholeGpu : slurm::DefaultGpuMillis(*job)));
+    if (default_gpus) resources.set_gpu_millis(slurm::DefaultGpuMillis(*job));
     resources.set_cpu_millis(
         request.cpu_millis.value_or(slurm::DefaultCpuMillis(*job, resources.gpu_millis())));
+  } else if (const auto allowed = AllowedMachines(hardware, placement); !allowed.empty()) {
+    SettleDefaults(allowed, variant);
+  } else {
+    GuessDefaults(AllowedMachines(hardware, pb::Placement()), variant);
   }
-  resources.set_memory_bytes(request.memory_bytes.value_or(0));
-  resources.set_gpu_memory_bytes(request.gpu_memory_bytes.value_or(0));
-  if (wants_card && resources.gpu_millis() == 0) {
-    return Invalid("--gpu-memory needs a GPU, but --num-gpus is 0");
-  }
-  return resources;
+  return absl::OkStatus();
 }
 
 absl::Status CheckFit(const pb::RunSpec& spec, const Hardware& hardware,
@@ -145,21 +160,20 @@ absl::Status CheckFit(const pb::RunSpec& spec, const Hardware& hardware,
     return Invalid("--single-node and --nodes ", placement.nodes(), " contradict; drop one");
   }
   if (hardware.slurm) return CheckJobs(spec, notices);
-  if (hardware.embedded) {
-    const pb::Machine& machine = hardware.machines.front();
-    RETURN_IF_ERROR(CheckEmbedded(spec, machine));
-    if (!machine.warning().empty()) notices->push_back(machine.warning());
-  }
+  if (hardware.embedded) RETURN_IF_ERROR(CheckEmbedded(spec, hardware.machines.front()));
+  const std::vector<const pb::Machine*> allowed = AllowedMachines(hardware, placement);
   for (const pb::Variant& variant : spec.variants()) {
-    const auto holds = [&](const pb::Machine& machine) {
-      return HasLabels(machine, placement) && Slots::Idle(machine).Fits(variant.resources());
-    };
-    if (std::ranges::count_if(hardware.machines, holds) < NodesOf(placement)) {
-      notices->push_back(absl::StrCat("too few connected workers can hold a seed of ",
-                                      DescribeResources(variant.resources()),
-                                      "; the run waits for more"));
-      return absl::OkStatus();
+    const pb::Resources& need = variant.resources();
+    const auto holds = [&](const pb::Machine* machine) { return Slots::Idle(*machine).Fits(need); };
+    if (std::ranges::count_if(allowed, holds) >= NodesOf(placement)) continue;
+    std::string notice = absl::StrCat("too few connected workers can hold a seed of ",
+                                      DescribeResources(need), "; the run waits for more");
+    if (IsUnsettled(variant)) notice += ", and the first to join settles the seeds' default size";
+    if (const std::string remedy = RemedyAmong(allowed, need); !remedy.empty()) {
+      notice += ", unless you " + remedy;
     }
+    notices->push_back(std::move(notice));
+    return absl::OkStatus();
   }
   if (!placement.single_node()) return absl::OkStatus();
   const int seeds = static_cast<int>(CountSeeds(spec));
@@ -171,6 +185,38 @@ absl::Status CheckFit(const pb::RunSpec& spec, const Hardware& hardware,
                                     " on one worker"));
   }
   return absl::OkStatus();
+}
+
+void ReviewHardware(const Hardware& hardware, pb::RunSpec* spec, std::vector<std::string>* warnings,
+                    std::vector<std::string>* notices) {
+  // By their encodings, since variants are many and their sizes few.
+  std::map<std::string, pb::Resources> needs;
+  for (const pb::Variant& variant : spec->variants()) {
+    const pb::Resources& need = variant.resources();
+    if (need.gpu_millis() > 0) needs.emplace(need.SerializeAsString(), need);
+  }
+  Sentences found;
+  std::set<std::string> models;
+  for (const pb::Machine* machine : AllowedMachines(hardware, spec->placement())) {
+    AddWarning(WarningOf(*machine), &found);
+    if (hardware.embedded && machine->warning_is_routine() && !machine->warning().empty()) {
+      notices->push_back(machine->warning());
+    }
+    for (const pb::Gpu& gpu : machine->gpus()) {
+      if (!needs.empty() && !gpu.model().empty()) models.insert(gpu.model());
+      for (const auto& [key, need] : needs) WarnOfDevice(*machine, gpu, need, &found);
+    }
+  }
+  for (const std::string& warning : found) {
+    warnings->push_back(warning);
+    AddWarning(warning, spec->mutable_warnings());
+  }
+  if (models.size() > 1) {
+    notices->push_back(absl::StrCat(
+        "the GPUs are of different models (", ListSome({models.begin(), models.end()}),
+        "), and seeds may run on any; --gpu-memory, ",
+        hardware.embedded ? "or CUDA_VISIBLE_DEVICES," : "or --require,", " keeps them to some"));
+  }
 }
 
 }  // namespace seedbed::plan

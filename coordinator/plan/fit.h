@@ -22,14 +22,19 @@ struct Hardware {
 // False only if every variant asks for no GPU, so that nobody needs to look for one.
 bool MayUseGpus(const Request& request);
 
-// Fills in the defaults, going by the machines that `placement` allows.
-absl::StatusOr<pb::Resources> FillInResources(const ResourceRequest& request,
-                                              const pb::Placement& placement,
-                                              const Hardware& hardware);
+// Sets the variant's resources. Defaults go by the machines that `placement` allows, and stay
+// unsettled while there is none.
+absl::Status FillInResources(const ResourceRequest& request, const pb::Placement& placement,
+                             const Hardware& hardware, pb::Variant* variant);
 
 // An error if an embedded run, or a Slurm job, could never start one of its seeds. Adds a notice
 // where a cluster has no worker for them yet, and where `single_node` seeds must run in waves.
 absl::Status CheckFit(const pb::RunSpec& spec, const Hardware& hardware,
                       std::vector<std::string>* notices);
+
+// Adds the warnings of the machines that the run may use, and says what their cards cannot do of
+// what is asked. The warnings go into the spec too.
+void ReviewHardware(const Hardware& hardware, pb::RunSpec* spec, std::vector<std::string>* warnings,
+                    std::vector<std::string>* notices);
 
 }  // namespace seedbed::plan

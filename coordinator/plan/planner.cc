@@ -102,8 +102,7 @@ absl::Status AddVariant(const Request& request, const VariantRequest& wanted,
   variant.set_name(Printable(wanted.name));
   variant.set_folder(folder);
   variant.set_group(RandomId());
-  ASSIGN_OR_RETURN(*variant.mutable_resources(),
-                   FillInResources(wanted.resources, spec.placement(), hardware));
+  RETURN_IF_ERROR(FillInResources(wanted.resources, spec.placement(), hardware, &variant));
 
   const TaskPlace first_seed(
       spec, {.seed = request.seeds[0], .variant = spec.variants_size() - 1, .index = 0});
@@ -197,6 +196,7 @@ absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware
 
   RETURN_IF_ERROR(FillInStoppingRule(request, &draft));
   RETURN_IF_ERROR(CheckFit(spec, hardware, &draft.notices));
+  ReviewHardware(hardware, &spec, &draft.warnings, &draft.notices);
   if (snapshot) RETURN_IF_ERROR(AddSnapshot(request, &draft));
   RETURN_IF_ERROR(Review(request, spec, hardware, &draft.warnings));
   return draft;

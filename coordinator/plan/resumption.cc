@@ -54,11 +54,12 @@ absl::Status AddBatch(const std::vector<int64_t>& seeds, pb::RunSpec* spec) {
 absl::Status ChangeVariants(const Request& changes, const Hardware& hardware, pb::RunSpec* spec) {
   for (pb::Variant& variant : *spec->mutable_variants()) {
     const pb::Resources& old = variant.resources();
-    const VariantRequest planned = {.resources = {old.cpu_millis(), old.gpu_millis(),
-                                                  old.memory_bytes(), old.gpu_memory_bytes()}};
-    ASSIGN_OR_RETURN(
-        *variant.mutable_resources(),
-        FillInResources(Combine(planned, changes.shared).resources, spec->placement(), hardware));
+    VariantRequest planned = {.resources = {old.cpu_millis(), old.gpu_millis(), old.memory_bytes(),
+                                            old.gpu_memory_bytes()}};
+    if (variant.gpus_unsettled()) planned.resources.gpu_millis.reset();
+    if (variant.cpus_unsettled()) planned.resources.cpu_millis.reset();
+    RETURN_IF_ERROR(FillInResources(Combine(planned, changes.shared).resources, spec->placement(),
+                                    hardware, &variant));
     SetCheckpointOptions(changes, spec->hydra(), &variant);
   }
   return absl::OkStatus();
@@ -155,6 +156,7 @@ absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& 
   RETURN_IF_ERROR(AddBatch(request.added_seeds, &spec));
   RETURN_IF_ERROR(ChangeVariants(request.changes, hardware, &spec));
   RETURN_IF_ERROR(CheckFit(spec, hardware, &draft.notices));
+  ReviewHardware(hardware, &spec, &draft.warnings, &draft.notices);
 
   if (request.new_snapshot) RETURN_IF_ERROR(RenewSnapshot(run, &draft));
   const std::string& code = request.new_snapshot ? spec.snapshot().source() : spec.working_dir();

@@ -88,7 +88,12 @@ absl::Status ReviewPlaceholders(const Request& request, const pb::Command& comma
 }
 
 void ReviewEnvironment(const pb::Command& command, std::set<std::string>* warnings) {
-  if (!GetEnv({command.env().begin(), command.env().end()}, "CUDA_VISIBLE_DEVICES")) return;
+  const Environment given = {command.env().begin(), command.env().end()};
+  if (GetEnv(given, "CUDA_DEVICE_ORDER").value_or("PCI_BUS_ID") != "PCI_BUS_ID") {
+    warnings->insert(
+        "--env CUDA_DEVICE_ORDER has no effect, since seeds' cards are numbered by bus");
+  }
+  if (!GetEnv(given, "CUDA_VISIBLE_DEVICES")) return;
   warnings->insert(
       "--env CUDA_VISIBLE_DEVICES has no effect, since each seed is given its own; to choose the "
       "cards, export it where seedbed or its worker starts");

@@ -57,7 +57,8 @@ absl::StatusOr<Axis> ParseAxis(absl::string_view text) {
     return Invalid("'", Printable(axis.name), "' is not a name; use letters, digits and _ . - /");
   }
   if (axis.name == "seed") return Invalid("seeds are given by --seeds");
-  if (IsPlaceholder(axis.name)) {
+  // A placeholder with a dot in its name yields to a varied name.
+  if (IsPlaceholder(axis.name) && !absl::StrContains(axis.name, '.')) {
     return Invalid("{", axis.name, "} has a meaning already; choose another name");
   }
   return axis;

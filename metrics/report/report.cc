@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "metrics/read/keys.h"
+#include "metrics/report/run_warnings.h"
 #include "metrics/report/seed_summary.h"
 #include "metrics/report/selection.h"
 
@@ -46,6 +47,7 @@ class ReportBuilder {
   absl::StatusOr<Report> Build() && {
     report_.title = absl::StrJoin(selection_.run_labels, ", ");
     report_.reduction = options_.reduction.value_or(Reduction());
+    report_.warnings = WarningsOfRuns(runs_, selection_.run_labels);
     summaries_ = SummarizeSeeds(selection_, options_);
     for (size_t i = 0; i < summaries_.size(); ++i)
       AddVariant(selection_.variants[i], summaries_[i]);

@@ -1,4 +1,10 @@
 // What helps a user get going: doctor, the completions and the manual page.
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -17,6 +23,8 @@ class DoctorTest : public ::testing::Test {
  protected:
   DoctorTest() {
     box_.Write("bin/sinfo", "#!/bin/sh\necho 'gpu*'; echo cpu");
+    box_.Write("bin/slurm.conf", "");
+    box_.SetEnv("SLURM_CONF", box_.Path("bin/slurm.conf"));
     box_.SetEnv("PATH", box_.Path("bin") + ":" + GetEnv("PATH").value_or(""));
   }
 
@@ -40,6 +48,43 @@ TEST_F(DoctorTest, WarnsOfABrokenDriverAndLowLimits) {
   EXPECT_THAT(result.out, AllOf(ContainsRegex("warning +GPUs .*version mismatch"),
                                 ContainsRegex("warning +limits +256 open files"),
                                 ContainsRegex("warning +Python .*'nosuch'")));
+}
+
+TEST_F(DoctorTest, AsksNothingOfASlurmThatHasNoConfiguration) {
+  box_.Write("bin/sinfo", "#!/bin/sh\ntouch asked");
+  box_.SetEnv("SLURM_CONF", box_.Path("none"));
+  EXPECT_THAT(box_.Seedbed({"doctor"}).out,
+              ContainsRegex("ok +Slurm +installed, but with no conf"));
+  EXPECT_FALSE(box_.Has("asked"));
+}
+
+TEST_F(DoctorTest, SaysWhatCardsCannotDo) {
+  box_.Write("bin/nvidia-smi",
+             "#!/bin/sh\n"
+             "echo '0, GPU-a, 8000, 8000, 0, 0, Exclusive_Process, [N/A], T4'\n"
+             "echo '1, GPU-b, [N/A], [N/A], [N/A], 0, Default, [N/A], GB10'\n"
+             "echo '2, GPU-c, 8000, 8000, 0, 0, Prohibited, [N/A], T4'\n");
+  EXPECT_THAT(box_.Seedbed({"doctor"}).out,
+              AllOf(ContainsRegex("0: T4.* seeds cannot share it"),
+                    ContainsRegex("1: GB10.* --gpu-memory is not checked"),
+                    ContainsRegex("warning +GPUs +GPU 2 .*Prohibited"),
+                    ContainsRegex("warning +GPUs +they are of different models")));
+}
+
+// Becomes `seedbed status`, on a kernel that answers getrandom as one before 3.17 does.
+void RunWithoutGetrandom() {
+  sock_filter filter[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                          BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getrandom, 0, 1),
+                          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+                          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog program = {std::size(filter), filter};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+  execl(SeedbedPath().c_str(), "seedbed", "status", "--local", nullptr);
+}
+
+TEST(OldKernelDeathTest, IsRefusedWithTheLeastVersion) {
+  EXPECT_EXIT(RunWithoutGetrandom(), ::testing::ExitedWithCode(2), "needs Linux 3.17");
 }
 
 TEST_F(DoctorTest, FailsOnADeadCoordinatorAndAnUnusableDirectory) {

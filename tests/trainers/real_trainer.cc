@@ -34,13 +34,15 @@ void RealTrainer::Start(const std::string& arguments) {
       ShellSplit("run --run-dir=run --seeds=0 --num-gpus=0 " + pool + arguments).value());
 }
 
-void RealTrainer::StartCluster() {
+void RealTrainer::StartCluster(int gpus) {
   daemons_.push_back(box_.Start({"coordinator", "--listen=127.0.0.1:0"}));
   const std::string home = GetEnv(box_.environment(), "SEEDBED_HOME").value_or("");
   ASSERT_TRUE(Eventually([&] { return Exists(home + "/access.json"); })) << daemons_[0]->Err();
   for (const char* name : {"a", "b"}) {
-    daemons_.push_back(
-        box_.Start({"worker", "--name", name, "--cpus=1", "--gpus=0", "--advertise=127.0.0.1"}));
+    // Each stands for a host, and so has its own locks.
+    box_.SetEnv("SEEDBED_LOCK_DIR", box_.Path("../locks-") + name);
+    daemons_.push_back(box_.Start({"worker", "--name", name, "--cpus=1",
+                                   "--gpus=" + std::to_string(gpus), "--advertise=127.0.0.1"}));
   }
 }
 

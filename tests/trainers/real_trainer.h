@@ -23,8 +23,9 @@ class RealTrainer : public ::testing::Test {
   // Starts `seedbed run`, of seed 0 into run/ unless `arguments` say otherwise. They are split as a
   // shell would. With no cluster it is embedded, on 4 CPUs.
   void Start(const std::string& arguments);
-  // A coordinator and the workers `a` and `b`, on loopback, with one CPU each.
-  void StartCluster();
+  // A coordinator and the workers `a` and `b`, on loopback, with one CPU and that many declared
+  // GPUs each.
+  void StartCluster(int gpus = 0);
 
   // Waits for `condition` for as long as the run lasts, since Python may be slow to start.
   [[nodiscard]] testing::AssertionResult RunReaches(const std::function<bool()>& condition) const;

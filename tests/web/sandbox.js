@@ -37,8 +37,8 @@ done
 
 const NVIDIA_SMI = `#!/bin/sh
 case $1 in --query-gpu=*)
-  echo '0, GPU-aaaa, 1000, 250, 90, Mock H1'
-  echo '1, GPU-bbbb, 1000, 1000, 0, Mock H1'
+  echo '0, GPU-aaaa, 1000, 250, 750, 90, Default, [N/A], Mock H1'
+  echo '1, GPU-bbbb, 1000, 1000, 0, 0, Default, [N/A], Mock H1'
 esac
 `;
 

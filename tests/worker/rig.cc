@@ -214,12 +214,27 @@ void Rig::AwaitReady(const pb::Launch& launch) const {
 void ScriptNvidiaSmi(Sandbox* sandbox, const std::string& gpus) {
   sandbox->Write("smi/gpus", gpus);
   sandbox->Write("smi/apps", "");
+  sandbox->Write("smi/reserved", "0");
+  sandbox->Write("smi/status", "0");
   sandbox->Write("smi/nvidia-smi", R"sh(#!/bin/sh
 cd "${0%/*}" || exit 255
 echo "$*" >> calls
 case "$*" in
-  '--query-gpu=index,uuid,memory.total,memory.free,utilization.gpu,name --format=csv,noheader,nounits')
-    exec cat gpus ;;
+  --query-gpu=*' --format=csv,noheader,nounits')
+    awk -F ', ' -v query="${1#*=}" -v reserved="$(cat reserved)" '
+      !/^[0-9]/ { print; next }
+      {
+        v["index"] = $1; v["uuid"] = $2; v["memory.total"] = $3; v["memory.free"] = $4
+        v["memory.used"] = $3 ~ /^[0-9]/ ? $3 - $4 - reserved : $3
+        v["utilization.gpu"] = $5; v["name"] = $6
+        v["compute_mode"] = NF > 6 ? $7 : "Default"; v["mig.mode.current"] = NF > 7 ? $8 : "[N/A]"
+        count = split(query, fields, ",")
+        for (i = 1; i <= count; ++i) {
+          if (!(fields[i] in v)) { print "Field " fields[i] " is not a valid field to query."; exit 2 }
+          printf "%s%s", v[fields[i]], (i < count ? ", " : "\n")
+        }
+      }' gpus || exit
+    exit "$(cat status)" ;;
   '--query-compute-apps=pid,used_memory --format=csv,noheader,nounits') exec cat apps ;;
   -L) exec cat list ;;
 esac

@@ -57,8 +57,11 @@ class Rig {
   pb::Launch template_;
 };
 
-// Puts a scripted nvidia-smi on the sandbox's PATH. It prints the files `smi/gpus` for --query-gpu,
-// `smi/apps` for --query-compute-apps and `smi/list` for -L, and logs its calls in `smi/calls`.
+// Puts a scripted nvidia-smi on the sandbox's PATH, which logs its calls in `smi/calls`. It prints
+// the file `smi/apps` for --query-compute-apps and `smi/list` for -L. It answers --query-gpu from
+// `smi/gpus`, and then exits with `smi/status`. A card's line there is "INDEX, UUID, TOTAL_MIB,
+// FREE_MIB, UTILIZATION, NAME[, COMPUTE_MODE[, MIG_MODE]]", and other lines are printed as they
+// are. The driver keeps `smi/reserved` MiB of each card.
 void ScriptNvidiaSmi(Sandbox* sandbox, const std::string& gpus);
 
 }  // namespace seedbed

@@ -9,9 +9,10 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/run/resources.h"
+#include "google/protobuf/util/message_differencer.h"
+#include "worker/hardware/gpu_driver.h"
 #include "worker/hardware/gpu_lock.h"
 #include "worker/hardware/gpus.h"
-#include "worker/hardware/nvidia_smi.h"
 
 namespace seedbed {
 namespace {
@@ -38,10 +39,6 @@ int64_t HelperCpuMs() {
          (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000;
 }
 
-bool SameReadings(const pb::Gpu& a, const pb::Gpu& b) {
-  return a.SerializeAsString() == b.SerializeAsString();
-}
-
 }  // namespace
 
 pb::GpuSample GpuUse::For(const google::protobuf::RepeatedPtrField<std::string>& devices,
@@ -61,13 +58,13 @@ pb::GpuSample GpuUse::For(const google::protobuf::RepeatedPtrField<std::string>&
 
 GpuWatch::GpuWatch(pb::Machine machine, std::string instance, Events events)
     : instance_(std::move(instance)),
-      first_warning_(machine.warning()),
       events_(std::move(events)),
       machine_(std::move(machine)),
-      published_(machine_) {}
+      published_(machine_),
+      survey_(machine_) {}
 
 void GpuWatch::Open(Demand demand) {
-  if (machine_.gpus().empty()) return;
+  if (!survey_.MayHaveGpus()) return;
   LookAtLocks();
   Publish();
   Poke(demand);
@@ -131,11 +128,10 @@ void GpuWatch::LookAtLocks() {
 
 int64_t GpuWatch::Sample(Demand demand) {
   const int64_t before_ms = HelperCpuMs();
-  const absl::StatusOr<std::vector<Card>> cards = RefreshGpus(machine_.mutable_gpus());
-  machine_.set_warning(cards.ok() ? first_warning_ : ValidUtf8(cards.status().message()));
-  if (demand == Demand::kRunning && cards.ok() && !cards->empty()) {
-    GpuUse use = {QueryMemoryBytesByPid().value_or(std::map<int, int64_t>())};
-    for (const Card& card : *cards) {
+  const absl::StatusOr<CardListing> listing = survey_.Update(&machine_);
+  if (demand == Demand::kRunning && listing.ok()) {
+    GpuUse use = {GpuDriver::Real().MemoryBytesByPid().value_or(std::map<int, int64_t>())};
+    for (const Card& card : listing->cards) {
       const std::optional<int64_t>& percent = card.utilization_percent;
       if (percent) use.utilization_percent_by_uuid[card.uuid] = *percent;
     }
@@ -145,11 +141,7 @@ int64_t GpuWatch::Sample(Demand demand) {
 }
 
 void GpuWatch::Publish() {
-  if (machine_.warning() == published_.warning() &&
-      std::equal(machine_.gpus().begin(), machine_.gpus().end(), published_.gpus().begin(),
-                 SameReadings)) {
-    return;
-  }
+  if (google::protobuf::util::MessageDifferencer::Equals(machine_, published_)) return;
   published_ = machine_;
   events_.on_change(machine_);
 }

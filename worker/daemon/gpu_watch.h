@@ -1,4 +1,5 @@
-// Keeps a worker's picture of its GPUs fresh: who holds them, and how full they are.
+// Keeps a worker's picture of its GPUs fresh: which there are, who holds them, and how full they
+// are.
 #pragma once
 
 #include <condition_variable>
@@ -13,6 +14,7 @@
 #include "common/base/clock.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/keeper.pb.h"
+#include "worker/hardware/gpus.h"
 
 namespace seedbed {
 
@@ -25,8 +27,8 @@ struct GpuUse {
   std::map<std::string, int64_t> utilization_percent_by_uuid;
 };
 
-// nvidia-smi is dear, so it is asked often after a change, and then only as often as a small share
-// of one CPU allows. Thread-safe.
+// Asking the driver is dear, so it is done often after a change, and then only as often as a small
+// share of one CPU allows. Thread-safe.
 class GpuWatch {
  public:
   // Called one at a time, on the watch's own thread.
@@ -47,7 +49,8 @@ class GpuWatch {
   GpuWatch& operator=(const GpuWatch&) = delete;
   ~GpuWatch() { Close(); }
 
-  // Reports the locks before it returns, then starts the thread. Does nothing without GPUs.
+  // Reports the locks before it returns, then starts the thread. Does nothing where there could
+  // never be a GPU.
   void Open(Demand demand);
   // An attempt has taken or left a GPU.
   void Poke(Demand demand);
@@ -64,12 +67,12 @@ class GpuWatch {
   void Publish();
 
   const std::string instance_;
-  const std::string first_warning_;
   const Events events_;
   std::thread thread_;
   // The thread's own.
   pb::Machine machine_;
   pb::Machine published_;
+  GpuSurvey survey_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -81,7 +81,8 @@ class LiveWorker : public Worker {
     std::unique_lock lock(mutex_);
     const GpuWatch::Demand demand = GpuDemand();
     lock.unlock();
-    gpu_watch_.Open(demand);
+    // An embedded run was planned with the GPUs that there were, and has no use for more.
+    if (!IsEmbedded() || !options_.machine.gpus().empty()) gpu_watch_.Open(demand);
     link_.Open();
   }
 
@@ -243,7 +244,7 @@ class LiveWorker : public Worker {
   }
 
   void OnKeeperReport(const pb::AttemptReport& report) {
-    if (report.phase() != pb::AttemptReport::PHASE_REFUSED || options_.machine.gpus().empty()) {
+    if (report.phase() != pb::AttemptReport::PHASE_REFUSED || core_.machine().gpus().empty()) {
       OnReport(report);
       return;
     }

@@ -15,6 +15,7 @@
 #include "common/base/text.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
+#include "worker/hardware/slurm_job.h"
 
 namespace seedbed {
 namespace {
@@ -23,12 +24,33 @@ constexpr size_t kHolderBytes = 200;
 // Anybody may have made the file, or put a link or a pipe in its place.
 constexpr int kLockOpenFlags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
 
-std::string GpuLockPath(const pb::Gpu& gpu) {
-  std::string dir = GetEnv("SEEDBED_LOCK_DIR").value_or("");
-  if (dir.empty()) dir = "/tmp/seedbed-locks";
-  const std::string name = gpu.uuid().empty() ? gpu.name() : gpu.uuid();
-  return JoinPath(dir, absl::StrCat("gpu-", absl::StrReplaceAll(name, {{"/", "-"}})));
-}
+// Paths of the files in which a holder leaves its mark, and of those in which none but it may have.
+struct GpuLockFiles {
+  explicit GpuLockFiles(const pb::Gpu& gpu) {
+    std::string dir = GetEnv("SEEDBED_LOCK_DIR").value_or("");
+    if (dir.empty()) dir = "/tmp/seedbed-locks";
+    const std::optional<SlurmJob> job = SlurmJob::Current();
+    const bool of_job = job && job->WhichGpus() != SlurmJob::Gpus::kNone;
+    const auto path = [&](const std::string& scope, const std::string& name) {
+      const std::string file = absl::StrCat(of_job ? "job-" + scope + "-" : "", "gpu-", name);
+      return JoinPath(dir, absl::StrReplaceAll(file, {{"/", "-"}}));
+    };
+    const std::string by_index =
+        path(of_job ? job->StepName() : "", gpu.index().empty() ? gpu.name() : gpu.index());
+    const std::string known_at_index = by_index + ".known";
+    if (gpu.uuid().empty()) {
+      marked = {by_index};
+      contested = {by_index, known_at_index};
+    } else {
+      const std::string by_uuid = path(of_job ? job->id() : "", gpu.uuid());
+      marked = {by_uuid, known_at_index};
+      contested = {by_uuid, by_index};
+    }
+  }
+
+  std::vector<std::string> marked;
+  std::vector<std::string> contested;
+};
 
 // Never 0, since a length of 0 would stand for the whole file.
 off_t ByteOf(const std::string& instance) {
@@ -66,33 +88,43 @@ absl::StatusOr<Fd> OpenGpuLock(const std::string& path) {
 
 }  // namespace
 
-absl::StatusOr<Fd> LockGpu(const pb::Gpu& gpu, const std::string& instance,
-                           const std::string& holder) {
-  const std::string path = GpuLockPath(gpu);
-  ASSIGN_OR_RETURN(Fd file, OpenGpuLock(path));
+absl::StatusOr<GpuLock> LockGpu(const pb::Gpu& gpu, const std::string& instance,
+                                const std::string& holder) {
   // Lock first and look second, so that two who race cannot both win.
-  const off_t ours = ByteOf(instance);
-  struct flock byte = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = ours, .l_len = 1};
-  if (fcntl(file.get(), F_OFD_SETLK, &byte) != 0 && errno != EAGAIN) {
-    return ErrnoError("lock", path);
+  const GpuLockFiles files(gpu);
+  GpuLock lock;
+  for (const std::string& path : files.marked) {
+    ASSIGN_OR_RETURN(lock.emplace_back(), OpenGpuLock(path));
+    struct flock byte = {
+        .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = ByteOf(instance), .l_len = 1};
+    if (fcntl(lock.back().get(), F_OFD_SETLK, &byte) != 0 && errno != EAGAIN) {
+      return ErrnoError("lock", path);
+    }
   }
-  if (const std::string other = OtherHolderIn(file, ours); !other.empty()) {
+  if (const std::string other = OtherGpuHolder(gpu, instance); !other.empty()) {
     return absl::AbortedError(absl::StrCat("GPU ", gpu.name(), " is held by ", other));
   }
-  struct stat info;
-  if (fstat(file.get(), &info) == 0 && info.st_nlink == 1) {
-    std::string text = holder;
-    text.resize(kHolderBytes, ' ');
-    WriteAll(file.get(), text, path).IgnoreError();  // The name is a courtesy.
+  std::string text = holder;
+  text.resize(kHolderBytes, ' ');
+  for (const Fd& file : lock) {
+    if (struct stat info; fstat(file.get(), &info) != 0 || info.st_nlink != 1) continue;
+    WriteAll(file.get(), text, "").IgnoreError();  // The name is a courtesy.
   }
-  return file;
+  return lock;
 }
 
 std::string OtherGpuHolder(const pb::Gpu& gpu, const std::string& instance) {
-  const Fd file(open(GpuLockPath(gpu).c_str(), O_RDONLY | kLockOpenFlags));
-  if (!file) return "";
-  futimens(file.get(), nullptr);  // Else /tmp's cleaner might delete a lock that is held for weeks.
-  return OtherHolderIn(file, ByteOf(instance));
+  const GpuLockFiles files(gpu);
+  // Else /tmp's cleaner might delete a lock that is held for weeks.
+  for (const std::string& path : files.marked) {
+    utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+  }
+  for (const std::string& path : files.contested) {
+    const Fd file(open(path.c_str(), O_RDONLY | kLockOpenFlags));
+    if (!file) continue;
+    if (std::string other = OtherHolderIn(file, ByteOf(instance)); !other.empty()) return other;
+  }
+  return "";
 }
 
 }  // namespace seedbed

@@ -1,12 +1,17 @@
 // The kernel lock that keeps two pools, of any users, off one GPU.
 //
-// Each device has a file in SEEDBED_LOCK_DIR, by default /tmp/seedbed-locks. A pool holds a shared
-// lock on the one byte of it that its worker's instance picks, and has the device if no other byte
-// is locked. So a worker's keepers share a card, also across the worker's restarts, and the lock
-// ends with the last of them.
+// Each device has files in SEEDBED_LOCK_DIR, by default /tmp/seedbed-locks. A pool holds a shared
+// lock on the one byte of a file that its worker's instance picks, and has the device if no other
+// byte is locked. So a worker's keepers share a card, also across the worker's restarts, and the
+// lock ends with the last of them.
+//
+// A card is locked by its UUID, since containers number their cards alike. A pool that could not
+// learn the UUID goes by the index, and those that could leave a mark there for it to see. Where
+// Slurm hands out the cards, the files are the job's own: it may give one card to several jobs.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/os/fd.h"
@@ -15,9 +20,12 @@
 
 namespace seedbed {
 
-// Held until the descriptor is closed. Others are told `holder`. kAborted if another pool has it.
-absl::StatusOr<Fd> LockGpu(const pb::Gpu& gpu, const std::string& instance,
-                           const std::string& holder);
+// Held until it is destroyed.
+using GpuLock = std::vector<Fd>;
+
+// Others are told `holder`. kAborted if another pool has it.
+absl::StatusOr<GpuLock> LockGpu(const pb::Gpu& gpu, const std::string& instance,
+                                const std::string& holder);
 
 // Who other than `instance` holds it; empty for nobody.
 std::string OtherGpuHolder(const pb::Gpu& gpu, const std::string& instance);

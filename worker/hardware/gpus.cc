@@ -7,10 +7,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/os/environment.h"
+#include "common/os/files.h"
 
 namespace seedbed {
 namespace {
@@ -18,22 +19,20 @@ namespace {
 using DeviceNames = std::vector<std::string>;
 
 bool IsMigName(absl::string_view name) { return absl::StartsWith(name, "MIG-"); }
+bool IsCardNumber(absl::string_view name) { return !name.empty() && absl::ascii_isdigit(name[0]); }
 
-// Nothing where every device is visible. As in CUDA, the list ends at the first entry that cannot
-// name a device, such as -1 or Slurm's NoDevFiles.
-std::optional<DeviceNames> VisibleNames() {
-  const std::optional<std::string> list = GetEnv("CUDA_VISIBLE_DEVICES");
-  // Slurm leaves it unset in a job that asked for no GPU.
-  if (!list) return GetEnv("SLURM_JOB_ID") ? std::optional(DeviceNames()) : std::nullopt;
+// As in CUDA, the list ends at the first entry that cannot name a device, such as -1 or Slurm's
+// NoDevFiles.
+DeviceNames ParseVisibleDevices(absl::string_view list) {
   DeviceNames names;
-  for (const absl::string_view entry : absl::StrSplit(*list, ',')) {
+  for (const absl::string_view entry : absl::StrSplit(list, ',')) {
     std::string name = Printable(absl::StripAsciiWhitespace(entry));
     if (uint32_t index = 0; absl::SimpleAtoi(name, &index)) {
       name = absl::StrCat(index);
     } else if (!absl::StartsWith(name, "GPU-") && !IsMigName(name)) {
       break;
     }
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   return names;
 }
@@ -42,132 +41,218 @@ void CopyReadings(const Card& card, pb::Gpu* gpu) {
   if (card.memory_bytes && card.free_memory_bytes) {
     gpu->set_memory_bytes(*card.memory_bytes);
     gpu->set_free_memory_bytes(*card.free_memory_bytes);
+    gpu->set_reserved_memory_bytes(card.reserved_memory_bytes);
   }
   gpu->set_utilization_percent(static_cast<int>(card.utilization_percent.value_or(0)));
 }
 
-// All that nvidia-smi knows of.
-class Inventory {
- public:
-  absl::Status Load(const DeviceNames& wanted) {
-    ASSIGN_OR_RETURN(cards_, QueryCards());
-    // A card in MIG mode gives no utilisation.
-    const auto may_be_split = [](const Card& card) { return !card.utilization_percent; };
-    if (std::any_of(cards_.begin(), cards_.end(), may_be_split) ||
-        std::any_of(wanted.begin(), wanted.end(), IsMigName)) {
-      migs_ = QueryMigDevices().value_or(std::vector<MigDevice>());
-    }
-    return absl::OkStatus();
-  }
+bool WasSeen(const pb::Gpu& gpu) { return !gpu.uuid().empty() || !gpu.index().empty(); }
 
-  // A card's index, or its MIG devices if it has some.
-  DeviceNames AllNames() const {
-    DeviceNames names;
-    for (const Card& card : cards_) {
-      const size_t before = names.size();
-      for (const MigDevice& mig : migs_) {
-        if (mig.card_uuid == card.uuid) names.push_back(mig.uuid);
-      }
-      if (names.size() == before) names.push_back(card.index);
-    }
-    return names;
-  }
-
-  // Fills in the device that `gpu` names. False unless exactly one has that index or UUID prefix.
-  bool Describe(pb::Gpu* gpu) const {
-    const std::string& name = gpu->name();
-    int matches = 0;
-    for (const Card& card : cards_) {
-      if (card.index != name && !absl::StartsWith(card.uuid, name)) continue;
-      ++matches;
-      gpu->set_uuid(card.uuid);
-      gpu->set_model(card.model);
-      CopyReadings(card, gpu);
-    }
-    for (const MigDevice& mig : migs_) {
-      if (mig.uuid != name) continue;
-      gpu->set_uuid(mig.uuid);
-      gpu->set_model("MIG " + mig.profile);
-    }
-    // MIG devices also go by a name, MIG-GPU-UUID/I/J, that newer drivers do not list.
-    return matches == 1 || IsMigName(name);
-  }
-
- private:
-  std::vector<Card> cards_;
-  std::vector<MigDevice> migs_;
-};
-
-void DeclareGpus(int count, DeviceNames names, pb::Machine* machine) {
-  if (names.empty()) {
-    for (int index = 0; index < count; ++index) names.push_back(absl::StrCat(index));
-  }
-  if (std::ssize(names) < count) {
-    machine->set_warning(absl::StrCat(Count(count, "GPU"), " were declared, but ",
-                                      "CUDA_VISIBLE_DEVICES allows only ", names.size()));
-  }
-  names.resize(std::min<size_t>(names.size(), count));
-  Inventory inventory;
-  const absl::Status loaded = inventory.Load(names);
-  if (!loaded.ok() && !absl::IsNotFound(loaded)) machine->set_warning(ValidUtf8(loaded.message()));
-  for (const std::string& name : names) {
-    machine->add_gpus()->set_name(name);
-    inventory.Describe(&*machine->mutable_gpus()->rbegin());
-  }
+bool IsSameDevice(const pb::Gpu& a, const pb::Gpu& b) {
+  return a.uuid() == b.uuid() && (!a.uuid().empty() || a.index() == b.index());
 }
 
-void TrustNames(const absl::Status& trouble, const DeviceNames& names, pb::Machine* machine) {
-  for (const std::string& name : names) machine->add_gpus()->set_name(name);
-  const std::string cause =
-      absl::IsNotFound(trouble) ? "nvidia-smi is not on PATH" : ValidUtf8(trouble.message());
-  machine->set_warning(absl::StrCat(cause, names.empty()
-                                               ? ", so no GPU is used"
-                                               : ", so CUDA_VISIBLE_DEVICES is taken on trust"));
+pb::Gpu TakenOnTrust(const std::string& name) {
+  pb::Gpu gpu;
+  gpu.set_name(name);
+  gpu.set_mig(IsMigName(name));
+  return gpu;
 }
 
 }  // namespace
 
-void DetectGpus(std::optional<int> declared, pb::Machine* machine) {
-  const std::optional<DeviceNames> visible = VisibleNames();
-  const DeviceNames listed = visible.value_or(DeviceNames());
-  if (declared) {
-    if (*declared > 0) DeclareGpus(*declared, listed, machine);
-    return;
+// A card or a MIG device, under the name that it has unless the user gave another.
+struct GpuSurvey::Device {
+  // Its index, or its UUID or the start of that.
+  bool AnswersTo(const std::string& name) const {
+    return gpu.index() == name || absl::StartsWith(gpu.uuid(), name);
   }
-  if (visible && listed.empty()) return;
-  Inventory inventory;
-  if (const absl::Status loaded = inventory.Load(listed); !loaded.ok()) {
-    TrustNames(loaded, listed, machine);
-    return;
+
+  pb::Gpu gpu;
+  // As in Card.
+  std::string fault;
+  // Nobody expects it among all of a machine's devices.
+  bool only_if_named = false;
+};
+
+GpuSurvey::GpuSurvey(const pb::Machine& machine, const GpuDriver& driver,
+                     const Environment& environment)
+    : driver_(driver),
+      declared_(machine.has_declared_gpus() ? std::optional(machine.declared_gpus())
+                                            : std::nullopt) {
+  if (const std::optional<SlurmJob> job = SlurmJob::Of(environment)) of_job_ = job->WhichGpus();
+  if (const std::optional<std::string> list = GetEnv(environment, "CUDA_VISIBLE_DEVICES")) {
+    named_ = ParseVisibleDevices(*list);
+    order_in_doubt_ = !of_job_ && GetEnv(environment, "CUDA_DEVICE_ORDER") != "PCI_BUS_ID" &&
+                      std::ranges::any_of(*named_, IsCardNumber);
   }
-  for (const std::string& name : visible ? listed : inventory.AllNames()) {
-    pb::Gpu gpu;
-    gpu.set_name(name);
-    if (!inventory.Describe(&gpu)) {
-      machine->set_warning(absl::StrCat("CUDA_VISIBLE_DEVICES names ", name,
-                                        ", which is not one GPU that nvidia-smi lists; ",
-                                        "it and the names after it are left out"));
-      return;
+  if (declared_) {
+    if (!named_ || named_->empty()) {
+      named_.emplace();
+      for (int index = 0; index < *declared_; ++index) named_->push_back(absl::StrCat(index));
     }
-    const auto same_card = [&](const pb::Gpu& other) {
-      return !gpu.uuid().empty() && other.uuid() == gpu.uuid();
+    named_->resize(std::min<size_t>(named_->size(), *declared_));
+  }
+  const std::string pipes =
+      GetEnv(environment, "CUDA_MPS_PIPE_DIRECTORY").value_or("/tmp/nvidia-mps");
+  has_mps_ = MayHaveGpus() && Exists(JoinPath(pipes, "control"));
+  std::ranges::copy_if(machine.gpus(), std::back_inserter(known_), WasSeen);
+}
+
+bool GpuSurvey::MayHaveGpus() const {
+  return named_ ? !named_->empty() : of_job_ != SlurmJob::Gpus::kNone;
+}
+
+std::vector<GpuSurvey::Device> GpuSurvey::DevicesOf(const std::vector<Card>& cards) {
+  std::vector<Device> devices;
+  for (const Card& card : cards) {
+    Device whole = {.fault = card.for_display ? "is only for a display" : card.fault,
+                    .only_if_named = card.for_display || !card.mig_devices.empty()};
+    whole.gpu.set_name(card.index);
+    whole.gpu.set_index(card.index);
+    whole.gpu.set_uuid(card.uuid);
+    whole.gpu.set_model(card.model);
+    whole.gpu.set_exclusive(card.exclusive);
+    CopyReadings(card, &whole.gpu);
+    devices.push_back(std::move(whole));
+    for (const MigDevice& mig : card.mig_devices) {
+      Device part = {.gpu = TakenOnTrust(mig.uuid), .fault = card.fault};
+      part.gpu.set_uuid(mig.uuid);
+      part.gpu.set_model("MIG " + mig.profile);
+      devices.push_back(std::move(part));
+    }
+  }
+  return devices;
+}
+
+DeviceNames GpuSurvey::NamesAmong(const std::vector<Device>& devices) const {
+  if (named_) return *named_;
+  DeviceNames names;
+  names.reserve(devices.size());
+  for (const pb::Gpu& gpu : known_) names.push_back(gpu.name());
+  for (const Device& device : devices) {
+    if (std::ranges::any_of(known_, [&](auto& it) { return IsSameDevice(it, device.gpu); }))
+      continue;
+    const bool taken = std::ranges::count(names, device.gpu.name()) > 0;
+    names.push_back(taken ? device.gpu.uuid() : device.gpu.name());
+  }
+  return names;
+}
+
+void GpuSurvey::Offer(const std::vector<Card>& cards, GpuList* gpus, Warnings* warnings) {
+  const std::vector<Device> devices = DevicesOf(cards);
+  gpus->Clear();
+  for (const std::string& name : NamesAmong(devices)) {
+    const auto known = std::ranges::find(known_, name, &pb::Gpu::name);
+    const bool is_new = known == known_.end();
+    const auto is_meant = [&](const Device& device) {
+      return is_new ? device.AnswersTo(name) : IsSameDevice(*known, device.gpu);
     };
-    if (std::none_of(machine->gpus().begin(), machine->gpus().end(), same_card)) {
-      *machine->add_gpus() = std::move(gpu);
+    if (std::ranges::count_if(devices, is_meant) != 1) {
+      if (!is_new) {
+        warnings->push_back(absl::StrCat("GPU ", name, " has gone from the driver's list, so no ",
+                                         "more seeds start on it"));
+      } else if (declared_ || IsMigName(name)) {
+        // MIG devices also go by a name, MIG-GPU-UUID/I/J, that newer drivers do not list.
+        *gpus->Add() = TakenOnTrust(name);
+      } else if (named_) {
+        warnings->push_back(absl::StrCat("CUDA_VISIBLE_DEVICES names ", name,
+                                         ", which is not one GPU that the driver lists; ",
+                                         "it and the names after it are left out"));
+        return;
+      }
+      continue;
     }
+    const Device& device = *std::ranges::find_if(devices, is_meant);
+    if (device.only_if_named && !named_) continue;
+    if (!device.fault.empty()) {
+      warnings->push_back(absl::StrCat("GPU ", name, " (", device.gpu.model(), ") ", device.fault,
+                                       declared_ ? "" : ", so it is not used"));
+      if (!declared_) continue;
+    }
+    pb::Gpu gpu = device.gpu;
+    gpu.set_name(name);
+    if (has_mps_) gpu.set_exclusive(false);
+    if (is_new) {
+      if (std::ranges::any_of(known_, [&](auto& it) { return IsSameDevice(it, gpu); })) continue;
+      known_.push_back(gpu);
+    }
+    if (CudaName(gpu) != name) {
+      warnings->push_back(
+          absl::StrCat("the driver has renumbered GPU ", name, " as ", gpu.index()));
+    }
+    *gpus->Add() = std::move(gpu);
   }
 }
 
-absl::StatusOr<std::vector<Card>> RefreshGpus(GpuList* gpus) {
-  const auto unknown = [](const pb::Gpu& gpu) { return gpu.uuid().empty(); };
-  if (std::all_of(gpus->begin(), gpus->end(), unknown)) return std::vector<Card>();
-  ASSIGN_OR_RETURN(std::vector<Card> cards, QueryCards());
+// A driver that does not answer proves nothing, so the cards that it has shown stay.
+void GpuSurvey::OfferUnseen(const absl::Status& trouble, GpuList* gpus, Warnings* warnings) const {
+  std::string warning = ValidUtf8(trouble.message());
+  if (known_.empty()) {
+    gpus->Clear();
+    for (const std::string& name : named_.value_or(DeviceNames()))
+      *gpus->Add() = TakenOnTrust(name);
+    if (declared_ && absl::IsNotFound(trouble)) return;
+    if (!named_) warning += ", so no GPU is used";
+    if (named_ && !declared_) warning += ", so CUDA_VISIBLE_DEVICES is taken on trust";
+  }
+  warnings->push_back(std::move(warning));
+}
+
+absl::StatusOr<CardListing> GpuSurvey::Update(pb::Machine* machine) {
+  if (named_ && named_->empty()) return CardListing();
+  absl::StatusOr<CardListing> listing = driver_.ListCards();
+  if (!MayHaveGpus()) {
+    if (!listing.ok() || listing->cards.empty()) return CardListing();
+    machine->set_warning(absl::StrCat(
+        "the Slurm job was given no GPU, so seeds use none of the ", listing->cards.size(),
+        " that it can see; ask Slurm for them with --gres, or if they come with the node, declare ",
+        "them with --local-gpus (with --slurm, --node-gpus; on a worker, --gpus)"));
+    return listing;
+  }
+
+  Warnings warnings;
+  if (declared_ && std::ssize(*named_) < *declared_) {
+    warnings.push_back(absl::StrCat(Count(*declared_, "GPU"), " were declared, but ",
+                                    "CUDA_VISIBLE_DEVICES allows only ", named_->size()));
+  }
+  if (listing.ok()) {
+    const std::vector<Card>& cards = listing->cards;
+    if (!listing->complaint.empty()) warnings.push_back(listing->complaint);
+    Offer(cards, machine->mutable_gpus(), &warnings);
+    const auto differs = [&](const Card& card) { return card.model != cards[0].model; };
+    if (order_in_doubt_ && named_->size() < cards.size() && std::ranges::any_of(cards, differs)) {
+      warnings.emplace_back(
+          "the cards are of several models, so the numbers in CUDA_VISIBLE_DEVICES, which seedbed "
+          "reads in the order of the bus, may name other cards than they do to CUDA; export "
+          "CUDA_DEVICE_ORDER=PCI_BUS_ID if they are meant so, or give UUIDs");
+    }
+  } else {
+    OfferUnseen(listing.status(), machine->mutable_gpus(), &warnings);
+  }
+  machine->set_warning(absl::StrJoin(warnings, "; "));
+  // A job that asked for no GPU is shown none, and a machine that has none has nothing to ask.
+  const bool none_expected =
+      listing.ok() ? of_job_ && listing->cards.empty()
+                   : absl::IsNotFound(listing.status()) && !Exists("/proc/driver/nvidia/version");
+  machine->clear_warning_is_routine();
+  if (none_expected && !named_ && known_.empty()) machine->set_warning_is_routine(true);
+  return listing;
+}
+
+absl::Status RefreshGpus(GpuList* gpus, const GpuDriver& driver) {
+  if (std::none_of(gpus->begin(), gpus->end(), WasSeen)) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const CardListing listing, driver.ListCards());
   for (pb::Gpu& gpu : *gpus) {
-    for (const Card& card : cards) {
-      if (!unknown(gpu) && card.uuid == gpu.uuid()) CopyReadings(card, &gpu);
+    for (const Card& card : listing.cards) {
+      if (!card.uuid.empty() && card.uuid == gpu.uuid()) CopyReadings(card, &gpu);
     }
   }
-  return cards;
+  return absl::OkStatus();
+}
+
+std::string CudaName(const pb::Gpu& gpu) {
+  return IsCardNumber(gpu.name()) && !gpu.index().empty() ? gpu.index() : gpu.name();
 }
 
 }  // namespace seedbed

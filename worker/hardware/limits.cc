@@ -50,7 +50,7 @@ Limits HardwareLimits() {
   cpu_set_t allowed[8];  // One has room for 1024 CPUs.
   const int64_t cpus = sched_getaffinity(0, sizeof(allowed), allowed) == 0
                            ? CPU_COUNT_S(sizeof(allowed), allowed)
-                           : sysconf(_SC_NPROCESSORS_ONLN);
+                           : OnlineCpus();
   return {cpus * 1000, sysconf(_SC_PHYS_PAGES) * getpagesize()};
 }
 
@@ -74,22 +74,6 @@ Limits CgroupLimits(const std::string& root) {
   return limits;
 }
 
-Limits SlurmLimits(const Environment& environment) {
-  const auto get = [&](const char* name) {
-    return PositiveOrZero(GetEnv(environment, name).value_or(""));
-  };
-  Limits limits;
-  if (!GetEnv(environment, "SLURM_JOB_ID")) return limits;
-  // A batch script has all of the job's share of its node; one task of a step has its own part.
-  const int64_t on_node = get("SLURM_CPUS_ON_NODE");
-  const int64_t per_task = get("SLURM_CPUS_PER_TASK");
-  const bool in_step = GetEnv(environment, "SLURM_STEP_ID").has_value();
-  const int64_t cpus = per_task > 0 && (in_step || on_node == 0) ? per_task : on_node;
-  if (cpus > 0) limits.cpu_millis = cpus * 1000;
-  int64_t mebibytes = get("SLURM_MEM_PER_NODE");
-  if (mebibytes == 0) mebibytes = get("SLURM_MEM_PER_CPU") * cpus;
-  if (mebibytes > 0) limits.memory_bytes = mebibytes << 20;
-  return limits;
-}
+int64_t OnlineCpus() { return sysconf(_SC_NPROCESSORS_ONLN); }
 
 }  // namespace seedbed

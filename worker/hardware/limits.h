@@ -5,8 +5,6 @@
 #include <limits>
 #include <string>
 
-#include "common/os/environment.h"
-
 namespace seedbed {
 
 struct Limits {
@@ -21,8 +19,8 @@ Limits HardwareLimits();
 // The tightest on this process's cgroups and their ancestors, v1 or v2. `root` is the folder that
 // holds proc/ and sys/.
 Limits CgroupLimits(const std::string& root = "/");
-// Slurm need not enforce what it grants, so its variables are read too.
-Limits SlurmLimits(const Environment& environment);
+// All of the machine's, whether or not this process may use them.
+int64_t OnlineCpus();
 
 Limits Tightest(const Limits& a, const Limits& b);
 

@@ -16,8 +16,8 @@ namespace seedbed {
 absl::StatusOr<std::vector<Fd>> Steps::TakeGpus() const {
   std::vector<Fd> locks;
   for (const pb::Gpu& gpu : assignment_.gpus()) {
-    ASSIGN_OR_RETURN(locks.emplace_back(),
-                     LockGpu(gpu, assignment_.instance(), assignment_.holder()));
+    ASSIGN_OR_RETURN(GpuLock lock, LockGpu(gpu, assignment_.instance(), assignment_.holder()));
+    for (Fd& file : lock) locks.push_back(std::move(file));
   }
   pb::Resources memory;
   memory.set_gpu_memory_bytes(launch_.resources().gpu_memory_bytes());

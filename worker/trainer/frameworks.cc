@@ -47,6 +47,14 @@ size_t AfterAccelerateLaunch(const Words& args) {
   return 0;
 }
 
+// The position just after the word that runs `deepspeed`, or 0. It is also the name of a strategy.
+size_t AfterDeepspeed(const Words& args) {
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (BaseName(args[i]) == "deepspeed" && (i == 0 || args[i - 1] == "run")) return i + 1;
+  }
+  return 0;
+}
+
 bool IsLerobotTrain(const std::string& word) {
   const std::string name = BaseName(word);
   return name == "lerobot-train" || name == "lerobot_train.py" ||
@@ -73,11 +81,19 @@ void SetTorchVariables(const pb::Launch& launch, int port, Environment* environm
   set("PET_NNODES", launch.nodes());
   set("PET_NODE_RANK", rank);
   set("NODE_RANK", rank);
+  if (launch.gpus_size() > 1) return;
   set("WORLD_SIZE", launch.nodes());
   set("RANK", rank);
   set("LOCAL_RANK", 0);
   // Unless told this, accelerate and the Trainer train one lone copy on each node.
   if (launch.gpus().empty()) set("ACCELERATE_USE_CPU", "true");
+}
+
+void LimitGpuAppetite(Environment* environment) {
+  for (const auto& [name, value] : {std::pair("XLA_PYTHON_CLIENT_PREALLOCATE", "false"),
+                                    std::pair("TF_FORCE_GPU_ALLOW_GROWTH", "true")}) {
+    if (!GetEnv(*environment, name)) SetEnv(environment, name, value);
+  }
 }
 
 void AddAccelerateFlags(const pb::Launch& launch, int port, Words* args) {
@@ -106,6 +122,31 @@ void AddAccelerateFlags(const pb::Launch& launch, int port, Words* args) {
   constexpr const char* kModes[] = {"--cpu", "--multi_gpu", "--tpu", "--use_deepspeed",
                                     "--use_fsdp"};
   if (!has_gpus && std::ranges::none_of(kModes, given)) add("--cpu");
+}
+
+absl::Status PrepareDeepspeed(const pb::Launch& launch, int port, Words* args) {
+  const size_t position = AfterDeepspeed(*args);
+  if (position == 0) return absl::OkStatus();
+  // The launcher's own flags are those before the script.
+  const auto first = args->begin() + static_cast<ptrdiff_t>(position);
+  const auto script = std::find_if(first, args->end(), [](const std::string& word) {
+    return absl::EndsWith(word, ".py") || word == "--module" || word == "--no_python";
+  });
+  Words flags(first, script);
+  if (!FindGivenFlag(flags, "--master_port")) {
+    flags.insert(flags.begin(), absl::StrCat("--master_port=", port));
+  }
+  for (const char* flag : {"--num_gpus", "--include", "-i", "--exclude", "-e"}) {
+    const std::optional<GivenFlag> given = FindGivenFlag(flags, flag);
+    if (!given || launch.gpus().empty()) continue;
+    if (given->value != absl::StrCat(launch.gpus_size())) {
+      return Invalid("with ", flag, " ", given->value, ", deepspeed would leave the seed's cards; ",
+                     "drop that, and give seedbed --num-gpus");
+    }
+    flags.erase(given->begin, given->end);
+  }
+  args->insert(args->erase(first, script), flags.begin(), flags.end());
+  return absl::OkStatus();
 }
 
 absl::Status PrepareLerobot(const pb::Launch& launch, const std::string& task_dir, Words* args) {

@@ -13,31 +13,33 @@
 #include "common/os/files.h"
 #include "common/os/program.h"
 #include "common/os/subprocess.h"
+#include "common/run/resources.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
+#include "worker/hardware/gpus.h"
+#include "worker/hardware/slurm_job.h"
 #include "worker/trainer/checkpoints.h"
 #include "worker/trainer/frameworks.h"
+#include "worker/trainer/inheritance.h"
 
 namespace seedbed {
 namespace {
 
 constexpr char kAttemptKeyVariable[] = "SEEDBED_ATTEMPT_KEY";
 
-bool BelongsToHost(const std::string& entry) {
-  constexpr const char* kPrefixes[] = {
-      "SLURM_", "SLURMD_", "SSH_", "TMPDIR=", "XDG_RUNTIME_DIR=", "DISPLAY=", "HOSTNAME="};
-  return std::any_of(std::begin(kPrefixes), std::end(kPrefixes),
-                     [&](const char* prefix) { return absl::StartsWith(entry, prefix); });
+// The task's CUDA_VISIBLE_DEVICES.
+std::string VisibleDevices(const pb::Assignment& assignment) {
+  return absl::StrJoin(
+      assignment.launch().gpus(), ",", [&](std::string* out, const std::string& name) {
+        const auto gpu = std::ranges::find(assignment.gpus(), name, &pb::Gpu::name);
+        *out += gpu == assignment.gpus().end() ? name : CudaName(*gpu);
+      });
 }
 
-Environment InheritedEnvironment(const pb::Launch& launch, Lifetime lifetime) {
-  Environment environment(launch.environment().begin(), launch.environment().end());
-  if (lifetime == Lifetime::kEmbedded) return environment;
-  std::erase_if(environment, BelongsToHost);
-  for (std::string& entry : CurrentEnvironment()) {
-    if (BelongsToHost(entry)) environment.push_back(std::move(entry));
-  }
-  return environment;
+bool SharesItsCard(const pb::Launch& launch) {
+  if (launch.gpus().empty()) return false;
+  const std::optional<SlurmJob> job = SlurmJob::Current();
+  return launch.resources().gpu_millis() < kWholeGpu || (job && job->SharesItsCard());
 }
 
 Environment TaskEnvironment(const pb::Assignment& assignment, int port, Lifetime lifetime,
@@ -52,6 +54,7 @@ Environment TaskEnvironment(const pb::Assignment& assignment, int port, Lifetime
 
   set("PWD", launch.working_dir());
   if (launch.kind() == pb::KIND_TRAIN) SetTorchVariables(launch, port, &environment);
+  if (SharesItsCard(launch)) LimitGpuAppetite(&environment);
   for (const std::string& entry : launch.command().default_env()) {
     const Setting setting = absl::StrSplit(entry, absl::MaxSplits('=', 1));
     if (!GetEnv(environment, setting.first)) {
@@ -75,8 +78,8 @@ Environment TaskEnvironment(const pb::Assignment& assignment, int port, Lifetime
   set("SEEDBED_PORT", port);
   set("SEEDBED_WORKER", assignment.worker());
   set(kAttemptKeyVariable, KeyName(launch.key()));
-  set("CUDA_VISIBLE_DEVICES", absl::StrJoin(launch.gpus(), ","));
-  // By default CUDA numbers the fastest card 0, and nvidia-smi goes by the bus.
+  set("CUDA_VISIBLE_DEVICES", VisibleDevices(assignment));
+  // By default CUDA numbers the fastest card 0, and the driver goes by the bus.
   if (!launch.gpus().empty()) set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
   if (!GetEnv(environment, "OMP_NUM_THREADS")) {
     set("OMP_NUM_THREADS", std::max<int64_t>(launch.resources().cpu_millis() / 1000, 1));
@@ -122,7 +125,7 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
                                .node_rank = launch.key().node_rank(),
                                .master_addr = MasterAddress(launch),
                                .checkpoint = invocation.checkpoint,
-                               .gpus = absl::StrJoin(launch.gpus(), ",")};
+                               .gpus = VisibleDevices(assignment)};
   const auto lookup = [&](absl::string_view name) {
     return name == "config" ? workspace.ConfigPath() : values(name);
   };
@@ -136,6 +139,7 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
     }
   }
   AddAccelerateFlags(launch, port, &invocation.args);
+  RETURN_IF_ERROR(PrepareDeepspeed(launch, port, &invocation.args));
   RETURN_IF_ERROR(PrepareLerobot(launch, task.Dir(), &invocation.args));
   if (!command.config().empty()) {
     RETURN_IF_ERROR(workspace.WriteConfig(FillConfig(command.config(), lookup)));

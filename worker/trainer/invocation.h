@@ -20,8 +20,7 @@ struct Invocation {
   std::string checkpoint;
 };
 
-// Also makes the task's directory, and writes `{config}`. On a standing worker, this host's
-// variables stand in for those of the submitter's host.
+// Also makes the task's directory, and writes `{config}`.
 absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
                                              const Workspace& workspace, int port,
                                              Lifetime lifetime);

@@ -11,6 +11,9 @@
 
 namespace seedbed::slurm {
 
+// Holds the run's id in the environment that its jobs are submitted with.
+inline constexpr char kSubmittedForVariable[] = "SEEDBED_SUBMITTED_FOR";
+
 // What the user's arguments give is kept, and what they leave open is sized to the largest seed.
 struct JobShape {
   // Fails on bad arguments, and where such a job could not hold one of the run's seeds.

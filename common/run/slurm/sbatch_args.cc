@@ -8,6 +8,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
@@ -120,18 +122,46 @@ absl::StatusOr<int64_t> ParseSlurmBytes(absl::string_view text) {
   return bytes == 0 ? kAllMemory : bytes;
 }
 
-// The GPU count of "gpu", "gpu:2", "gpu:a100" or "gres/gpu:a100:2,tmp:10G".
-absl::StatusOr<std::optional<int64_t>> GpusInGres(absl::string_view gres) {
-  std::optional<int64_t> sum;
-  for (absl::string_view entry : absl::StrSplit(gres, ',')) {
+// The entries for `resource` in a list of them, as --gpus-per-task would take them: "a100:2,1" for
+// the "gpu" of "gres/gpu:a100=2,tmp:10G,gpu".
+std::string AmountsOf(absl::string_view resource, absl::string_view list) {
+  std::vector<std::string> amounts;
+  for (absl::string_view entry : absl::StrSplit(list, ',')) {
     entry = absl::StripPrefix(absl::StripPrefix(entry, "gres/"), "gres:");
-    if (entry != "gpu" && !absl::StartsWith(entry, "gpu:")) continue;
-    const bool counted =
-        std::ranges::all_of(entry.substr(entry.rfind(':') + 1), absl::ascii_isdigit);
-    ASSIGN_OR_RETURN(const int64_t count, ParseSlurmCount(counted ? entry : "1"));
-    sum = sum.value_or(0) + count;
+    std::vector<std::string> parts = absl::StrSplit(entry, absl::ByAnyChar(":="));
+    if (parts[0] != resource) continue;
+    if (!std::ranges::all_of(parts.back(), absl::ascii_isdigit)) parts.emplace_back("1");
+    amounts.push_back(absl::StrJoin(parts.begin() + 1, parts.end(), ":"));
   }
-  return sum;
+  return absl::StrJoin(amounts, ",");
+}
+
+// Spells what --gres and --tres-per-task say of GPUs and CPUs as the options that say only that.
+void SpellOutResources(Options* options) {
+  const auto offer = [&](const char* name, const std::string& amounts) {
+    if (!amounts.empty()) options->try_emplace(name, amounts);
+  };
+  const auto value = [&](const char* name) {
+    return options->contains(name) ? options->at(name) : "";
+  };
+  const std::string gres = value("--gres");
+  const std::string per_task = value("--tres-per-task");
+  offer("--gpus-per-node", AmountsOf("gpu", gres));
+  offer("--gpus-per-task", AmountsOf("gpu", per_task));
+  offer("--cpus-per-task", AmountsOf("cpu", per_task));
+  for (const char* share : {"shard", "mps"}) {
+    if (!AmountsOf(share, absl::StrCat(gres, ",", per_task)).empty()) offer("--gpus-per-node", "1");
+  }
+}
+
+// "a100:4" for "a100:1" and 4. A step must name the same types of GPU as its job.
+std::string TimesGpus(absl::string_view amounts, int64_t factor) {
+  std::vector<std::string> entries = absl::StrSplit(amounts, ',');
+  for (std::string& entry : entries) {
+    entry = absl::StrCat(entry.substr(0, entry.rfind(':') + 1),
+                         ParseSlurmCount(entry).value_or(0) * factor);
+  }
+  return absl::StrJoin(entries, ",");
 }
 
 absl::StatusOr<std::optional<int64_t>> ReadAmount(
@@ -152,6 +182,7 @@ int64_t TimesMemory(int64_t bytes, int64_t count) {
 absl::StatusOr<SbatchArgs> SbatchArgs::Parse(const pb::SlurmRequest& request, int least_nodes) {
   SbatchArgs args;
   ASSIGN_OR_RETURN(Options options, ReadOptions(request, &args.words));
+  SpellOutResources(&options);
   const auto count = [&](const char* name) { return ReadAmount(options, name, ParseSlurmCount); };
   const auto cards = [&](const char* name) { return ReadAmount(options, name, ParseGpuCounts); };
   const auto bytes = [&](const char* name) { return ReadAmount(options, name, ParseSlurmBytes); };
@@ -161,6 +192,8 @@ absl::StatusOr<SbatchArgs> SbatchArgs::Parse(const pb::SlurmRequest& request, in
   ASSIGN_OR_RETURN(const auto task_cpus, count("--cpus-per-task"));
   ASSIGN_OR_RETURN(const auto job_gpus, cards("--gpus"));
   ASSIGN_OR_RETURN(const auto task_gpus, cards("--gpus-per-task"));
+  ASSIGN_OR_RETURN(const auto sockets, count("--sockets-per-node"));
+  ASSIGN_OR_RETURN(const auto socket_gpus, cards("--gpus-per-socket"));
   ASSIGN_OR_RETURN(args.gpus, cards("--gpus-per-node"));
   ASSIGN_OR_RETURN(args.cpus_per_gpu, count("--cpus-per-gpu"));
   ASSIGN_OR_RETURN(args.memory_bytes, bytes("--mem"));
@@ -175,11 +208,19 @@ absl::StatusOr<SbatchArgs> SbatchArgs::Parse(const pb::SlurmRequest& request, in
       node_tasks.value_or(std::max<int64_t>(job_tasks.value_or(1) / args.nodes, 1));
   if (task_cpus || (tasks > 1 && !args.cpus_per_gpu)) args.cpus = task_cpus.value_or(1) * tasks;
   args.has_gres = options.contains("--gres");
-  if (!args.gpus) {
-    ASSIGN_OR_RETURN(args.gpus, GpusInGres(options["--gres"]));
-  }
   if (!args.gpus && job_gpus) args.gpus = *job_gpus / args.nodes;
   if (!args.gpus && task_gpus) args.gpus = std::min(*task_gpus * tasks, kLargestCount);
+  if (!args.gpus && socket_gpus) {
+    args.gpus = std::min(*socket_gpus * sockets.value_or(1), kLargestCount);
+  }
+  if (task_gpus > 0) {
+    args.step_gpus_per_node =
+        TimesGpus(options["--gpus-per-task"], std::max<int64_t>(*args.gpus / *task_gpus, 1));
+  }
+  if (request.node_gpus() > 0) {
+    if (args.gpus > 0) return Invalid("these options ask for GPUs, so drop --node-gpus");
+    args.gpus = std::min<int64_t>(request.node_gpus(), kLargestCount);
+  }
   args.clusters = options["--clusters"];
   if (!options["--job-name"].empty()) args.job_name = options["--job-name"];
   // squeue and scancel would read the name as a list.

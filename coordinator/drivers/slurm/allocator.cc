@@ -18,6 +18,7 @@
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "coordinator/drivers/slurm/commands.h"
+#include "coordinator/drivers/slurm/job_script.h"
 
 namespace seedbed::slurm {
 namespace {
@@ -247,7 +248,7 @@ void Allocator::Release(const RunView& run) {
   if (account == nullptr) return;
   const std::lock_guard turn(account->turn);
   if (!account->Open(run, pool_, program_).ok()) return;
-  const Commands& commands = *account->commands;
+  Commands& commands = *account->commands;
 
   const int64_t deadline_ms = SteadyMs() + kReleasePatienceMs;
   for (int64_t pause_ms = 250; SteadyMs() < deadline_ms; pause_ms *= 2) {
@@ -255,21 +256,24 @@ void Allocator::Release(const RunView& run) {
     if (absl::IsNotFound(jobs.status())) break;
     std::map<std::string, Presence> workers = PresenceByJob(pool_, id);
     const std::set<std::string> in_use = JobsWithSeeds(pool_);
-    std::vector<std::string> unwanted;
+    // Those that squeue does not show are cancelled too, since it may be looking in the wrong
+    // place.
+    std::vector<std::string> unwanted = commands.NotSeenToEnd();
+    std::erase_if(unwanted, [&](const std::string& job) { return in_use.contains(job); });
     bool waiting = !jobs.ok();
     for (const Job& job : jobs.value_or(std::vector<Job>())) {
       if (job.ended()) continue;
       const bool busy = in_use.contains(job.id);
       workers.erase(job.id);
       waiting |= !busy;
-      if (!busy && job.alive()) unwanted.push_back(job.id);
+      if (!job.alive()) std::erase(unwanted, job.id);
     }
+    if (!unwanted.empty()) commands.Cancel(unwanted, /*only_pending=*/false);
     if (!waiting) {
       for (const auto& [job, presence] : workers) engine_.Post(core::AllocationEnded{job});
       unlink(commands.AccessPath().c_str());
       return;
     }
-    if (!unwanted.empty()) commands.Cancel(unwanted, /*only_pending=*/false);
     std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
   }
   unlink(commands.AccessPath().c_str());

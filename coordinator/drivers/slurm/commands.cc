@@ -17,12 +17,13 @@
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
 #include "common/rundir/layout.h"
+#include "coordinator/drivers/slurm/job_script.h"
 
 namespace seedbed::slurm {
 namespace {
 
 constexpr int64_t kCommandTimeoutMs = 60'000;
-constexpr size_t kLongestQuote = 600;
+constexpr size_t kLongestQuote = 2000;
 
 bool MentionsAny(absl::string_view text, std::initializer_list<const char*> phrases) {
   const std::string lower = absl::AsciiStrToLower(text);
@@ -33,19 +34,26 @@ bool IsJobId(absl::string_view text) {
   return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
 }
 
-// The last lines of `output` as one line, each without `prefix`.
+// The last lines of `output` as one line, each without `prefix`. Lines of dashes are left out.
 std::string QuoteEnd(absl::string_view output, size_t count, absl::string_view prefix = "") {
-  std::vector<absl::string_view> lines = absl::StrSplit(output, '\n', absl::SkipWhitespace());
-  lines.erase(lines.begin(), lines.end() - static_cast<int>(std::min(count, lines.size())));
-  for (absl::string_view& line : lines) {
-    line = absl::StripPrefix(absl::StripPrefix(line, prefix), "error: ");
+  std::vector<absl::string_view> lines;
+  for (absl::string_view line : absl::StrSplit(output, '\n')) {
+    line = absl::StripPrefix(absl::StripPrefix(line, prefix), "error:");
+    if (std::ranges::any_of(line, absl::ascii_isalnum)) {
+      lines.push_back(absl::StripAsciiWhitespace(line));
+    }
   }
-  return Printable(absl::StrJoin(lines, "; ").substr(0, kLongestQuote));
+  lines.erase(lines.begin(), lines.end() - static_cast<int>(std::min(count, lines.size())));
+  std::string quote = absl::StrJoin(lines, "; ");
+  if (quote.size() > kLongestQuote) {
+    quote.replace(kLongestQuote / 2, quote.size() - kLongestQuote, " ... ");
+  }
+  return Printable(quote);
 }
 
 // The environment without the variables that would filter squeue and scancel, stall sbatch, or
 // describe the submitter's own machine or job to a worker.
-Environment ForSlurm(Environment environment, const SbatchArgs& args) {
+Environment ForSlurm(Environment environment, const std::string& run_id) {
   const bool in_job = GetEnv(environment, "SLURM_JOB_ID").has_value();
   std::erase_if(environment, [&](const std::string& entry) {
     const auto starts = [&](std::initializer_list<const char*> prefixes) {
@@ -55,29 +63,19 @@ Environment ForSlurm(Environment environment, const SbatchArgs& args) {
                    "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "CUDA_VISIBLE_DEVICES="}) ||
            (in_job && starts({"SLURM_"}) && !starts({"SLURM_CONF", "SLURM_CLUSTERS="}));
   });
-  if (!args.clusters.empty()) SetEnv(&environment, "SLURM_CLUSTERS", args.clusters);
+  // In a federation, the job may be running on a sibling cluster.
+  SetEnv(&environment, "SQUEUE_FEDERATION", "1");
+  SetEnv(&environment, kSubmittedForVariable, run_id);
   return environment;
 }
 
-std::string JobScript(const pb::RunSpec& spec, const JobShape& shape, const std::string& program,
-                      const std::string& access_path) {
-  const std::string node_cpus = FormatMillis(shape.node.cpu_millis());
-  std::vector<std::string> words;
-  if (shape.args.nodes > 1) {
-    // With --wait=0, one worker that leaves does not take the others with it.
-    words = {"srun", "--wait=0", absl::StrCat("--ntasks=", shape.args.nodes),
-             "--ntasks-per-node=1"};
-    if (!shape.args.cpus_per_gpu) words.push_back("--cpus-per-task=" + node_cpus);
+// Those that sbatch may choose among. It reads SBATCH_CLUSTERS, which squeue and scancel do not.
+std::set<std::string> ClustersOf(const Environment& environment, const SbatchArgs& args) {
+  std::string list = args.clusters;
+  for (const char* name : {"SLURM_CLUSTERS", "SBATCH_CLUSTERS"}) {
+    if (list.empty()) list = GetEnv(environment, name).value_or("");
   }
-  words.insert(words.end(), {program, "worker", "--access", access_path, "--idle-timeout",
-                             FormatMillis(spec.slurm().idle_timeout_ms()), "--label",
-                             absl::StrCat(kRunLabel, "=", spec.id())});
-  for (const auto& label : spec.placement().required_labels()) {
-    words.push_back(absl::StrCat("--label=", label.first, "=", label.second));
-  }
-  // The worker offers all that Slurm granted, also where a node has fewer CPUs than it declares.
-  const std::string cpus = shape.args.nodes > 1 ? node_cpus : "\"$SLURM_CPUS_ON_NODE\"";
-  return absl::StrCat("#!/bin/sh\nexec ", ShellJoin(words), " --cpus ", cpus, "\n");
+  return absl::StrSplit(list, ',');
 }
 
 }  // namespace
@@ -88,18 +86,20 @@ absl::StatusOr<Commands> Commands::For(const pb::RunSpec& spec, Environment envi
   ASSIGN_OR_RETURN(commands.shape_, JobShape::Of(spec));
   commands.dir_ = SlurmDir(spec.dir());
   commands.working_dir_ = spec.has_snapshot() ? spec.snapshot().source() : spec.working_dir();
-  commands.environment_ = ForSlurm(std::move(environment), commands.shape_.args);
+  commands.clusters_ = ClustersOf(environment, commands.shape_.args);
+  commands.environment_ = ForSlurm(std::move(environment), spec.id());
   commands.script_ = JobScript(spec, commands.shape_, program, commands.AccessPath());
   return commands;
 }
 
 std::string Commands::AccessPath() const { return JoinPath(dir_, "access.json"); }
 
-absl::StatusOr<std::string> Commands::Run(std::vector<std::string> args,
+absl::StatusOr<std::string> Commands::Run(std::vector<std::string> args, const std::string& cluster,
                                           absl::string_view input) const {
   const std::string program = args[0];
-  const ProcessSpec process = {std::move(args), environment_,
-                               IsDirectory(working_dir_) ? working_dir_ : "/"};
+  ProcessSpec process = {std::move(args), environment_,
+                         IsDirectory(working_dir_) ? working_dir_ : "/"};
+  if (!cluster.empty()) SetEnv(&*process.environment, "SLURM_CLUSTERS", cluster);
   absl::StatusOr<ProcessResult> result = RunProcess(process, kCommandTimeoutMs, input);
   if (absl::IsNotFound(result.status())) {
     return absl::NotFoundError(absl::StrCat(Printable(HostName()), " has no ", program,
@@ -107,10 +107,12 @@ absl::StatusOr<std::string> Commands::Run(std::vector<std::string> args,
   }
   if (!result.ok()) return absl::UnavailableError(Printable(result.status().message()));
   if (result->exit_code == 0) return std::move(result->out);
-  std::string said = QuoteEnd(result->err, 4, program + ": ");
+  // A site's own explanation comes first and may be long. Slurm's verdict comes last.
+  std::string said = QuoteEnd(result->err, SIZE_MAX, program + ": ");
   if (said.empty()) said = absl::StrCat("exit status ", result->exit_code);
-  if (MentionsAny(said, {"unable to contact", "timed out", "temporarily", "try again", "maxsubmit",
-                         "grpsubmit", "zero bytes", "standby", "connection", "disabled"})) {
+  if (MentionsAny(QuoteEnd(result->err, 4),
+                  {"unable to contact", "rate limit", "timed out", "temporarily", "try again",
+                   "maxsubmit", "grpsubmit", "zero bytes", "standby", "connection", "disabled"})) {
     return absl::UnavailableError(absl::StrCat(program, " failed: ", said));
   }
   return Invalid(program, program == "sbatch" ? " refused the job: " : " failed: ", said);
@@ -127,15 +129,20 @@ absl::StatusOr<std::string> Commands::Sbatch(const char* mode) const {
       absl::StrCat("--output=", absl::StrReplaceAll(dir_, {{"%", "%%"}}), "/%j.log")};
   args.insert(args.end(), shape_.added.begin(), shape_.added.end());
   args.insert(args.end(), shape_.args.words.begin(), shape_.args.words.end());
-  return Run(std::move(args), script_);
+  return Run(std::move(args), "", script_);
 }
 
-absl::StatusOr<std::string> Commands::Submit() const {
+absl::StatusOr<std::string> Commands::Submit() {
   ASSIGN_OR_RETURN(const std::string out, Sbatch("--parsable"));
   // "ID" or "ID;CLUSTER", among whatever a site's wrapper prints.
   for (const absl::string_view line : absl::StrSplit(out, '\n')) {
-    const absl::string_view id = absl::StripAsciiWhitespace(line.substr(0, line.find(';')));
-    if (IsJobId(id)) return std::string(id);
+    const std::pair<std::string, std::string> answer =
+        absl::StrSplit(absl::StripAsciiWhitespace(line), absl::MaxSplits(';', 1));
+    const auto& [id, cluster] = answer;
+    if (!IsJobId(id)) continue;
+    if (!cluster.empty()) clusters_.insert(cluster);
+    cluster_by_job_[id] = cluster;
+    return id;
   }
   return absl::UnavailableError("sbatch gave no job id, but: " + QuoteEnd(out, 2));
 }
@@ -149,29 +156,58 @@ absl::Status Commands::Rehearse() const {
   return wrong || absl::IsNotFound(status) ? status : absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Job>> Commands::List() const {
-  ASSIGN_OR_RETURN(const std::string out, Run({"squeue", "--noheader", "--all", "--states=all",
-                                               "--sort=i", absl::StrCat("--user=", getuid()),
-                                               "--name=" + shape_.name, "--format=%i|%T|%r"}));
+absl::StatusOr<std::vector<Job>> Commands::List() {
   std::vector<Job> jobs;
-  for (const absl::string_view line : absl::StrSplit(out, '\n')) {
-    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits('|', 2));
-    if (fields.size() != 3 || !IsJobId(fields[0])) continue;
-    jobs.push_back(
-        {fields[0], Printable(fields[1]), Printable(fields[2].substr(0, kLongestQuote))});
+  std::map<std::string, std::string> listed_on;
+  for (const std::string& cluster : clusters_) {
+    ASSIGN_OR_RETURN(const std::string out, Run({"squeue", "--noheader", "--all", "--states=all",
+                                                 "--sort=i", absl::StrCat("--user=", getuid()),
+                                                 "--name=" + shape_.name, "--format=%i|%T|%r"},
+                                                cluster));
+    for (const absl::string_view line : absl::StrSplit(out, '\n')) {
+      const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits('|', 2));
+      if (fields.size() != 3 || !IsJobId(fields[0])) continue;
+      Job job = {fields[0], Printable(fields[1]), Printable(fields[2].substr(0, kLongestQuote))};
+      // Each cluster of a federation has a copy of the job, and all but one are revoked.
+      const auto copy = std::ranges::find(jobs, job.id, &Job::id);
+      if (copy != jobs.end() && job.ended()) continue;
+      listed_on[job.id] = cluster;
+      (copy == jobs.end() ? jobs.emplace_back() : *copy) = std::move(job);
+    }
+  }
+  for (const Job& job : jobs) {
+    cluster_by_job_[job.id] = listed_on[job.id];
+    if (job.ended()) cluster_by_job_.erase(job.id);
   }
   return jobs;
 }
 
-void Commands::Cancel(std::vector<std::string> jobs, bool only_pending) const {
-  if (only_pending) jobs.insert(jobs.begin(), "--state=PENDING");
-  jobs.insert(jobs.begin(), "scancel");
-  Run(std::move(jobs)).IgnoreError();
+std::vector<std::string> Commands::NotSeenToEnd() const {
+  std::vector<std::string> ids;
+  ids.reserve(cluster_by_job_.size());
+  for (const auto& [id, cluster] : cluster_by_job_) ids.push_back(id);
+  return ids;
+}
+
+void Commands::Cancel(const std::vector<std::string>& jobs, bool only_pending) const {
+  std::map<std::string, std::vector<std::string>> by_cluster;
+  for (const auto& [id, cluster] : cluster_by_job_) {
+    if (std::ranges::count(jobs, id) > 0) by_cluster[cluster].push_back(id);
+  }
+  for (auto& [cluster, args] : by_cluster) {
+    if (only_pending) args.insert(args.begin(), "--state=PENDING");
+    // The name spares a job that has the same id on another cluster.
+    args.insert(args.begin(), {"scancel", "--name=" + shape_.name});
+    Run(std::move(args), cluster).IgnoreError();
+  }
 }
 
 std::string Commands::DescribeFailure(const Job& job) const {
   std::string what =
       absl::StrCat("Slurm job ", job.id, " ended (", job.state, ") before it ran a seed");
+  if (job.state == Job::kUnlisted) {
+    what = absl::StrCat("Slurm job ", job.id, " left squeue's list before it ran a seed");
+  }
   const std::string log_path = JoinPath(dir_, job.id + ".log");
   const absl::StatusOr<std::string> log = ReadFile(log_path, 16 << 20);
   if (log.ok()) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,11 +13,8 @@
 
 namespace seedbed::slurm {
 
-// The label whose value is the run that a worker's job was submitted for.
-inline constexpr char kRunLabel[] = "slurm-run";
-
 // sbatch, squeue and scancel, for the jobs of one run. Each call may block for a minute. Errors
-// quote Slurm, on one line.
+// quote Slurm, on one line. It remembers which cluster has each job. Not thread-safe.
 class Commands {
  public:
   // `environment` is the submitter's. Jobs run `program`, which is seedbed.
@@ -29,13 +28,15 @@ class Commands {
   std::string AccessPath() const;
 
   // Returns the job's id. kUnavailable if the trouble is of a kind that passes.
-  absl::StatusOr<std::string> Submit() const;
+  absl::StatusOr<std::string> Submit();
   // Submits nothing. An error only where sbatch finds the arguments themselves wrong.
   absl::Status Rehearse() const;
   // The run's jobs, with those that ended lately; oldest first.
-  absl::StatusOr<std::vector<Job>> List() const;
+  absl::StatusOr<std::vector<Job>> List();
+  // The jobs that Submit or List gave, and that List has not shown to have ended.
+  std::vector<std::string> NotSeenToEnd() const;
   // `only_pending` spares the jobs that have started meanwhile. The next List shows what is left.
-  void Cancel(std::vector<std::string> jobs, bool only_pending) const;
+  void Cancel(const std::vector<std::string>& jobs, bool only_pending) const;
 
   // How a job ended that never had a seed, with the end of its log.
   std::string DescribeFailure(const Job& job) const;
@@ -43,7 +44,8 @@ class Commands {
  private:
   Commands() = default;
   absl::StatusOr<std::string> Sbatch(const char* mode) const;
-  absl::StatusOr<std::string> Run(std::vector<std::string> args,
+  // With an empty `cluster`, the environment decides.
+  absl::StatusOr<std::string> Run(std::vector<std::string> args, const std::string& cluster,
                                   absl::string_view input = "") const;
 
   JobShape shape_;
@@ -51,6 +53,10 @@ class Commands {
   std::string working_dir_;
   Environment environment_;
   std::string script_;
+  // Where its jobs may be; an empty name is the default cluster.
+  std::set<std::string> clusters_;
+  // The cluster of each of NotSeenToEnd.
+  std::map<std::string, std::string> cluster_by_job_;
 };
 
 }  // namespace seedbed::slurm

@@ -32,8 +32,9 @@ std::string JobsAre(const std::vector<std::string>& ids) {
 }  // namespace
 
 bool Job::ended() const {
-  constexpr const char* kFinal[] = {"BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE", "FAILED",
-                                    "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
+  constexpr const char* kFinal[] = {"BOOT_FAIL", "CANCELLED", "COMPLETED",     "DEADLINE",
+                                    "FAILED",    "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED",
+                                    "REVOKED",   "TIMEOUT",   kUnlisted};
   return std::ranges::count(kFinal, state) > 0;
 }
 
@@ -132,7 +133,7 @@ std::vector<Job> JobTracker::OnListed(int64_t now_ms, const std::vector<Job>& jo
   for (Entry& entry : entries_) {
     const auto job = std::ranges::find(jobs, entry.job.id, &Job::id);
     // Slurm forgets a job some minutes after its end.
-    entry.job = job != jobs.end() ? *job : Job{entry.job.id, "COMPLETED"};
+    entry.job = job != jobs.end() ? *job : Job{entry.job.id, Job::kUnlisted};
     entry.cancelled = false;
     if (entry.job.ended() && entry.round == failures_) failed.push_back(entry.job);
   }

@@ -12,6 +12,9 @@ namespace seedbed::slurm {
 
 // One line of squeue.
 struct Job {
+  // The state of one that squeue does not list.
+  static constexpr char kUnlisted[] = "UNLISTED";
+
   // Its processes are gone, and it will not run again.
   bool ended() const;
   // It is, or will be, a worker.

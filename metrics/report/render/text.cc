@@ -54,8 +54,9 @@ std::string RenderText(const Document& document) {
 
 std::string BriefReport(const std::string& run_dir, metrics::SeedsRead* progress) {
   if (!IsWorthReading(run_dir)) return "";
-  const auto runs = metrics::LoadRuns(run_dir);
+  auto runs = metrics::LoadRuns(run_dir);
   if (!runs.ok()) return "";
+  for (pb::Run& run : *runs) run.clear_warnings();  // They follow, with the run's outcome.
   const absl::StatusOr<metrics::Report> report =
       metrics::BuildReport(*runs, {.progress = progress});
   if (!report.ok()) return "";

@@ -161,5 +161,44 @@ TEST(PlacementTest, ADrainedWorkerGetsNothingEvenAfterRestarts) {
   EXPECT_THAT(s.Do(manage), ElementsAre("start r/train_0 on a"));
 }
 
+TEST(DefaultsTest, TheFirstWorkerThatARunMayUseSettlesThemForGood) {
+  Scenario s;
+  pb::RunSpec spec = MakeSpec({.seeds = 3, .cpu_millis = 7000, .gpu_millis = 1000});
+  spec.mutable_variants(0)->set_gpus_unsettled(true);
+  spec.mutable_variants(0)->set_cpus_unsettled(true);
+  (*spec.mutable_placement()->mutable_required_labels())["card"] = "t4";
+  s.Submit(spec);
+  s.Restart();
+  EXPECT_THAT(s.Join("plain", 64), ElementsAre());
+
+  pb::Machine small = MakeMachine("small", 4, 2);
+  (*small.mutable_labels())["card"] = "t4";
+  EXPECT_THAT(s.Join(small),
+              ElementsAre("start r/train_0 on small:0", "start r/train_1 on small:1"));
+  s.Restart();
+  pb::Machine large = MakeMachine("large", 64, 1);
+  *large.mutable_labels() = small.labels();
+  EXPECT_THAT(s.Join(large), ElementsAre("start r/train_2 on large:0"));
+  EXPECT_EQ(s.LaunchOf("r/train_2").resources().cpu_millis(), 2000);
+}
+
+TEST(WarningsTest, ThoseOfEveryPartReachTheRecordAndOutlastARestart) {
+  Scenario s;
+  pb::Machine sick = MakeMachine("b", 1, 0);
+  sick.set_warning("sick");
+  s.Join("a", 1);
+  s.Join(sick);
+  pb::RunSpec spec = MakeSpec({.seeds = 1});
+  spec.mutable_placement()->set_nodes(2);
+  s.Submit(spec);
+  s.Started("r/train_0");
+  s.End("r/train_0#1", pb::OUTCOME_SUCCEEDED, [](pb::AttemptReport& report) {
+    report.mutable_attempt()->add_warnings("killed a stray");
+  });
+  s.Succeed("r/train_0");
+  s.Restart();
+  EXPECT_THAT(s.Record().warnings(), ElementsAre("b: sick (train_0)", "killed a stray (train_0)"));
+}
+
 }  // namespace
 }  // namespace seedbed

@@ -56,6 +56,28 @@ TEST(JobShapeTest, ReadsEverySpellingOfGpusAndCpus) {
   EXPECT_EQ(Sized("-p cpu -c 4"), "4: ");
 }
 
+TEST(JobShapeTest, ReadsSharesOfCardsAndGpusByTaskOrSocket) {
+  for (const char* args : {"--gres=shard:4", "--gres=gres/mps:50,tmp:9G", "--gres=shard:a100:2",
+                           "--tres-per-task=gres/gpu=1", "--tres-per-task=gres/shard=2"}) {
+    EXPECT_EQ(Sized(args, {.gpu_millis = 1000}), "1: ") << args;
+  }
+  EXPECT_EQ(Sized("-n 2 --tres-per-task=cpu=3,gres/gpu:a100=2"), "4: ");
+  EXPECT_EQ(Sized("--sockets-per-node=2 --gpus-per-socket=v100:2 -c 4"), "4: ");
+}
+
+TEST(JobShapeTest, ALoneTaskGetsAllOfItsNodesGpus) {
+  const auto gpus = [](const std::string& line) {
+    pb::SlurmRequest request;
+    const std::vector<std::string> words = ShellSplit(line).value();
+    for (const std::string& word : words) request.add_sbatch_args(word);
+    return SbatchArgs::Parse(request).value().step_gpus_per_node;
+  };
+  EXPECT_EQ(gpus("-N 2 --ntasks-per-node=4 --gpus-per-task=1"), "4");
+  EXPECT_EQ(gpus("-N 2 -n 4 --tres-per-task=gres/gpu:a100=2"), "a100:4");
+  EXPECT_EQ(gpus("-N 2 --gpus=8 --gpus-per-task=2"), "4");
+  EXPECT_EQ(gpus("-N 2 --gres=gpu:4"), "");
+}
+
 TEST(JobShapeTest, SizesWhatIsLeftOpen) {
   EXPECT_EQ(Sized(""), "1: ");
   EXPECT_EQ(Sized("--gres=gpu:4"), "4: --cpus-per-task=4");

@@ -11,19 +11,19 @@
 
 namespace seedbed {
 
-void RealSlurm::SetUp() {
+void StartSlurmCluster(Sandbox* box, std::unique_ptr<Process>* cluster) {
   if (!Exists("/usr/sbin/slurmctld")) GTEST_SKIP() << "Slurm is not installed";
   if (geteuid() != 0 || unshare(CLONE_NEWNET | CLONE_NEWUTS) != 0) {
     GTEST_SKIP() << "a Slurm cluster needs root, and namespaces of its own";
   }
   const std::string host = "localhost";
   ASSERT_EQ(sethostname(host.data(), host.size()), 0);
-  cluster_ =
-      box_.StartProgram({"unshare", "--pid", "--fork", "--mount-proc", "--kill-child",
-                         SourcePath("tests/coordinator/drivers/cluster.sh"), box_.Path("slurm")});
-  ASSERT_TRUE(Eventually([&] { return box_.Has("slurm/ready"); }))
-      << cluster_->Err() << box_.Read("slurm/slurmctld.log") << box_.Read("slurm/slurmd-n1.log");
-  box_.SetEnv("SLURM_CONF", box_.Path("slurm/slurm.conf"));
+  *cluster =
+      box->StartProgram({"unshare", "--pid", "--fork", "--mount-proc", "--kill-child",
+                         SourcePath("tests/coordinator/drivers/cluster.sh"), box->Path("slurm")});
+  ASSERT_TRUE(Eventually([&] { return box->Has("slurm/ready"); }))
+      << (*cluster)->Err() << box->Read("slurm/slurmctld.log") << box->Read("slurm/slurmd-n1.log");
+  box->SetEnv("SLURM_CONF", box->Path("slurm/slurm.conf"));
 }
 
 void RealSlurm::Trainer(const std::string& body) const {

@@ -10,10 +10,13 @@
 
 namespace seedbed {
 
+// Moves this process into new network and host name namespaces, and starts cluster.sh there for
+// what runs in `box`; or skips the test.
+void StartSlurmCluster(Sandbox* box, std::unique_ptr<Process>* cluster);
+
 class RealSlurm : public ::testing::Test {
  protected:
-  // Moves this process into new network and host name namespaces, or skips the test.
-  void SetUp() override;
+  void SetUp() override { StartSlurmCluster(&box_, &cluster_); }
 
   // Writes `train.sh`. In `body`, $seed and $dir are set and "$@" holds any --resume-args.
   // `ready` marks the attempt as started, and `await FILE` returns once the sandbox has that file.

@@ -1,0 +1,58 @@
+// How a warning reaches whoever submits. A worker's goes into the spec when a run is planned, and
+// into each attempt that the worker has, beside its keeper's. The record's header gathers them.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "common/run/roster.h"
+#include "seedbed/v1/record.pb.h"
+
+namespace seedbed {
+
+using Sentences = google::protobuf::RepeatedPtrField<std::string>;
+
+// "node1: WARNING"; empty if it has none, or a routine one.
+std::string WarningOf(const pb::Machine& machine);
+
+// Adds `warning` unless it is empty or there already, or the list is full.
+void AddWarning(const std::string& warning, Sentences* warnings);
+
+// Adds what that device of `machine` cannot do of `need`.
+void WarnOfDevice(const pb::Machine& machine, const pb::Gpu& gpu, const pb::Resources& need,
+                  Sentences* warnings);
+
+// Notes on a seed's attempt the warnings of a worker that has it on those devices, and their
+// models.
+void NoteWorker(const pb::Machine& machine, const Sentences& gpus, const pb::Resources& need,
+                pb::Attempt* attempt);
+// Adds the warnings and models of another account of the same attempt.
+void KeepNotes(const pb::Attempt& other, pb::Attempt* attempt);
+
+// The warnings of a run, each once and with the first few tasks that it concerns. Its size is
+// bounded, and telling it the same again changes nothing.
+class RunWarnings {
+ public:
+  // Gives the label of a task's id.
+  using Labeller = absl::FunctionRef<std::string(int id)>;
+
+  void Add(int id, const google::protobuf::RepeatedPtrField<pb::Attempt>& attempts);
+
+  // `Run.warnings`, given the spec's.
+  Sentences Describe(const Sentences& planned, Labeller label) const;
+  // That seeds ran on different models of GPU, and which; empty if they did not.
+  std::string DescribeModels(Labeller label) const;
+
+ private:
+  // The lowest ids of the tasks, by warning or by model.
+  using Mentions = std::map<std::string, std::set<int>>;
+
+  Mentions warnings_;
+  Mentions models_;
+  bool overflowed_ = false;
+};
+
+}  // namespace seedbed

@@ -1,0 +1,116 @@
+// What the tests' own cluster cannot show: several clusters, federations, and a site's messages.
+// The scripts follow Slurm's src/sbatch, src/squeue/opts.c and src/scancel/opt.c.
+
+#include <sched.h>
+
+#include <csignal>
+
+#include "absl/strings/match.h"
+#include "common/base/text.h"
+#include "tests/support/sandbox.h"
+
+namespace seedbed {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+class ScriptedSlurm : public ::testing::Test {
+ protected:
+  // A job is a file in its cluster's folder, and holds its lines of squeue. It never starts.
+  ScriptedSlurm() {
+    box_.Write("bin/sbatch", R"(#!/bin/sh
+[ "$1" = --test-only ] && exit
+[ -e refusal ] && { cat refusal >&2; exit 1; }
+cluster=${ROUTED_TO:-${SLURM_CLUSTERS:-${SBATCH_CLUSTERS:-home}}}
+cluster=${cluster#*,}
+mkdir -p $cluster
+echo "7|PENDING|Priority" > $cluster/7
+[ $cluster = home ] && echo 7 || echo "7;$cluster"
+)");
+    box_.Write("bin/squeue", "#!/bin/sh\ncat ${SLURM_CLUSTERS:-home}/* 2>&-; exit 0\n");
+    box_.Write("bin/scancel", R"(#!/bin/sh
+for word; do case $word in -*) ;; *) rm ${SLURM_CLUSTERS:-home}/$word ;; esac; done
+)");
+    box_.SetEnv("PATH", box_.Path("bin") + ":" + GetEnv("PATH").value_or(""));
+  }
+
+  // Such a run listens on every interface.
+  void SetUp() override {
+    if (unshare(CLONE_NEWNET) != 0) GTEST_SKIP() << "making a network namespace takes root";
+    ASSERT_THAT(box_.Run({"ip", "link", "set", "lo", "up"}), ExitsWith(0));
+  }
+
+  std::unique_ptr<Process> StartRun() {
+    return box_.Start(
+        ShellSplit("run --slurm= --seeds 1 --advertise 127.0.0.1 -- echo {seed}").value());
+  }
+  static bool Shows(const Process& run, const std::string& text) {
+    return Eventually([&] { return absl::StrContains(run.Err(), text); });
+  }
+
+  Sandbox box_;
+};
+
+TEST_F(ScriptedSlurm, AJobOnAnotherClusterIsFollowedAndCancelledThere) {
+  for (const auto& [name, value] :
+       {std::pair("SBATCH_CLUSTERS", "far"), std::pair("SBATCH_CLUSTERS", "near,far"),
+        std::pair("ROUTED_TO", "far")}) {
+    box_.SetEnv("SBATCH_CLUSTERS", "");
+    box_.SetEnv(name, value);
+    const auto run = StartRun();
+    EXPECT_TRUE(Shows(*run, "Slurm job 7 is pending (Priority)")) << run->Err();
+    EXPECT_TRUE(box_.Has("far/7"));
+    run->Signal(SIGINT);
+    EXPECT_THAT(run->Wait(), ExitsWith(130));
+    EXPECT_FALSE(box_.Has("far/7")) << value;
+  }
+}
+
+TEST_F(ScriptedSlurm, AJobThatSqueueNeverShowsIsCancelledAllTheSame) {
+  box_.Write("bin/squeue", "#!/bin/sh\n");
+  EXPECT_THAT(StartRun()->Wait(), ExitsSaying(1, "left squeue's list before it ran a seed"));
+  EXPECT_FALSE(box_.Has("home/7"));
+}
+
+TEST_F(ScriptedSlurm, OfAFederationsCopiesTheOneThatIsNotRevokedCounts) {
+  box_.Write("bin/squeue", R"(#!/bin/sh
+[ -e home/7 ] || exit 0
+echo '7|REVOKED|None'
+[ -z "$SQUEUE_FEDERATION" ] || [ -e over ] || echo '7|PENDING|Resources'
+)");
+  const auto run = StartRun();
+  EXPECT_TRUE(Shows(*run, "Slurm job 7 is pending (Resources)")) << run->Err();
+  box_.Write("over", "");
+  EXPECT_TRUE(Shows(*run, "Slurm job 7 ended (REVOKED)")) << run->Err();
+}
+
+TEST_F(ScriptedSlurm, ASitesExplanationIsQuotedWhole) {
+  box_.Write("refusal", R"(sbatch: error: ----------------------------------------
+sbatch: error: You are associated with multiple _cpu allocations...
+sbatch: error: Please specify one of the following accounts to submit this job:
+sbatch: error:   RAS default accounts: def-a, def-b,
+sbatch: error:           RAC accounts:
+sbatch: error:         Other accounts:
+sbatch: error: Use the parameter --account=desired_account when submitting your job
+sbatch: error: ----------------------------------------
+sbatch: error: Batch job submission failed: Unspecified error
+)");
+  const ProcessResult result = StartRun()->Wait();
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_THAT(result.err, AllOf(HasSubstr("refused the job: You are associated with multiple"),
+                                HasSubstr("def-a, def-b"), HasSubstr("Unspecified error")));
+}
+
+TEST_F(ScriptedSlurm, ARateLimitPasses) {
+  box_.Write(
+      "refusal",
+      "sbatch: error: Batch job submission failed: Rate limit exceeded, please retry later\n");
+  const auto run = StartRun();
+  EXPECT_TRUE(Shows(*run, "please retry later; trying again")) << run->Err();
+  ASSERT_THAT(box_.Run({"rm", "refusal"}), ExitsWith(0));
+  EXPECT_TRUE(Eventually([&] { return box_.Has("home/7"); }));
+}
+
+}  // namespace
+}  // namespace seedbed
