@@ -1,5 +1,7 @@
 #include "metrics/report/report.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <optional>
@@ -80,11 +82,20 @@ std::string RenderReport(const metrics::Report& content, const std::string& form
   return report::RenderText(document);
 }
 
+// Each seed's curves then reuse the pages of the one before, which saves a fifth of a large report.
+void KeepFreedMemory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 absl::StatusOr<int> ReportMain(const ReportCommandOptions& given, const Args& args) {
   ASSIGN_OR_RETURN(const std::string format, ReadReportFormat(given));
   metrics::ReportOptions options = given.report;
   if (format == "html" && !options.timing && !options.sources)
     options.curve_points = kPlottedPoints;
+  KeepFreedMemory();
   ReadingNote note;
   options.progress = note.progress();
   ASSIGN_OR_RETURN(const std::vector<pb::Run> runs,

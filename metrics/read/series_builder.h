@@ -20,8 +20,15 @@ class SeriesBuilder {
 
   // `point` must be at a later step than all before it.
   void Append(Point point) {
-    series_.points.push_back(point);
-    if (!series_.samples.empty()) series_.samples.push_back(point);
+    // Field by field: to copy a Point that was just put together stalls the processor.
+    Point& added = series_.points.emplace_back();
+    added.step = point.step;
+    added.value = point.value;
+    // A row adds to more curves than the processor can foresee.
+    constexpr size_t kAhead = 8;
+    if (series_.points.size() + kAhead < series_.points.capacity())
+      __builtin_prefetch(&added + kAhead, 1);
+    if (!series_.samples.empty()) series_.samples.push_back(added);
     summed_ = 0;
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/container_hash/hash.hpp>
 #include <cmath>
 
 #include "metrics/read/keys.h"
@@ -10,6 +9,12 @@
 
 namespace seedbed::metrics {
 namespace {
+
+// A step of a hash that is the same in every process, and quick enough for every value read. The
+// rotation brings down the high bits, which are all that a round number has.
+size_t MixedWith(size_t hash, double value) {
+  return (std::rotl(hash + 1, 27) ^ std::bit_cast<uint64_t>(value)) * 0x9E3779B97F4A7C15;
+}
 
 // Episodes end when they will, so the last may be at any step near the end of training, and there
 // may be any number of them. What is logged at a fixed stride has no such excuse.
@@ -53,18 +58,22 @@ SeriesSummary SummarizeSeries(const Series& series, const SummaryOptions& option
                            .values_read = std::ssize(series.values()),
                            .values_skipped = series.skipped,
                            .end_slack = EndSlack(series)};
-  int changes = 0;
+  int64_t changes = 0;
   double previous = series.points.front().value;
+  double sum = 0;
+  size_t hash = 0;
   for (const Point& point : series.points) {
-    boost::hash_combine(summary.hash, std::bit_cast<uint64_t>(point.value));
+    hash = MixedWith(hash, point.value);
     if (!std::isfinite(point.value)) {
       if (!summary.first_step_not_finite) summary.first_step_not_finite = point.step;
       continue;
     }
-    summary.sum += point.value;
-    if (point.value != previous) ++changes;
+    sum += point.value;
+    changes += point.value != previous ? 1 : 0;
     previous = point.value;
   }
+  summary.sum = sum;
+  summary.hash = hash;
   summary.varied = changes >= 2;
   if (options.curve_points > 0) {
     summary.curve = Thin(series.points, options.curve_points);

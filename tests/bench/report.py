@@ -42,7 +42,8 @@ row = duckdb.sql(f"SELECT avg(COLUMNS(*)), stddev(COLUMNS(*)) FROM ({seeds})").f
 means = row[: len(keys)]
 """,
     "pandas": """
-last = pandas.DataFrame([pandas.read_csv(f, usecols=keys).iloc[-1].copy() for f in glob.glob(files)])
+tables = (pandas.read_csv(file, usecols=keys) for file in glob.glob(files))
+last = pandas.DataFrame([table.iloc[-1].copy() for table in tables])
 means, _ = last.mean().tolist(), last.std()
 """,
 }
@@ -160,7 +161,9 @@ class Case:
         for program in repeats * programs:
             means, *cost = getattr(self, program)()
             self.means = self.means or means
-            if not all(math.isclose(means[k], self.means[k], abs_tol=1e-9) for k in self.keys or KEYS):
+            if not all(
+                math.isclose(means[k], self.means[k], abs_tol=1e-9) for k in self.keys or KEYS
+            ):
                 sys.exit(f"{program} disagrees on {self.run.name}: {means}, against {self.means}")
             self.samples.setdefault(program, []).append(cost)
         return self

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -15,6 +17,7 @@
 #include "absl/strings/strip.h"
 #include "metrics/read/formats/line_parser.h"
 #include "metrics/read/formats/parsers.h"
+#include "metrics/read/formats/short_decimal.h"
 #include "metrics/read/formats/words.h"
 
 namespace seedbed::metrics {
@@ -122,6 +125,7 @@ class CsvParser final : public LineParser {
 
   void ParseLine(absl::string_view line) override {
     if (open_lines_ == 0 && (line.front() == '#' || absl::StartsWith(line, "sep="))) return;
+    if (open_lines_ == 0 && TakeUsualRow(line)) return;
     if (open_lines_ == 0) row_.clear();
     absl::StrAppend(&row_, open_lines_ == 0 ? "" : " ", line);
     // Until a row of numbers confirms the header, a line may be a title or the real header.
@@ -144,6 +148,66 @@ class CsvParser final : public LineParser {
     } else {
       TakeRow(delimiter);
     }
+  }
+
+  // Nearly every row has only plain numbers, gaps, and text where earlier rows had the same. This
+  // takes such a row as TakeRow() would, in one pass and without copying. For any other it returns
+  // false, and has changed nothing that lasts.
+  bool TakeUsualRow(absl::string_view row) {
+    if (!confirmed_ || seen_decimal_comma_) return false;
+    if (!seen_decimal_point_ && absl::StrContains(row, '.')) return false;
+    fields_.clear();
+    absl::string_view scope;
+    const char* at = row.data();
+    const char* const end = at + row.size();
+    for (const Column& column : columns_) {
+      if (&column != columns_.data() && (at == end || *at++ != delimiter_)) return false;
+      while (at != end && *at == ' ') ++at;
+      if (at == end || *at == delimiter_) continue;
+      if ((column.has_numbers || column.name.empty()) && TakePlainNumber(column, at, end)) continue;
+      const char* const stop = std::find(at, end, delimiter_);
+      if (!TakeUsualText(column, absl::string_view(at, stop - at), scope)) return false;
+      at = stop;
+    }
+    if (at != end || fields_.empty()) return false;
+    sink().Add({.fields = fields_, .scope = scope});
+    return true;
+  }
+
+  // Moves `at` past the number that starts there, if one does.
+  bool TakePlainNumber(const Column& column, const char*& at, const char* end) {
+    const ShortDecimal decimal(at, end);
+    const bool fills_cell = decimal.end() == end || *decimal.end() == delimiter_;
+    double value = 0;
+    if (fills_cell && decimal.is_number() && column.key.need == Key::Need::kNever) {
+      at = decimal.end();
+    } else if (fills_cell && decimal.has_value()) {
+      at = decimal.end();
+      value = decimal.value();
+    } else {
+      const std::from_chars_result read = std::from_chars(at, end, value);
+      if (read.ec != std::errc()) return false;
+      at = read.ptr;
+    }
+    if (!column.name.empty()) {
+      Field& field = fields_.emplace_back();
+      field.key_id = column.key.id;
+      field.value = value;
+    }
+    return true;
+  }
+
+  static bool TakeUsualText(const Column& column, absl::string_view cell,
+                            absl::string_view& scope) {
+    cell = absl::StripAsciiWhitespace(cell);
+    if (IsMissingCell(cell)) return true;
+    const auto is_plain = [](char c) { return c != '"' && absl::ascii_isascii(c); };
+    if (!std::ranges::all_of(cell, is_plain) || CellReadings(cell).IsNumber()) return false;
+    if (GivesScope(column.name, cell)) {
+      scope = cell;
+      return true;
+    }
+    return !column.has_numbers && column.first_text_line != 0 && !absl::EndsWith(cell, "%");
   }
 
   bool AcceptsUnended(absl::string_view /*line*/, bool whole) override {

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "common/base/unicode.h"
+#include "metrics/read/formats/short_decimal.h"
 
 namespace seedbed::metrics {
 
@@ -29,7 +30,13 @@ bool GivesScope(absl::string_view field, absl::string_view text) {
 
 std::optional<double> ParseNumber(absl::string_view text) {
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+  if (text.empty()) return std::nullopt;
   const char* const end = text.data() + text.size();
+  // Longer text has too many digits.
+  if (text.size() <= 17) {
+    const ShortDecimal decimal(text.data(), end);
+    if (decimal.end() == end && decimal.has_value()) return decimal.value();
+  }
   double value = 0;
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   if (stop != end || error == std::errc::invalid_argument) return std::nullopt;
