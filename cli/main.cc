@@ -10,11 +10,14 @@
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/mutex.h"
 #include "cli/flags/subcommand.h"
+#include "cli/terminal/style.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
+#include "common/base/waiting.h"
 #include "common/os/descriptors.h"
 #include "common/os/files.h"
 #include "common/os/host.h"
+#include "common/os/limits.h"
 #include "common/os/network.h"
 #include "common/os/program.h"
 
@@ -64,6 +67,12 @@ int Fail(const absl::Status& error, int exit_status = 0) {
   return unreachable ? kExitUnreachable : kExitBadRequest;
 }
 
+void AnnounceWait(absl::string_view line) {
+  // On a terminal, a live table may lie below the cursor.
+  const bool terminal = follow::Style::Of(STDERR_FILENO).terminal;
+  PrintNote(absl::StrCat(terminal ? "\r\x1b[J" : "", "seedbed: ", Printable(line), "\n"));
+}
+
 absl::StatusOr<int> Invoke(Subcommand& subcommand, const Words& words) {
   FlagTable& flags = subcommand.handler.flags;
   flags.push_back({"help", Form::kSwitch, "", "show this text", {.aliases = {"-h"}}});
@@ -74,6 +83,8 @@ absl::StatusOr<int> Invoke(Subcommand& subcommand, const Words& words) {
   }
   RETURN_IF_ERROR(ApplyDefaults(flags));
   RETURN_IF_ERROR(args.Apply(flags));
+  ExitWhenLimitsAreHit(subcommand.error_exit != 0 ? subcommand.error_exit : kExitBadRequest);
+  if (!subcommand.is_daemon) SetWaitAnnouncer(AnnounceWait);
   return subcommand.handler.run(args);
 }
 
@@ -140,6 +151,7 @@ std::vector<Subcommand> AllSubcommands() {
 }  // namespace seedbed
 
 int main(int argc, char** argv) {
+  seedbed::EconomizeAddressSpace();
   // Debian's Abseil has its slow, aborting lock-order check on even in release builds.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   // Else OpenSSL would tear itself down at exit, under gRPC threads that may still be using it.

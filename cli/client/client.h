@@ -1,12 +1,15 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "common/rpc/access.h"
-#include "common/run/roster.h"
+#include "common/rundir/saved_run.h"
 #include "seedbed/v1/runs.pb.h"
 
 namespace seedbed {
@@ -15,6 +18,8 @@ struct Route {
   Access access;
   // If not empty, it is dialled in place of the address.
   std::string local_socket;
+  // The coordinator's process, where it is known to be on this machine; else 0.
+  pid_t pid = 0;
 
   bool operator==(const Route&) const = default;
 };
@@ -28,18 +33,26 @@ class Client {
   Client(Route route, std::string origin,
          std::function<absl::StatusOr<Route>()> look_again = nullptr);
   ~Client();
+  // The same, once CheckHeadroom has allowed it.
+  static absl::StatusOr<std::shared_ptr<Client>> Make(
+      Route route, std::string origin, std::function<absl::StatusOr<Route>()> look_again = nullptr);
 
-  absl::StatusOr<pb::PoolStatus> GetStatus();
-  // Without its tasks; with them all.
-  absl::StatusOr<pb::Run> GetHeader(const std::string& run);
-  absl::StatusOr<pb::Run> GetRun(const std::string& run);
+  // A call that is not answered in time is kUnavailable.
+  static constexpr int64_t kPatienceMs = 15'000;
+  absl::StatusOr<pb::PoolStatus> GetStatus(int64_t timeout_ms = kPatienceMs);
+  // Without its tasks.
+  absl::StatusOr<pb::Run> GetHeader(const std::string& run, int64_t timeout_ms = kPatienceMs);
+  absl::Status ReadRun(const std::string& run, OnPage on_page, int64_t timeout_ms = kPatienceMs);
   absl::Status Submit(const pb::SubmitRequest& request);
-  absl::Status Cancel(const pb::CancelRequest& request);
+  absl::Status Cancel(const pb::CancelRequest& request, int64_t timeout_ms = kPatienceMs);
   absl::Status ManageWorker(const pb::ManageWorkerRequest& request);
 
   // One stream: returns once the run has ended, the stream breaks, or StopWatching is called.
+  // While the stream is quiet, the run's header is asked for now and then, and goes to `on_quiet`.
+  // That is how a coordinator that has stopped answering gets named.
   absl::Status WatchRun(const std::string& run,
-                        const std::function<void(const pb::RunUpdate&)>& on_update);
+                        const std::function<void(const pb::RunUpdate&)>& on_update,
+                        const std::function<void(const pb::Run&)>& on_quiet);
   // Ends present and future WatchRun calls with kCancelled.
   void StopWatching();
 

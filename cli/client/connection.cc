@@ -30,10 +30,10 @@ absl::StatusOr<std::shared_ptr<Client>> FindCluster(const ClientOptions& options
   if (options.local || options.address == "local") return nullptr;
   const auto find_route = [options, transport]() -> absl::StatusOr<Route> {
     ASSIGN_OR_RETURN(const Access access, ReadAccess(options));
-    return Route{access, transport == Transport::kNearest ? FindLocalSocket(access) : ""};
+    return transport == Transport::kNearest ? NearestRoute(access) : Route{access};
   };
   const absl::StatusOr<Route> route = find_route();
-  if (route.ok()) return std::make_shared<Client>(*route, AccessPath(options), find_route);
+  if (route.ok()) return Client::Make(*route, AccessPath(options), find_route);
   if (!absl::IsNotFound(route.status())) return route.status();
   if (!NamesCluster(options)) return nullptr;
   return absl::UnavailableError(

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "cli/client/overview.h"
 #include "cli/client/run_lookup.h"
 #include "common/base/status.h"
 #include "common/base/version.h"
@@ -177,8 +178,7 @@ absl::StatusOr<std::unique_ptr<http::Source>> WatchRuns(const ClientOptions& opt
   std::vector<pb::Run> named;
   for (const std::string& name : names) {
     ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> run, OpenRun(options, name));
-    ASSIGN_OR_RETURN(pb::Run header, run->Record());
-    header.clear_tasks();
+    ASSIGN_OR_RETURN(pb::Run header, run->Record(RunHandle::Detail::kHeader));
     const auto same = std::ranges::find(named, header.id(), &pb::Run::id);
     if (same == named.end()) {
       named.push_back(std::move(header));

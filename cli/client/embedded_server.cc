@@ -8,17 +8,22 @@
 #include <sys/socket.h>
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <mutex>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "cli/client/live_hosts.h"
 #include "common/base/clock.h"
 #include "common/base/endpoint.h"
 #include "common/base/log.h"
 #include "common/base/status.h"
+#include "common/base/waiting.h"
 #include "common/os/descriptors.h"
 #include "common/os/files.h"
+#include "common/os/limits.h"
 #include "common/os/network.h"
 #include "common/os/signals.h"
 #include "common/os/unix_socket.h"
@@ -56,17 +61,52 @@ void BecomeDaemon(const std::string& log_path, int parent_pipe, int claim) {
   DropStandardStreams();
   const int log = open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
   if (log >= 0) dup2(log, STDERR_FILENO);
+  StartBackgroundLog();
   CloseDescriptorsExcept({parent_pipe, claim});
 }
 
+// Renews the claim's note, so that other machines can tell that the host lives. Its thread ends
+// only with the process.
+class Heartbeat {
+ public:
+  Heartbeat(Fd claim, ClaimNote note) : claim_(std::move(claim)), note_(std::move(note)) {}
+
+  int claim() const { return claim_.get(); }
+
+  void Start() {
+    std::thread([this] {
+      while (true) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(ClaimNote::kRenewalMs));
+        const std::lock_guard lock(mutex_);
+        if (note_.serving) note_.Renew(claim_).IgnoreError();
+      }
+    }).detach();
+  }
+
+  // Leaves word that nothing is running, and that no --on-finish is due.
+  void Finish() {
+    const std::lock_guard lock(mutex_);
+    note_.serving = false;
+    note_.Renew(claim_).IgnoreError();
+  }
+
+ private:
+  const Fd claim_;
+  std::mutex mutex_;
+  ClaimNote note_;
+};
+
 class HostProcess {
  public:
-  HostProcess(std::string run_id, Fd parent_pipe)
-      : run_id_(std::move(run_id)), parent_pipe_(std::move(parent_pipe)) {}
+  HostProcess(const pb::RunSpec& spec, Fd parent_pipe, Fd claim, ClaimNote note)
+      : run_id_(spec.id()),
+        run_dir_(spec.dir()),
+        parent_pipe_(std::move(parent_pipe)),
+        heartbeat_(std::move(claim), std::move(note)) {}
 
   absl::Status StartWithWorker(const Access& access, const Credentials& credentials,
-                               const pb::Machine& machine, int claim) {
-    ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start(claim));
+                               const pb::Machine& machine) {
+    ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start(heartbeat_.claim()));
     RETURN_IF_ERROR(StartCoordinator(access, {.credentials = credentials}));
     ASSIGN_OR_RETURN(worker_, Worker::Create(std::move(fork_server),
                                              {.access = [access] { return access; },
@@ -102,6 +142,7 @@ class HostProcess {
         {finished_.get(), POLLIN, 0}, {parent_pipe_.get(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}};
     auto& [finished, parent_pipe, signals] = events;
     bool signalled = false;
+    heartbeat_.Start();
     for (bool going = true; going && finished.revents == 0;) {
       if (poll(events, 3, -1) < 0) continue;
       if (char byte = 0; parent_pipe.revents != 0) {
@@ -113,6 +154,8 @@ class HostProcess {
         going = Cancel("its host process was told to stop", std::exchange(signalled, true));
       }
     }
+    if (finalized_) heartbeat_.Finish();
+    UnregisterHost(run_id_);
     if (worker_ != nullptr) worker_->Leave("its run has ended");
     AwaitRecord();
     if (worker_ != nullptr) worker_thread_.join();
@@ -122,6 +165,7 @@ class HostProcess {
   }
 
   void Complain(const absl::Status& error) {
+    UnregisterHost(run_id_);
     WriteAll(parent_pipe_.get(), error.message(), "").IgnoreError();
   }
 
@@ -130,7 +174,10 @@ class HostProcess {
     finished_.Reset(eventfd(0, EFD_CLOEXEC));
     options.observers = {std::bind_front(&HostProcess::Observe, this)};
     ASSIGN_OR_RETURN(coordinator_, Coordinator::Start(std::move(options)));
-    return coordinator_->Listen(access.address).status();
+    RETURN_IF_ERROR(coordinator_->Listen(access.address).status());
+    // Where SEEDBED_HOME cannot be written, the submitter has said so.
+    RegisterHost(run_id_, run_dir_, access).IgnoreError();
+    return absl::OkStatus();
   }
 
   // On a full disk this process has the only copy of the final record. That is worth a long wait if
@@ -150,8 +197,9 @@ class HostProcess {
   void Observe(const core::Effects& effects) {
     if (!effects.changes.workers.empty()) SayReady();
     for (const core::RunChange& change : effects.changes.runs) {
-      if (change.row.finalized() && change.plan->spec.id() == run_id_)
-        eventfd_write(finished_.get(), 1);
+      if (!change.row.finalized() || change.plan->spec.id() != run_id_) continue;
+      finalized_ = true;
+      eventfd_write(finished_.get(), 1);
     }
   }
 
@@ -168,16 +216,20 @@ class HostProcess {
   }
 
   const std::string run_id_;
+  const std::string run_dir_;
   const Fd parent_pipe_;
+  Heartbeat heartbeat_;
   const SignalQueue signals_{SIGINT, SIGTERM};
   Fd finished_;
   std::atomic<bool> ready_ = false;
+  std::atomic<bool> finalized_ = false;
   std::unique_ptr<Coordinator> coordinator_;
   std::unique_ptr<Worker> worker_;
   std::thread worker_thread_;
 };
 
 absl::Status AwaitHost(int parent_pipe, const std::string& log_path) {
+  const Waiting waiting("the run's host process to start");
   std::string said;
   for (char byte = 0; said.empty() || said[0] != kHostIsReady;) {
     const ssize_t count = read(parent_pipe, &byte, 1);
@@ -194,7 +246,8 @@ absl::Status AwaitHost(int parent_pipe, const std::string& log_path) {
 }  // namespace
 
 absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
-                                                   const EmbeddedWorkers& workers, Fd claim) {
+                                                   const EmbeddedWorkers& workers, Fd claim,
+                                                   ClaimNote note) {
   ASSIGN_OR_RETURN(const std::string socket_dir, MakeSocketDir(spec.dir()));
   absl::Cleanup remove_socket = [&] { RemoveTree(socket_dir).IgnoreError(); };
   const pb::Machine* machine = std::get_if<pb::Machine>(&workers);
@@ -207,15 +260,19 @@ absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
   ASSIGN_OR_RETURN(auto ends, SocketPair(SOCK_STREAM));
   auto& [ours, theirs] = ends;
 
+  const WaitAnnouncer announcer = SetWaitAnnouncer(nullptr);
   const pid_t pid = fork();
+  if (pid != 0) SetWaitAnnouncer(announcer);
   if (pid < 0) return ErrnoError("start the run's host process");
   if (pid == 0) {
     BecomeDaemon(log_path, theirs.get(), claim.get());
     // Keeps systemd's cleaning of /tmp away from a long run's socket.
     flock(open(socket_dir.c_str(), O_RDONLY | O_CLOEXEC), LOCK_SH);
-    HostProcess host(spec.id(), std::move(theirs));
+    // Each running task takes one. A Slurm job would inherit the limit from sbatch.
+    if (machine != nullptr) RaiseDescriptorLimit();
+    HostProcess host(spec, std::move(theirs), std::move(claim), std::move(note));
     const absl::Status started =
-        machine != nullptr ? host.StartWithWorker(access, credentials, *machine, claim.get())
+        machine != nullptr ? host.StartWithWorker(access, credentials, *machine)
                            : host.StartForSlurm(access, credentials, std::get<std::string>(workers),
                                                 EmbeddedAccessPath(spec.dir()));
     if (started.ok()) {
@@ -224,12 +281,14 @@ absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
       host.Complain(started);
     }
     std::move(remove_socket).Invoke();
+    EndBackgroundLog();
     _exit(started.ok() ? 0 : 1);
   }
   theirs.Reset();
   claim.Reset();
   // Made before the wait, so that gRPC's start-up here overlaps the host's.
-  auto client = std::make_shared<Client>(Route{access}, EmbeddedAccessPath(spec.dir()));
+  auto client =
+      std::make_shared<Client>(Route{.access = access, .pid = pid}, EmbeddedAccessPath(spec.dir()));
   RETURN_IF_ERROR(AwaitHost(ours.get(), log_path));
   std::move(remove_socket).Cancel();
   return EmbeddedServer{std::move(client), std::move(ours)};

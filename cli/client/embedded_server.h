@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "cli/client/client.h"
 #include "common/os/fd.h"
+#include "common/rundir/claim_note.h"
 
 namespace seedbed {
 
@@ -24,8 +25,10 @@ struct EmbeddedServer {
 using EmbeddedWorkers = std::variant<pb::Machine, std::string>;
 
 // Forks the host, so no thread may exist yet, and returns once the run can be submitted to it. The
-// host and its keepers hold `claim`, the run directory's lock, for as long as they live.
+// host and its keepers hold `claim`, the run directory's lock, for as long as they live. The host
+// keeps renewing `note` in it.
 absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
-                                                   const EmbeddedWorkers& workers, Fd claim);
+                                                   const EmbeddedWorkers& workers, Fd claim,
+                                                   ClaimNote note);
 
 }  // namespace seedbed

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
@@ -40,9 +41,17 @@ absl::StatusOr<std::string> PrepareLocalSocket(const Access& access) {
   return "unix:" + path;
 }
 
-std::string FindLocalSocket(const Access& access) {
+Route NearestRoute(const Access& access) {
   const std::string path = LocalSocketPath(access);
-  return !path.empty() && ConnectToOwnUser(UnixAddress(path)) ? "unix:" + path : "";
+  const Fd socket = path.empty() ? Fd() : ConnectToOwnUser(UnixAddress(path));
+  return socket ? Route{access, "unix:" + path, PeerOf(socket)} : Route{access};
+}
+
+std::optional<Route> FindListener(const Access& access) {
+  const Fd socket =
+      ConnectToOwnUser(UnixAddress(std::string(absl::StripPrefix(access.address, "unix:"))));
+  if (!socket) return std::nullopt;
+  return Route{.access = access, .pid = PeerOf(socket)};
 }
 
 }  // namespace seedbed

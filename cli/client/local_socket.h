@@ -3,10 +3,11 @@
 // it does. The token is needed there too.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/rpc/access.h"
+#include "cli/client/client.h"
 
 namespace seedbed {
 
@@ -14,7 +15,10 @@ namespace seedbed {
 // to.
 absl::StatusOr<std::string> PrepareLocalSocket(const Access& access);
 
-// That address if a process of this user listens there; else empty.
-std::string FindLocalSocket(const Access& access);
+// The route over that socket if a process of this user listens there, else over the network.
+Route NearestRoute(const Access& access);
+
+// The route to an embedded host's `unix:` address, if a process of this user listens there.
+std::optional<Route> FindListener(const Access& access);
 
 }  // namespace seedbed

@@ -4,58 +4,86 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <climits>
 #include <ctime>
+#include <filesystem>
+#include <functional>
 
 #include "absl/strings/match.h"
+#include "absl/time/clock.h"
 #include "common/base/status.h"
+#include "common/base/waiting.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
-#include "common/rundir/layout.h"
-#include "common/rundir/run_files.h"
 
 namespace seedbed {
 namespace {
 
+constexpr int64_t kNsPerSecond = 1'000'000'000;
+
 std::string IndexDir() { return JoinPath(SeedbedHome(), "runs"); }
+
+absl::Status Link(const IndexedRun& run) {
+  RemoveFromIndex(run.id);
+  const std::string link = JoinPath(IndexDir(), run.id);
+  if (symlink(run.dir.c_str(), link.c_str()) != 0) return ErrnoError("create", link);
+  const timespec time = {run.submitted_at_ns / kNsPerSecond, run.submitted_at_ns % kNsPerSecond};
+  const timespec times[] = {time, time};
+  utimensat(AT_FDCWD, link.c_str(), times, AT_SYMLINK_NOFOLLOW);
+  return absl::OkStatus();
+}
+
+// Without its directory.
+std::optional<IndexedRun> StatLink(const std::string& index, const std::string& id) {
+  struct stat info = {};
+  if (lstat(JoinPath(index, id).c_str(), &info) != 0 || !S_ISLNK(info.st_mode)) return std::nullopt;
+  return IndexedRun{id, "", (info.st_mtim.tv_sec * kNsPerSecond) + info.st_mtim.tv_nsec};
+}
+
+std::string ReadLink(const std::string& index, const std::string& id) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(JoinPath(index, id), ignored);
+}
 
 }  // namespace
 
 absl::Status AddToIndex(const std::string& id, const std::string& dir) {
   RETURN_IF_ERROR(MakeDirectories(SeedbedHome(), 0700));
   RETURN_IF_ERROR(MakeDirectories(IndexDir()));
-  RemoveFromIndex(id);
-  const std::string link = JoinPath(IndexDir(), id);
-  if (symlink(dir.c_str(), link.c_str()) != 0) return ErrnoError("create", link);
   // The file system's own clock is too coarse, and on NFS another machine's.
-  timespec now[2];
-  clock_gettime(CLOCK_REALTIME, &now[0]);
-  now[1] = now[0];
-  utimensat(AT_FDCWD, link.c_str(), now, AT_SYMLINK_NOFOLLOW);
-  return absl::OkStatus();
+  return Link({id, dir, absl::ToUnixNanos(absl::Now())});
 }
 
 void RemoveFromIndex(const std::string& id) { unlink(JoinPath(IndexDir(), id).c_str()); }
 
-std::vector<IndexedRun> SearchIndex(const std::string& prefix, size_t most) {
+void MoveInIndex(const std::string& id, const std::string& dir) {
+  if (const std::optional<IndexedRun> run = FindInIndex(id)) {
+    Link({id, dir, run->submitted_at_ns}).IgnoreError();
+  }
+}
+
+std::optional<IndexedRun> FindInIndex(const std::string& id) {
+  if (absl::StrContains(id, '/')) return std::nullopt;
+  const std::string index = IndexDir();
+  const Waiting waiting(kFileSystemAt, index);
+  std::optional<IndexedRun> run = StatLink(index, id);
+  if (run) run->dir = ReadLink(index, id);
+  return run;
+}
+
+std::vector<IndexedRun> SearchIndex(const std::string& prefix, size_t most,
+                                    absl::FunctionRef<bool(const IndexedRun&)> exists) {
   const std::string index = IndexDir();
   std::vector<IndexedRun> all;
   for (const std::string& id : ListDirectory(index).value_or(std::vector<std::string>())) {
-    struct stat info;
-    if (absl::StartsWith(id, prefix) && lstat(JoinPath(index, id).c_str(), &info) == 0) {
-      all.push_back({id, "", info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec});
-    }
+    if (!absl::StartsWith(id, prefix)) continue;
+    if (std::optional<IndexedRun> run = StatLink(index, id)) all.push_back(*std::move(run));
   }
-  std::sort(all.begin(), all.end(), [](const IndexedRun& a, const IndexedRun& b) {
-    return a.submitted_at_ns > b.submitted_at_ns;
-  });
+  std::ranges::sort(all, std::greater(), &IndexedRun::submitted_at_ns);
   std::vector<IndexedRun> found;
   for (IndexedRun& run : all) {
     if (found.size() == most) break;
-    char target[PATH_MAX];
-    const ssize_t size = readlink(JoinPath(index, run.id).c_str(), target, sizeof(target));
-    run.dir.assign(target, std::max<ssize_t>(size, 0));
-    if (RunFiles(run.dir).ReadId().value_or("") == run.id) found.push_back(std::move(run));
+    run.dir = ReadLink(index, run.id);
+    if (exists(run)) found.push_back(std::move(run));
   }
   return found;
 }

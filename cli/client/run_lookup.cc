@@ -1,120 +1,219 @@
 #include "cli/client/run_lookup.h"
 
-#include <algorithm>
+#include <unistd.h>
 
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "cli/client/connection.h"
+#include "cli/client/copies.h"
+#include "cli/client/live_hosts.h"
+#include "cli/client/local_socket.h"
 #include "cli/client/run_index.h"
+#include "common/base/glance.h"
 #include "common/base/status.h"
 #include "common/os/files.h"
 #include "common/run/run_filter.h"
 #include "common/rundir/layout.h"
-#include "common/rundir/run_files.h"
-#include "common/rundir/saved_run.h"
 
 namespace seedbed {
 namespace {
 
-constexpr size_t kRunsInOverview = 100;
+using Place = RunHandle::Place;
 
-struct Located {
-  std::string id;
-  std::string dir;
-  int64_t submitted_at_ms = 0;
-  // Set if only the cluster knew of it.
-  std::shared_ptr<Client> cluster;
+absl::Status CheckNamed(const std::string& run) {
+  return run.empty() ? Invalid("name a run: its id, its directory, or 'last'") : absl::OkStatus();
+}
+
+absl::Status UnknownRun(const std::string& run) {
+  if (run == kLastRun) return absl::NotFoundError("there is no run yet; 'seedbed run' starts one");
+  return absl::NotFoundError(absl::StrCat(
+      "'", run, "' is neither a run's id nor its directory; 'seedbed status' lists the runs"));
+}
+
+// Whether the cluster's `last` was submitted after ours, as from another machine.
+bool IsLater(const pb::Run& theirs, const IndexedRun& ours) {
+  return theirs.created_at_ms() > ours.submitted_at_ns / 1'000'000;
+}
+
+// The id in `dir`; empty if it holds no run, and absent if it does not answer promptly.
+std::optional<std::string> GlanceAtId(const std::string& dir) {
+  return Glance<std::string>(dir, [dir] { return RunFiles(dir).ReadId().value_or(""); })
+      .Await(SteadyMs() + kGlanceMs);
+}
+
+// Finds one run. It asks coordinators before directories, and waits for a directory that hangs only
+// when nobody else can answer.
+class RunFinder {
+ public:
+  explicit RunFinder(const ClientOptions& options) : options_(options) {}
+
+  absl::StatusOr<Place> Find(const std::string& name) {
+    if (const std::optional<LiveHost> host = FindLiveHost(name)) return AtHost(*host);
+    // An id is never taken for a folder, which would be looked up in the working directory.
+    const std::optional<std::string> id = FindInIndex(name) ? "" : GlanceAtId(AbsolutePath(name));
+    if (id && !id->empty()) return InDirectory(*id, AbsolutePath(name));
+    absl::StatusOr<Place> place = ById(name);
+    if (!absl::IsNotFound(place.status())) return place;
+    absl::StatusOr<Place> live = LiveAt(AbsolutePath(name));
+    if (live.ok() || id) return live.ok() ? live : place;
+    const absl::StatusOr<std::string> late = RunFiles(name).ReadId();
+    return late.ok() ? InDirectory(*late, AbsolutePath(name)) : place;
+  }
+
+ private:
+  const absl::StatusOr<std::shared_ptr<Client>>& Cluster() {
+    if (!cluster_) cluster_ = FindCluster(options_);
+    return *cluster_;
+  }
+
+  absl::StatusOr<pb::Run> AskCluster(const std::string& run, int64_t timeout_ms) {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, Cluster());
+    if (cluster == nullptr) return UnknownRun(run);
+    return cluster->GetHeader(run, timeout_ms);
+  }
+
+  Place OnCluster(const pb::Run& header) {
+    return {header.id(), PresentDir(header.id(), header.dir()), Lifetime::kStanding, *Cluster()};
+  }
+
+  static std::string PresentDir(const std::string& id, const std::string& submitted) {
+    const std::optional<IndexedRun> indexed = FindInIndex(id);
+    return indexed ? indexed->dir : submitted;
+  }
+
+  static absl::StatusOr<Place> AtHost(const LiveHost& host) {
+    Place place = {host.run_id, PresentDir(host.run_id, host.dir), Lifetime::kEmbedded};
+    ASSIGN_OR_RETURN(place.client, Client::Make(host.route, HostEntryPath(host.run_id)));
+    return place;
+  }
+
+  // `name` is an id, the start of one, or `last`.
+  absl::StatusOr<Place> ById(const std::string& name) {
+    if (absl::StrContains(name, '/')) return UnknownRun(name);
+    std::map<std::string, absl::StatusOr<Place>> places;
+    const auto exists = [&](const IndexedRun& run) {
+      return !absl::IsNotFound(places.emplace(run.id, Indexed(run)).first->second.status());
+    };
+    const auto search = [&](const std::string& prefix, size_t most) {
+      return SearchIndex(prefix, most, exists);
+    };
+    const absl::StatusOr<IndexedRun> ours = FindRun(name, search, &IndexedRun::id);
+    if (!ours.ok() && !absl::IsNotFound(ours.status())) return ours.status();
+    if (ours.ok() && name != kLastRun) return places.at(ours->id);
+    const absl::StatusOr<pb::Run> theirs = AskCluster(name, Client::kPatienceMs);
+    if (theirs.ok() && (!ours.ok() || IsLater(*theirs, *ours))) return OnCluster(*theirs);
+    return ours.ok() ? places.at(ours->id) : theirs.status();
+  }
+
+  // kNotFound if the run has ended and left its directory.
+  absl::StatusOr<Place> Indexed(const IndexedRun& run) {
+    if (const std::optional<LiveHost> host = FindLiveHost(run.id)) return AtHost(*host);
+    const absl::StatusOr<pb::Run> known = AskCluster(run.id, kGlanceMs);
+    if (known.ok() && !HasEnded(known->state())) return OnCluster(*known);
+    // The directory comes next, since the run may have been resumed away from the cluster.
+    std::optional<std::string> id = GlanceAtId(run.dir);
+    if (!id && known.ok()) return OnCluster(*known);
+    if (!id) id = RunFiles(run.dir).ReadId().value_or("");
+    return *id == run.id ? InDirectory(run.id, run.dir) : NoSuchRun(run.id);
+  }
+
+  // The live run that was submitted in `dir`.
+  absl::StatusOr<Place> LiveAt(const std::string& dir) {
+    for (const LiveHost& host : ListLiveHosts()) {
+      if (host.dir == dir || host.real_dir == dir) return AtHost(host);
+    }
+    ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, Cluster());
+    if (cluster == nullptr) return NoSuchRun(dir);
+    ASSIGN_OR_RETURN(const pb::PoolStatus pool, cluster->GetStatus());
+    for (const pb::Run& run : pool.runs()) {
+      if (run.dir() == dir && !HasEnded(run.state())) return OnCluster(run);
+    }
+    return NoSuchRun(dir);
+  }
+
+  absl::StatusOr<Place> InDirectory(const std::string& id, const std::string& dir) {
+    const RunFiles files(dir);
+    Place place = {id, dir, files.lifetime()};
+    const absl::StatusOr<pb::RunSpec> spec = files.LoadSpec();
+    const bool recreated = files.WasRecreated();
+    const std::string indexed_dir = PresentDir(id, dir);
+    if (spec.ok() && (spec->dir() != dir || indexed_dir != dir)) {
+      Glance<bool> look(spec->dir(), [=] { return !FindOriginal(files, *spec).empty(); });
+      const std::optional<bool> is_copy = look.Await(SteadyMs() + kGlanceMs);
+      place.is_copy = is_copy.value_or(recreated);
+      if (place.is_copy) return place;
+      if (!recreated && indexed_dir != dir && GlanceAtId(indexed_dir).value_or(id) != id) {
+        MoveInIndex(id, dir);
+      }
+    }
+    if (place.coordinator == Lifetime::kEmbedded) {
+      ASSIGN_OR_RETURN(place.client, DialHost(files));
+      return place;
+    }
+    ASSIGN_OR_RETURN(place.client, Cluster());
+    if (!recreated || !spec.ok()) return place;
+    // What the cluster did after this copy was made, it did not do here.
+    const absl::StatusOr<pb::Run> known = AskCluster(id, Client::kPatienceMs);
+    place.is_copy =
+        known.ok() && (known->generation() > spec->generation() || HasEnded(known->state()));
+    if (place.is_copy) place.client = nullptr;
+    return place;
+  }
+
+  const ClientOptions& options_;
+  std::optional<absl::StatusOr<std::shared_ptr<Client>>> cluster_;
 };
-
-absl::StatusOr<Located> AskCluster(const ClientOptions& options, const std::string& run) {
-  ASSIGN_OR_RETURN(std::shared_ptr<Client> cluster, FindCluster(options));
-  if (cluster == nullptr) {
-    if (run == kLastRun)
-      return absl::NotFoundError("there is no run yet; 'seedbed run' starts one");
-    return absl::NotFoundError(absl::StrCat(
-        "'", run, "' is neither a run's id nor its directory; 'seedbed status' lists the runs"));
-  }
-  ASSIGN_OR_RETURN(const pb::Run header, cluster->GetHeader(run));
-  return Located{header.id(), header.dir(), header.created_at_ms(), std::move(cluster)};
-}
-
-absl::StatusOr<Located> Locate(const ClientOptions& options, const std::string& run) {
-  if (run.empty()) return Invalid("name a run: its id, its directory, or 'last'");
-  if (const absl::StatusOr<std::string> id = RunFiles(run).ReadId(); id.ok()) {
-    return Located{*id, AbsolutePath(run)};
-  }
-  const absl::StatusOr<IndexedRun> mine = FindRun(run, SearchIndex, &IndexedRun::id);
-  if (absl::IsNotFound(mine.status())) return AskCluster(options, run);
-  RETURN_IF_ERROR(mine.status());
-  if (run == kLastRun) {
-    // The cluster may have a later run, which was submitted from another machine.
-    absl::StatusOr<Located> theirs = AskCluster(options, run);
-    if (theirs.ok() && theirs->submitted_at_ms > mine->submitted_at_ns / 1'000'000) return theirs;
-  }
-  return Located{mine->id, mine->dir};
-}
-
-// A client of the run's embedded host, or nullptr if that is not alive, or is another user's.
-std::shared_ptr<Client> DialHost(const std::string& dir) {
-  if (!RunFiles(dir).IsClaimed()) return nullptr;
-  const absl::StatusOr<Access> access = ReadAccess(EmbeddedAccessPath(dir));
-  return access.ok() ? std::make_shared<Client>(Route{*access}, EmbeddedAccessPath(dir)) : nullptr;
-}
-
-// Adds one embedded run, and its worker if it is live.
-void AddEmbedded(const IndexedRun& run, pb::PoolStatus* overview) {
-  absl::StatusOr<pb::Run> header = RunFiles(run.dir).LoadHeader();
-  if (!header.ok() || !HasEnded(header->state())) {
-    const std::shared_ptr<Client> host = DialHost(run.dir);
-    const pb::PoolStatus live =
-        host ? host->GetStatus().value_or(pb::PoolStatus()) : pb::PoolStatus();
-    overview->mutable_workers()->MergeFrom(live.workers());
-    header = live.runs().empty() ? RunHandle(run.id, run.dir, nullptr, Lifetime::kEmbedded).Record()
-                                 : live.runs(0);
-  }
-  if (!header.ok()) return;
-  header->clear_tasks();
-  *overview->add_runs() = *std::move(header);
-  overview->set_total_runs(overview->total_runs() + 1);
-}
 
 }  // namespace
 
-absl::StatusOr<std::string> FindRunDirectory(const ClientOptions& options, const std::string& run) {
-  if (IsDirectory(run)) return AbsolutePath(run);
-  ASSIGN_OR_RETURN(const Located located, Locate(options, run));
-  return located.dir;
+absl::StatusOr<std::shared_ptr<Client>> DialHost(const RunFiles& files) {
+  const std::string path = EmbeddedAccessPath(files.dir());
+  const absl::StatusOr<Access> access = ReadAccess(path);
+  if (!access.ok()) return nullptr;
+  std::optional<Route> route;
+  if (absl::string_view socket = access->address; absl::ConsumePrefix(&socket, "unix:")) {
+    route = FindListener(*access);
+    // Root may reach another user's.
+    if (!route && geteuid() == 0 && files.IsClaimed() && Exists(std::string(socket)))
+      route = Route{*access};
+  } else if (!files.IsAbandoned()) {
+    route = Route{*access};
+  }
+  if (!route) return nullptr;
+  return Client::Make(*route, path);
 }
 
-absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options) {
-  pb::PoolStatus overview;
-  ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, FindCluster(options));
-  if (cluster != nullptr) {
-    ASSIGN_OR_RETURN(overview, cluster->GetStatus());
-  }
-  for (const IndexedRun& run : SearchIndex("", kRunsInOverview)) {
-    if (RunFiles(run.dir).lifetime() == Lifetime::kStanding) continue;
-    // The cluster still lists a run that has since been resumed on this machine.
-    auto& runs = *overview.mutable_runs();
-    runs.erase(std::remove_if(runs.begin(), runs.end(),
-                              [&](const pb::Run& other) { return other.id() == run.id; }),
-               runs.end());
-    AddEmbedded(run, &overview);
-  }
-  std::stable_sort(
-      overview.mutable_runs()->pointer_begin(), overview.mutable_runs()->pointer_end(),
-      [](const pb::Run* a, const pb::Run* b) { return a->created_at_ms() > b->created_at_ms(); });
-  return overview;
+absl::StatusOr<std::string> FindRunDirectory(const ClientOptions& options, const std::string& run) {
+  RETURN_IF_ERROR(CheckNamed(run));
+  if (IsDirectory(run)) return AbsolutePath(run);
+  const auto search = [](const std::string& prefix, size_t most) {
+    return SearchIndex(prefix, most, [](const IndexedRun& indexed) {
+      return RunFiles(indexed.dir).ReadId().value_or("") == indexed.id;
+    });
+  };
+  const absl::StatusOr<IndexedRun> ours = FindRun(run, search, &IndexedRun::id);
+  if (!ours.ok() && !absl::IsNotFound(ours.status())) return ours.status();
+  if (ours.ok() && run != kLastRun) return ours->dir;
+  const absl::StatusOr<std::shared_ptr<Client>> cluster = FindCluster(options);
+  absl::StatusOr<pb::Run> theirs = cluster.ok() ? UnknownRun(run) : cluster.status();
+  if (cluster.ok() && *cluster != nullptr) theirs = (*cluster)->GetHeader(run);
+  if (ours.ok() && !(theirs.ok() && IsLater(*theirs, *ours))) return ours->dir;
+  RETURN_IF_ERROR(theirs.status());
+  if (RunFiles(theirs->dir()).ReadId().value_or(theirs->id()) == theirs->id()) return theirs->dir();
+  return absl::NotFoundError(absl::StrCat(theirs->dir(), " now holds another run than ",
+                                          theirs->id(),
+                                          "; if that was moved, name its new directory"));
 }
 
 absl::StatusOr<std::unique_ptr<RunHandle>> OpenRun(const ClientOptions& options,
                                                    const std::string& run) {
-  ASSIGN_OR_RETURN(Located at, Locate(options, run));
-  if (RunFiles(at.dir).lifetime() == Lifetime::kEmbedded) {
-    return std::make_unique<RunHandle>(at.id, at.dir, DialHost(at.dir), Lifetime::kEmbedded);
-  }
-  if (at.cluster == nullptr) {
-    ASSIGN_OR_RETURN(at.cluster, FindCluster(options));
-  }
-  return std::make_unique<RunHandle>(at.id, at.dir, at.cluster, Lifetime::kStanding);
+  RETURN_IF_ERROR(CheckNamed(run));
+  ASSIGN_OR_RETURN(Place place, RunFinder(options).Find(run));
+  return std::make_unique<RunHandle>(std::move(place));
 }
 
 }  // namespace seedbed

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "cli/client/options.h"
 #include "cli/client/run_handle.h"
+#include "common/rundir/run_files.h"
 
 namespace seedbed {
 
@@ -14,11 +15,13 @@ namespace seedbed {
 // unless it has to ask a cluster.
 absl::StatusOr<std::string> FindRunDirectory(const ClientOptions& options, const std::string& run);
 
-// RUN is as above, but a directory must be one that seedbed made.
+// RUN is as above, but a directory must be one that seedbed made. A live run is found even if its
+// directory has gone or hangs.
 absl::StatusOr<std::unique_ptr<RunHandle>> OpenRun(const ClientOptions& options,
                                                    const std::string& run);
 
-// The cluster's runs and workers, if there is one, and this user's embedded runs; newest first.
-absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options);
+// A client of the embedded host that the directory names; null if that is not alive, or is out of
+// this user's reach.
+absl::StatusOr<std::shared_ptr<Client>> DialHost(const RunFiles& files);
 
 }  // namespace seedbed

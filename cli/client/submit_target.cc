@@ -7,17 +7,19 @@
 
 #include "cli/client/connection.h"
 #include "cli/client/embedded_server.h"
-#include "cli/client/load_for_resume.h"
 #include "cli/client/run_index.h"
 #include "cli/client/slurm_options.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/waiting.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
+#include "common/os/limits.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
 #include "common/rundir/run_writer.h"
+#include "coordinator/drivers/recorder.h"
 #include "coordinator/drivers/slurm/commands.h"
 #include "worker/hardware/detect.h"
 #include "worker/hardware/slurm_job.h"
@@ -57,7 +59,10 @@ absl::Status SubmitPatiently(Client& cluster, const pb::SubmitRequest& request,
   if (absl::IsUnavailable(status)) on_notice("lost the coordinator; asking it again");
   while (absl::IsUnavailable(status) && SteadyMs() < deadline_ms) {
     const absl::StatusOr<pb::Run> record = RunFiles(request.spec().dir()).LoadHeader();
-    if (record.ok() && record->generation() == request.spec().generation()) return absl::OkStatus();
+    if (record.ok() && record->id() == request.spec().id() &&
+        record->generation() == request.spec().generation()) {
+      return absl::OkStatus();
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     status = cluster.Submit(request);
   }
@@ -76,6 +81,9 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
     if (!SlurmJob::Current() || NamesCluster(options.client)) {
       ASSIGN_OR_RETURN(pool.cluster_, FindCluster(options.client));
     }
+  }
+  if (pool.coordinator() == Lifetime::kEmbedded) {
+    RETURN_IF_ERROR(CheckHeadroom(Footprint::kEmbeddedRun));
   }
   if (pool.workers() == Lifetime::kEmbedded) {
     DetectOptions declared = {.cpu_millis = options.local_cpu_millis, .gpus = options.local_gpus};
@@ -101,11 +109,30 @@ absl::Status SubmitTarget::Claim(const std::string& run_dir) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<SavedRun> SubmitTarget::LoadForResume(const std::string& run_dir) {
+absl::StatusOr<DeadRun> SubmitTarget::LoadForResume(const std::string& run_dir) {
   if (!RunFiles(run_dir).ReadId().ok())
     return Invalid(run_dir, " is not the directory of a seedbed run");
   RETURN_IF_ERROR(Claim(run_dir));
   return LoadDeadRun(run_dir, cluster_.get());
+}
+
+absl::Status SubmitTarget::Finalize(const DeadRun& run) {
+  pb::RunSpec spec = run.spec;
+  spec.set_dir(run.record.dir());
+  const RunView view(std::move(spec), run.record);
+  if (run.record_is_due) {
+    DropUnfinishedFromSummaries(view, view.spec().dir());
+    RETURN_IF_ERROR(RunWriter(view.spec().dir()).SaveRecord(view));
+  }
+  if (!run.on_finish_is_due) return absl::OkStatus();
+  if (!run.spec.on_finish().empty()) {
+    const Waiting waiting("--on-finish");
+    RunOnFinish(view, view.spec().dir(), CurrentEnvironment());
+  }
+  std::optional<ClaimNote> note = RunFiles(view.spec().dir()).ReadClaimNote();
+  if (!note) return absl::OkStatus();
+  note->serving = false;
+  return note->Renew(claim_);
 }
 
 absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec,
@@ -121,10 +148,17 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
       RETURN_IF_ERROR(rehearsed);
   }
   const RunWriter writer(dir);
+  const absl::StatusOr<pb::RunSpec> earlier_spec = RunFiles(dir).LoadSpec();
+  // Where locks do not cross machines, another may have done so since LoadForResume.
+  if (earlier_spec.ok() && earlier_spec->generation() >= spec.generation()) {
+    return Invalid("somebody else has just resumed the run in ", dir, "; attach to it");
+  }
   RETURN_IF_ERROR(writer.Mark(id));
   RETURN_IF_ERROR(Claim(dir));
+  std::optional<ClaimNote> earlier_note = RunFiles(dir).ReadClaimNote();
+  ClaimNote note = ClaimNote::Make(dir, spec.generation(), coordinator() == Lifetime::kEmbedded);
+  RETURN_IF_ERROR(note.Renew(claim_));
   // Saved before any seed starts, so that the next resume never takes this generation again.
-  const absl::StatusOr<pb::RunSpec> earlier_spec = RunFiles(dir).LoadSpec();
   RETURN_IF_ERROR(writer.SaveSpec(spec));
   const pb::SubmitRequest request = MakeSubmission(std::move(spec), previous);
   // Indexed before any seed starts, or else `cancel last` could stop the previous run.
@@ -134,19 +168,22 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
   EmbeddedServer host{.client = cluster_};
   if (coordinator() == Lifetime::kEmbedded) {
     const EmbeddedWorkers pool = slurm_ ? EmbeddedWorkers(advertised_) : machines_[0];
-    ASSIGN_OR_RETURN(host, StartEmbeddedServer(request.spec(), pool, std::move(claim_)));
+    ASSIGN_OR_RETURN(host,
+                     StartEmbeddedServer(request.spec(), pool, std::move(claim_), std::move(note)));
     RETURN_IF_ERROR(host.client->Submit(request));
   } else {
     const absl::Status accepted = SubmitPatiently(*cluster_, request, on_notice);
     if (!accepted.ok() && !absl::IsUnavailable(accepted) && earlier_spec.ok()) {
+      writer.Mark(earlier_spec->id()).IgnoreError();
       writer.SaveSpec(*earlier_spec).IgnoreError();
+      if (earlier_note) earlier_note->Renew(claim_).IgnoreError();
     }
     RETURN_IF_ERROR(accepted);
     writer.ForgetEmbeddedServer();
     claim_.Reset();
   }
-  auto handle =
-      std::make_unique<RunHandle>(id, dir, host.client, coordinator(), std::move(host.parent_pipe));
+  auto handle = std::make_unique<RunHandle>(RunHandle::Place{id, dir, coordinator(), host.client},
+                                            std::move(host.parent_pipe));
   handle->submitted_ = true;
   return handle;
 }

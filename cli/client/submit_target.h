@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cli/client/load_for_resume.h"
 #include "cli/client/options.h"
 #include "cli/client/run_handle.h"
 #include "common/os/fd.h"
 #include "common/run/lifetime.h"
-#include "common/rundir/saved_run.h"
 
 namespace seedbed {
 
@@ -37,7 +37,9 @@ class SubmitTarget {
 
   // Takes over an ended or abandoned run in order to resume it, and returns it with a final
   // record. Refuses a live one.
-  absl::StatusOr<SavedRun> LoadForResume(const std::string& run_dir);
+  absl::StatusOr<DeadRun> LoadForResume(const std::string& run_dir);
+  // For such a run with nothing left to start: does what its coordinator left undone.
+  absl::Status Finalize(const DeadRun& run);
 
   // Starts the run with this process's environment. `spec.dir` must exist; its marker, spec.pb and
   // run.json are written from here on. `previous` is the record that LoadForResume gave, if

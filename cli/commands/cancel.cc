@@ -6,6 +6,7 @@
 #include "cli/follow/target.h"
 #include "cli/follow/wording.h"
 #include "common/base/proto_json.h"
+#include "common/base/text.h"
 
 namespace seedbed {
 namespace {
@@ -37,6 +38,12 @@ absl::StatusOr<int> CancelTarget(const CancelOptions& options, const Args& args)
     request.set_task(task.id());
     subject = absl::StrCat(follow::TaskTitle(task), " of ", subject);
     state = task.state();
+  }
+  if (target.handle->is_copy() && args.operands()[0] != target.record.id()) {
+    PrintMessage(Printable(target.handle->dir()),
+                 " is a copy, in which nothing runs; to stop its original: seedbed cancel ",
+                 target.record.id());
+    return 0;
   }
   if (HasEnded(state)) {
     PrintMessage(subject, " has already ended: ", EnumWord(state));

@@ -2,7 +2,6 @@
 #include "coordinator/coordinator.h"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -15,6 +14,7 @@
 #include "common/base/log.h"
 #include "common/base/version.h"
 #include "common/os/files.h"
+#include "common/os/limits.h"
 #include "common/os/network.h"
 #include "common/os/signals.h"
 #include "common/rpc/access.h"
@@ -132,14 +132,6 @@ absl::Status Publish(const std::string& home, const Credentials& credentials,
   return WriteAccess(DefaultAccessPath(), access);
 }
 
-// Each worker and each follower takes a descriptor.
-void RaiseDescriptorLimit() {
-  rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 // Each worker has two threads here, which mostly wait. Since Linux 6.17 a process's table of
 // waiters is sized by the number of CPUs, and every wake-up would search hundreds. Older kernels
 // refuse this.
@@ -156,6 +148,8 @@ absl::StatusOr<int> RunCoordinator(const DaemonOptions& options, const Args& arg
   const std::string host =
       options.advertised.value_or(listen.is_wildcard() ? HostName() : listen.host);
 
+  RaiseDescriptorLimit();  // Each worker and each follower takes one.
+  RETURN_IF_ERROR(CheckHeadroom(Footprint::kDaemon));
   ServeAsInitIfFirst();
   const std::string home = SeedbedHome();
   ASSIGN_OR_RETURN(const Fd lock, LockHome(home));
@@ -163,7 +157,6 @@ absl::StatusOr<int> RunCoordinator(const DaemonOptions& options, const Args& arg
                    KeepCredentials(JoinPath(home, "credentials.json"), options.rotate_credentials));
   const SignalQueue signals({SIGINT, SIGTERM});
   std::signal(SIGHUP, SIG_IGN);
-  RaiseDescriptorLimit();
   WidenFutexTable();
   http::Telemetry telemetry;
   ASSIGN_OR_RETURN(
@@ -216,6 +209,7 @@ Subcommand CoordinatorCommand() {
           "clients need. It can be stopped or killed at any time: training goes on.\n\n"
           "  seedbed coordinator --listen 0.0.0.0:7420\n",
       .handler = Handle(CoordinatorFlags, RunCoordinator),
+      .is_daemon = true,
   };
 }
 

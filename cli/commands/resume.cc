@@ -56,6 +56,14 @@ int ReportNothingToResume(const pb::Run& record, bool json) {
   return 0;
 }
 
+void GiveNewId(plan::Draft* draft) {
+  pb::RunSpec& spec = draft->spec;
+  draft->notices.push_back(
+      absl::StrCat("this directory is a copy of run ", spec.id(), ", and goes on under a new id"));
+  spec.add_copied_from(spec.id());
+  spec.set_id(RandomId());
+}
+
 std::optional<std::string> CheckpointPath(const std::string& dir, const std::string& pattern) {
   const std::optional<Checkpoint> found = FindCheckpoint(dir, pattern);
   return found ? std::optional(found->path) : std::nullopt;
@@ -77,15 +85,18 @@ absl::StatusOr<int> ResumeMain(const ResumeOptions& given, const Args& args) {
   }
   ASSIGN_OR_RETURN(const std::string dir,
                    FindRunDirectory(given.pool.client, args.positional()[0]));
-  // The run is loaded twice: to choose its pool, and again once the pool has shown that it is dead.
-  ASSIGN_OR_RETURN(SavedRun run, RunFiles(dir).Load());
-  const bool want_gpus = given.request.shared.resources.gpu_millis || PlannedWithGpus(run.spec);
-  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, want_gpus, run.spec));
-  ASSIGN_OR_RETURN(run, pool.LoadForResume(dir));
+  ASSIGN_OR_RETURN(const pb::RunSpec spec, RunFiles(dir).LoadSpec());
+  const bool want_gpus = given.request.shared.resources.gpu_millis || PlannedWithGpus(spec);
+  ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, want_gpus, spec));
+  ASSIGN_OR_RETURN(const DeadRun run, pool.LoadForResume(dir));
   ASSIGN_OR_RETURN(const plan::ResumeRequest request, MakeResumeRequest(given, args, run.spec));
-  if (!plan::HasWorkLeft(run, request)) return ReportNothingToResume(run.record, given.json);
+  if (!plan::HasWorkLeft(run, request)) {
+    if (!request.changes.dry_run) RETURN_IF_ERROR(pool.Finalize(run));
+    return ReportNothingToResume(run.record, given.json);
+  }
 
   ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeResumeDraft(run, request, HardwareOf(pool)));
+  if (run.is_copy) GiveNewId(&draft);
   for (const std::string& warning : draft.warnings) PrintWarning(Printable(warning));
   LaunchOptions options = OutputOf(given);
   options.notices = draft.notices;

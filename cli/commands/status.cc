@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "cli/client/run_lookup.h"
+#include "cli/client/overview.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
 #include "cli/follow/follower.h"
@@ -20,7 +20,6 @@
 #include "cli/terminal/signals.h"
 #include "common/base/proto_json.h"
 #include "common/base/text.h"
-#include "common/rundir/saved_run.h"
 
 namespace seedbed {
 namespace {
@@ -90,17 +89,24 @@ absl::StatusOr<int> WatchOverview(const StatusOptions& options) {
 }
 
 absl::StatusOr<int> PrintRunStatus(const StatusOptions& options, const Args& args) {
-  ASSIGN_OR_RETURN(follow::Target target,
-                   follow::OpenTarget(options.client, args, follow::Operands::kRun));
+  ASSIGN_OR_RETURN(const std::unique_ptr<RunHandle> handle,
+                   follow::OpenOperand(options.client, args));
   if (options.json) {
-    PrintResult(RecordText(target.record));
+    RETURN_IF_ERROR(follow::PrintRecord(*handle));
     return 0;
   }
-  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  constexpr size_t kFewestKept = 10;  // For the failures that are described.
   follow::RunMirror run;
-  run.Apply(std::move(target.record));
-  const std::vector<std::string> table =
-      follow::SeedTable(style).Render(run, {.rows = options.rows});
+  RETURN_IF_ERROR(handle->Read([&](pb::Run page) {
+    run.Apply(std::move(page));
+    run.Trim(std::max(options.rows, kFewestKept));
+    return true;
+  }));
+  const absl::Status readable = handle->CheckDirectory();
+  if (!readable.ok()) PrintWarning("no metrics are shown, since ", Printable(readable.message()));
+  const follow::Style style = follow::Style::Of(STDOUT_FILENO);
+  const std::vector<std::string> table = follow::SeedTable(style).Render(
+      run, {.rows = options.rows}, readable.ok() ? follow::kHungAfterMs : -1);
   const std::string text = absl::StrCat(
       follow::DescribeState(run.header(), style), "\n", absl::StrJoin(table, "\n"), "\n\n",
       follow::DescribeFailures(run, style), follow::SuggestCommands(run, style));

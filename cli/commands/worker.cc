@@ -19,6 +19,7 @@
 #include "common/base/text.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
+#include "common/os/limits.h"
 #include "common/os/signals.h"
 #include "common/run/resources.h"
 #include "worker/daemon/init.h"
@@ -125,6 +126,8 @@ absl::StatusOr<int> RunWorkerCommand(const WorkerCommandOptions& given, const Ar
   if (!args.operands().empty()) {
     return Invalid("seedbed worker takes only flags; name the coordinator with --access FILE");
   }
+  RaiseDescriptorLimit();  // Each running task takes one.
+  RETURN_IF_ERROR(CheckHeadroom(Footprint::kDaemon));
   ServeAsInitIfFirst();
   // SIGHUP is only dropped: a closed terminal stops no training.
   const SignalQueue signals({SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGHUP});
@@ -163,6 +166,7 @@ Subcommand WorkerCommand() {
           "  seedbed worker --access access.json --gpus 4 --label card=a100\n"
           "  srun seedbed worker --idle-timeout 5m\n",
       .handler = Handle(WorkerFlags, RunWorkerCommand),
+      .is_daemon = true,
   };
 }
 

@@ -49,6 +49,8 @@ struct Subcommand {
   bool stop_at_positional = false;
   // Its exit status says what became of a run's seeds, even if its own output was lost.
   bool exits_as_run = false;
+  // It keeps a log, so it does not announce its waits as common/base/waiting.h would.
+  bool is_daemon = false;
 };
 
 // In the order of `seedbed --help`. Defined beside main().

@@ -1,6 +1,10 @@
 #include "cli/follow/follower.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <chrono>
+#include <condition_variable>
 #include <csignal>
 #include <mutex>
 #include <string>
@@ -12,6 +16,7 @@
 #include "cli/flags/subcommand.h"
 #include "cli/follow/presenter.h"
 #include "cli/follow/run_mirror.h"
+#include "cli/follow/stopper.h"
 #include "cli/follow/wording.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/reading_note.h"
@@ -26,6 +31,16 @@ namespace {
 constexpr int64_t kPatienceMs = 1000;
 // A second signal this soon after the first is the same request.
 constexpr int64_t kEchoMs = 20;
+// More than any table of a follower's shows.
+constexpr size_t kSeedsKept = 100;
+// The watching pauses while so many changed tasks have not been taken.
+constexpr int kMostTasksQueued = 10'000;
+
+std::string DescribeUnfinalized(const pb::Run& header) {
+  return absl::StrCat("every task has ended; waiting for ",
+                      header.waiting_for().empty() ? "run.json to be written, and any --on-finish"
+                                                   : header.waiting_for());
+}
 
 // Watches a run on a thread of its own, and calls Signals::Wake() when there is news.
 class WatchThread {
@@ -37,48 +52,86 @@ class WatchThread {
     std::optional<absl::Status> end;
   };
 
-  explicit WatchThread(RunHandle& run) : run_(run), thread_([this] { Watch(); }) {}
+  WatchThread(RunHandle& run, Stopper& stopper)
+      : run_(run), stopper_(stopper), thread_([this] { Watch(); }) {}
   ~WatchThread() {
-    run_.StopWatching();
+    Stop();
     thread_.join();
+  }
+
+  // Returns whether the thread has ended, which it cannot while it hangs in the run directory.
+  bool Stop() {
+    run_.StopWatching();
+    std::unique_lock lock(mutex_);
+    closing_ = true;
+    changed_.notify_all();
+    return changed_.wait_for(lock, std::chrono::milliseconds(kPatienceMs), [&] { return done_; });
   }
 
   // All since the last call.
   News Take() {
     const std::lock_guard lock(mutex_);
+    tasks_queued_ = 0;
+    changed_.notify_all();
     return std::exchange(news_, {});
   }
 
  private:
   void Watch() {
-    const auto post = [&](auto* list, const auto& item) {
-      const std::lock_guard lock(mutex_);
-      list->push_back(item);
+    const auto on_update = [&](const pb::RunUpdate& update) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return closing_ || tasks_queued_ < kMostTasksQueued; });
+      tasks_queued_ += update.run().tasks_size();
+      news_.updates.push_back(update.run());
       Signals::Wake();
     };
-    const absl::Status end = run_.Watch({
-        .on_update = [&](const pb::RunUpdate& update) { post(&news_.updates, update.run()); },
-        .on_notice = [&](const std::string& notice) { post(&news_.notices, notice); },
-    });
+    const auto on_notice = [&](const std::string& notice) {
+      const std::lock_guard lock(mutex_);
+      news_.notices.push_back(notice);
+      Signals::Wake();
+    };
+    std::string said;
+    const auto on_unfinalized = [&](const pb::Run& header) {
+      stopper_.OnUnfinalized(header);
+      const std::string notice = DescribeUnfinalized(header);
+      if (std::exchange(said, notice) != notice) on_notice(notice);
+    };
+    const absl::Status end = run_.Watch({on_update, on_notice, on_unfinalized});
     const std::lock_guard lock(mutex_);
     news_.end = end;
+    done_ = true;
+    changed_.notify_all();
     Signals::Wake();
   }
 
   RunHandle& run_;
+  Stopper& stopper_;
   std::mutex mutex_;
+  std::condition_variable changed_;
   News news_;
+  int tasks_queued_ = 0;
+  bool closing_ = false;
+  bool done_ = false;
   std::thread thread_;
 };
+
+// For a command that leaves before its run is finalized.
+std::string Farewell(const RunHandle& run, const Stopper& stopper) {
+  const char* const state = stopper.ended() ? " has ended, and its record is still to be written"
+                            : stopper.requests() > 0 ? " may go on"
+                                                     : " goes on";
+  return absl::StrCat("run ", run.id(), state, "; to follow it: seedbed attach ", run.id());
+}
 
 class Follower {
  public:
   Follower(RunHandle& handle, Signals& signals, Options options)
       : handle_(handle),
+        stopper_(handle),
         signals_(signals),
         options_(std::move(options)),
         presenter_(run_, options_, console_),
-        watch_(handle) {
+        watch_(handle, stopper_) {
     presenter_.SetHint(options_.owns_run ? "Ctrl-C stops the run" : "Ctrl-C leaves it running");
     if (presenter_.live()) signals_.Catch(SIGTSTP);
   }
@@ -87,6 +140,7 @@ class Follower {
     int64_t give_up_ms = kNever;
     while (!leaving_) {
       TakeNews();
+      if (!end_ && stopper_.GivesUp()) break;
       const int64_t due_ms = presenter_.Refresh();
       if (end_ && (presenter_.CaughtUp() || GivesUpOnLogs())) break;
       if (OnlyLogs() && console_.OutputClosed()) return {};
@@ -117,6 +171,7 @@ class Follower {
         if (options_.on_task) options_.on_task(run_.task(id));
         if (options_.only_task == id && HasEnded(run_.task(id).state())) end_ = absl::OkStatus();
       }
+      if (options_.frugal) run_.Trim(kSeedsKept);
     }
     if (news.end) end_ = std::move(news.end);
     if (end_) presenter_.OnEnded();
@@ -145,20 +200,12 @@ class Follower {
 
   // Returns whether to go on waiting for the run's end.
   bool AskToStop(int signal) {
-    const bool force = stop_requests_++ > 0;
-    if (stop_requests_ > 2) return false;
-    if (!force) IgnoreEchoes();
-    const char* const how = signal == SIGINT ? "Ctrl-C" : "SIGTERM";
-    presenter_.Say(force ? "killing the run"
-                         : absl::StrCat("stopping the run; ", how, " again kills it at once"));
-    presenter_.SetHint(force ? "killing" : "stopping");
-    console_.Flush();
-    pb::CancelRequest request;
-    request.set_force(force);
-    request.set_reason(absl::StrCat("stopped by ", how));
-    const absl::Status asked = handle_.Cancel(std::move(request));
-    if (!asked.ok()) presenter_.Say(absl::StrCat("cannot stop the run: ", asked.message()));
-    return asked.ok() || !force;
+    if (stopper_.requests() == 0) IgnoreEchoes();
+    presenter_.SetHint(stopper_.requests() == 0 ? "stopping" : "killing");
+    return stopper_.OnSignal(signal, [&](const std::string& message) {
+      presenter_.Say(message);
+      console_.Flush();
+    });
   }
 
   Result Conclude() {
@@ -176,13 +223,12 @@ class Follower {
     if (ended) {
       PrintSummary();
     } else if (!OnlyLogs()) {
-      presenter_.Say(absl::StrCat("run ", handle_.id(),
-                                  stop_requests_ > 0 ? " may go on" : " goes on",
-                                  "; to follow it: seedbed attach ", handle_.id()));
+      presenter_.Say(Farewell(handle_, stopper_));
     }
     pb::Run record = run_.TakeRecord();
     if (options_.json && !record.id().empty()) console_.Print(Stream::kOut, RecordText(record));
     Drain();
+    if (signal_ != 0 && !watch_.Stop()) _exit(128 + signal_);
     return {.exit_status = signal_ != 0 ? 128 + signal_ : status,
             .run = std::move(record),
             .logs_read = logs_read};
@@ -227,6 +273,7 @@ class Follower {
   }
 
   RunHandle& handle_;
+  Stopper stopper_;
   Signals& signals_;
   const Options options_;
   RunMirror run_;
@@ -238,7 +285,6 @@ class Follower {
   std::optional<absl::Status> end_;
   // The first signal that asked us to stop or leave.
   int signal_ = 0;
-  int stop_requests_ = 0;
   bool leaving_ = false;
 };
 

@@ -54,6 +54,8 @@ struct Options {
   // Show this task alone, and return when it ends.
   std::optional<int> only_task;
   Bookmarks bookmarks;
+  // Hold only the ended seeds that may be shown. The result then lacks the others.
+  bool frugal = false;
   // Called on the caller's thread for each task that is new or has changed.
   std::function<void(const pb::Task&)> on_task;
 };

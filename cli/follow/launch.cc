@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "cli/client/live_hosts.h"
 #include "cli/follow/summary.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/signals.h"
@@ -35,6 +36,7 @@ absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const Su
                                           const DraftEditor& edit, plan::NewRunDirectory* dir) {
   for (int round = 1;; ++round) {
     ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeDraft(request, HardwareOf(pool)));
+    RETURN_IF_ERROR(CheckNoHostWritesTo(draft.spec.dir()));
     if (edit) RETURN_IF_ERROR(edit(&draft));
     absl::Status created = request.dry_run ? absl::OkStatus() : dir->Create(draft);
     if (created.ok()) return draft;
@@ -108,7 +110,9 @@ absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
   const bool interrupted = IsSignalWaiting(SIGINT) || IsSignalWaiting(SIGTERM);
   if (options.detach && !interrupted) return LeaveRunning(*run, planned, options);
   LaunchResult result = follow::Follow(*run, signals, std::move(following));
-  if (!spec.on_finish().empty() && result.logs_read) RelayOnFinishFailure(spec.dir());
+  if (!spec.on_finish().empty() && result.logs_read && HasEnded(result.run.state())) {
+    RelayOnFinishFailure(spec.dir());
+  }
   return result;
 }
 

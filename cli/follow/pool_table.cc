@@ -53,11 +53,15 @@ std::vector<std::string> RunTable(const pb::PoolStatus& pool, size_t limit, cons
   const std::string here = AbsolutePath(".") + "/";
   std::vector<Row> rows = {Heading({"RUN", "NAME", "STATE", "AGE", "SEEDS", "DIRECTORY"}, style)};
   for (const pb::Run* run : runs) {
-    rows.push_back({style.Paint(Printable(run->id()), Ink::kBold),
-                    Shorten(Printable(run->name()), kLongestName), PaintState(run->state(), style),
-                    Elapsed(run->created_at_ms(), 0), DescribeCounts(run->counts(), style),
-                    style.Paint(Printable(absl::StripPrefix(run->dir(), here)), Ink::kDim)});
-    if (!HasEnded(run->state()) && !run->waiting_for().empty()) {
+    rows.push_back(
+        {style.Paint(Printable(run->id()), Ink::kBold),
+         Shorten(Printable(run->name()), kLongestName),
+         run->has_doubt() ? style.Paint("unknown", Ink::kYellow) : PaintState(run->state(), style),
+         Elapsed(run->created_at_ms(), 0), DescribeCounts(run->counts(), style),
+         style.Paint(Printable(absl::StripPrefix(run->dir(), here)), Ink::kDim)});
+    if (run->has_doubt()) {
+      rows.push_back({"", style.Paint(Printable(run->doubt()), Ink::kYellow)});
+    } else if (!HasEnded(run->state()) && !run->waiting_for().empty()) {
       rows.push_back(
           {"", style.Paint("waiting for " + Printable(run->waiting_for()), Ink::kYellow)});
     }

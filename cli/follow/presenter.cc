@@ -167,7 +167,9 @@ int64_t Presenter::RefreshStatusLine(int64_t now_ms) {
     line = DescribeCounts(header.counts(), {});
   } else if (!header.waiting_for().empty() &&
              (ShowsProgress(options_.display) || header.counts().running() == 0)) {
-    line = absl::StrCat(header.counts().pending(), " pending");
+    // With nothing pending, it is the record that waits.
+    line = header.counts().pending() > 0 ? absl::StrCat(header.counts().pending(), " pending")
+                                         : DescribeCounts(header.counts(), {});
   }
   if (line.empty()) return kNever;
   if (!header.waiting_for().empty()) absl::StrAppend(&line, ", waiting for ", header.waiting_for());

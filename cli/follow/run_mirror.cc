@@ -1,6 +1,7 @@
 #include "cli/follow/run_mirror.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace seedbed::follow {
@@ -11,7 +12,6 @@ std::vector<int> RunMirror::Apply(pb::Run update) {
     const int id = task.id();
     // A record can come from a file that somebody edited.
     if (id < 0 || id > 2 * kMaxTasks || !pb::State_IsValid(task.state())) continue;
-    tasks_.resize(std::max<size_t>(tasks_.size(), id + 1));
     seeds_.at(tasks_[id].state()).erase(id);
     if (task.kind() == pb::KIND_TRAIN) seeds_.at(task.state()).insert(id);
     tasks_[id] = std::move(task);
@@ -20,6 +20,16 @@ std::vector<int> RunMirror::Apply(pb::Run update) {
   update.clear_tasks();
   header_ = update;  // A move would keep the cleared tasks' memory.
   return changed;
+}
+
+void RunMirror::Trim(size_t limit) {
+  for (const pb::State state : {pb::STATE_SUCCEEDED, pb::STATE_FAILED, pb::STATE_CANCELLED}) {
+    std::set<int>& ids = seeds_.at(state);
+    while (ids.size() > limit) {
+      tasks_.erase(
+          ids.extract(state == pb::STATE_SUCCEEDED ? ids.begin() : std::prev(ids.end())).value());
+    }
+  }
 }
 
 std::vector<int> RunMirror::Highlights(size_t limit) const {
@@ -44,8 +54,8 @@ std::vector<int> RunMirror::Highlights(size_t limit) const {
 pb::Run RunMirror::TakeRecord() {
   pb::Run run = std::move(header_);
   for (const pb::Kind kind : {pb::KIND_TRAIN, pb::KIND_MONITOR}) {
-    for (pb::Task& task : tasks_) {
-      if (task.kind() == kind && !task.name().empty()) run.add_tasks()->Swap(&task);
+    for (auto& [id, task] : tasks_) {
+      if (task.kind() == kind) run.add_tasks()->Swap(&task);
     }
   }
   *this = {};

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -16,9 +17,12 @@ class RunMirror {
   // Takes a record whose tasks are those that are new or changed, and returns their ids.
   std::vector<int> Apply(pb::Run update);
 
+  // Forgets the seeds that have ended, but for those that Highlights(limit) could choose.
+  void Trim(size_t limit);
+
   // Without its tasks.
   const pb::Run& header() const { return header_; }
-  const pb::Task& task(int id) const { return tasks_[id]; }
+  const pb::Task& task(int id) const { return tasks_.at(id); }
   // Ids of the seeds in that state.
   const std::set<int>& seeds(pb::State state) const { return seeds_.at(state); }
 
@@ -31,7 +35,7 @@ class RunMirror {
 
  private:
   pb::Run header_;
-  std::vector<pb::Task> tasks_;
+  std::map<int, pb::Task> tasks_;
   std::array<std::set<int>, pb::State_ARRAYSIZE> seeds_;
 };
 

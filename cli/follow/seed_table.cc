@@ -190,7 +190,7 @@ void SeedTable::Read(const RunMirror& run, const std::vector<int>& ids, int64_t 
 std::vector<std::string> SeedTable::Render(const RunMirror& run, ScreenSize room,
                                            int64_t patience_ms) {
   const std::vector<int> ids = run.Highlights(room.rows);
-  Read(run, ids, SteadyMs() + patience_ms);
+  if (patience_ms >= 0) Read(run, ids, SteadyMs() + patience_ms);
   const auto& [key, seeds] = readings_;
 
   std::vector<Row> rows = {Heading(

@@ -159,6 +159,7 @@ std::string DescribeState(const pb::Run& header, const Style& style) {
 
   std::vector<Row> facts;
   if (!header.reason().empty()) facts.push_back({"because", Printable(header.reason())});
+  if (header.has_doubt()) facts.push_back({"in doubt", Printable(header.doubt())});
   for (const pb::Verdict& verdict : header.verdicts()) {
     facts.push_back({"verdict", Printable(verdict.explanation())});
   }
@@ -185,7 +186,8 @@ std::string DescribeFailures(const RunMirror& run, const Style& style) {
   size_t described = 0;
   for (const int id : failed) {
     if (described++ == kMostDescribed) {
-      absl::StrAppend(&text, "and ", failed.size() - kMostDescribed, " more failed\n\n");
+      absl::StrAppend(&text, "and ", run.header().counts().failed() - kMostDescribed,
+                      " more failed\n\n");
       break;
     }
     const pb::Attempt* attempt = LatestAttempt(run.task(id));

@@ -26,7 +26,7 @@ class SeedTable {
 
   // A heading and at most `room.rows` seeds, with a line for those left out. Progress bars are
   // given the width that remains of `room.columns`. What the files do not say within `patience_ms`
-  // is shown as it was last read.
+  // is shown as it was last read; if that is negative, they are not asked.
   std::vector<std::string> Render(const RunMirror& run, ScreenSize room,
                                   int64_t patience_ms = kHungAfterMs);
 

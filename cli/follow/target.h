@@ -25,6 +25,12 @@ enum class Operands : bool { kRun, kRunAndOptionalTask };
 absl::StatusOr<Target> OpenTarget(const ClientOptions& client, const Args& args, Operands operands,
                                   RunHandle::Detail detail = RunHandle::Detail::kTasks);
 
+// The run that the one operand names.
+absl::StatusOr<std::unique_ptr<RunHandle>> OpenOperand(const ClientOptions& client,
+                                                       const Args& args);
+// Prints its record as JSON, without holding a long one whole.
+absl::Status PrintRecord(RunHandle& run);
+
 // What `attach`, `wait` and `status RUN --watch` share. They differ only in how much they show.
 FlagTable AttachFlags(QueryOptions* options);
 absl::StatusOr<int> Attach(Display display, const QueryOptions& options, const Args& args);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "common/base/waiting.h"
 
 namespace seedbed {
 namespace {
@@ -29,6 +30,7 @@ FileStamp StampFrom(const struct stat& status) {
 class RealFile : public ReadableFile {
  public:
   static absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path, int flags) {
+    const Waiting waiting(kFileSystemAt, path);
     ASSIGN_OR_RETURN(Fd fd, OpenFile(path, flags));
     struct stat status = {};
     if (fstat(fd.get(), &status) != 0) return ErrnoError("read", path);
@@ -42,6 +44,7 @@ class RealFile : public ReadableFile {
   std::string alias() const override { return absl::StrCat("/proc/self/fd/", fd_.get()); }
 
   absl::Status Read(int64_t offset, int64_t count, std::string* out) const override {
+    const Waiting waiting(kFileSystemAt, path_);
     const size_t start = out->size();
     out->resize(start + count);
     int64_t done = 0;
@@ -63,6 +66,7 @@ class RealFile : public ReadableFile {
 class RealFileSystem : public FileSystem {
  public:
   absl::StatusOr<FileStamp> Stat(const std::string& path) override {
+    const Waiting waiting(kFileSystemAt, path);
     struct stat status = {};
     if (stat(path.c_str(), &status) != 0) return ErrnoError("read", path);
     return StampFrom(status);
@@ -77,6 +81,7 @@ class RealFileSystem : public FileSystem {
   }
 
   absl::StatusOr<std::vector<Entry>> List(const std::string& path, size_t most) override {
+    const Waiting waiting(kFileSystemAt, path);
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(path.c_str()), closedir);
     if (listing == nullptr) return ErrnoError("list", path);
     std::vector<Entry> entries;
@@ -96,11 +101,13 @@ class RealFileSystem : public FileSystem {
   bool IsLocked(const std::string& path) override { return seedbed::IsLocked(path); }
 
   absl::Status CheckWritable(const std::string& path) override {
+    const Waiting waiting(kFileSystemAt, path);
     return access(path.c_str(), W_OK) == 0 ? absl::OkStatus() : ErrnoError("write in", path);
   }
 
   absl::Status Replace(const std::string& path, absl::FunctionRef<void(Sink)> fill,
                        const WriteOptions& options) override {
+    const Waiting waiting(kFileSystemAt, path);
     const std::string draft =
         JoinPath(DirName(path), absl::StrCat(".", BaseName(path), ".", gettid(), ".tmp"));
     Fd fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, options.mode));
@@ -119,6 +126,7 @@ class RealFileSystem : public FileSystem {
   }
 
   absl::Status Overwrite(const std::string& path, absl::string_view data) override {
+    const Waiting waiting(kFileSystemAt, path);
     ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_WRONLY | O_CREAT));
     return WriteAll(file.get(), data, path);
   }

@@ -11,6 +11,7 @@
 
 #include "absl/strings/match.h"
 #include "common/base/status.h"
+#include "common/base/waiting.h"
 #include "common/os/file_system.h"
 #include "common/os/program.h"
 
@@ -66,14 +67,19 @@ std::string ExecutablePath() {
   return kAsStarted;
 }
 
-bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+bool Exists(const std::string& path) {
+  const Waiting waiting(kFileSystemAt, path);
+  return access(path.c_str(), F_OK) == 0;
+}
 
 bool IsDirectory(const std::string& path) {
+  const Waiting waiting(kFileSystemAt, path);
   struct stat info;
   return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path) {
+  const Waiting waiting(kFileSystemAt, path);
   std::vector<std::string> names;
   std::error_code error;
   for (fs::directory_iterator it(path, error), end; !error && it != end; it.increment(error)) {
@@ -85,6 +91,7 @@ absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path) 
 }
 
 absl::Status MakeDirectories(const std::string& path, mode_t mode) {
+  const Waiting waiting(kFileSystemAt, path);
   if (mkdir(path.c_str(), mode) == 0) return absl::OkStatus();
   if (errno == ENOENT && DirName(path) != path) {
     RETURN_IF_ERROR(MakeDirectories(DirName(path)));
@@ -95,18 +102,21 @@ absl::Status MakeDirectories(const std::string& path, mode_t mode) {
 }
 
 absl::Status RemoveTree(const std::string& path) {
+  const Waiting waiting(kFileSystemAt, path);
   std::error_code error;
   fs::remove_all(path, error);
   return ToStatus(error, "remove", path);
 }
 
 absl::StatusOr<Fd> OpenFile(const std::string& path, int flags, mode_t mode) {
+  const Waiting waiting(kFileSystemAt, path);
   Fd fd(open(path.c_str(), flags | O_CLOEXEC, mode));
   if (!fd) return ErrnoError((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path);
   return fd;
 }
 
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t max_bytes) {
+  const Waiting waiting(kFileSystemAt, path);
   ASSIGN_OR_RETURN(const Fd fd, OpenFile(path, O_RDONLY));
   std::string data;
   char buffer[16 << 10];
@@ -134,6 +144,7 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view data
 }
 
 absl::StatusOr<Fd> LockFile(const std::string& path, mode_t mode) {
+  const Waiting waiting(kFileSystemAt, path);
   ASSIGN_OR_RETURN(Fd fd, OpenFile(path, O_RDWR | O_CREAT, mode));
   struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
   if (fcntl(fd.get(), F_OFD_SETLK, &lock) == 0) return fd;
@@ -144,6 +155,7 @@ absl::StatusOr<Fd> LockFile(const std::string& path, mode_t mode) {
 }
 
 bool IsLocked(const std::string& path) {
+  const Waiting waiting(kFileSystemAt, path);
   const absl::StatusOr<Fd> fd = OpenFile(path, O_RDONLY);
   struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
   return fd.ok() && fcntl(fd->get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;

@@ -40,6 +40,12 @@ Fd AcceptOwnUser(const Fd& listener) {
   return IfOwnUser(Fd(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
 }
 
+pid_t PeerOf(const Fd& socket) {
+  ucred peer = {};
+  socklen_t size = sizeof(peer);
+  return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
+}
+
 bool IsSocketAddress(const std::string& path) {
   return absl::StartsWith(path, "/") && path.size() < sizeof(sockaddr_un::sun_path) &&
          ShellQuote(path) == path && path.find_first_of("%,") == std::string::npos;

@@ -33,6 +33,9 @@ Fd UnixSocket();
 Fd ConnectToOwnUser(const UnixAddress& address);
 Fd AcceptOwnUser(const Fd& listener);
 
+// The process at the other end; 0 if there is none, or it is in another PID namespace.
+pid_t PeerOf(const Fd& socket);
+
 // Whether `path` is absolute, short enough for the kernel, and plain enough to follow `unix:`.
 bool IsSocketAddress(const std::string& path);
 

@@ -17,6 +17,7 @@ inline std::string PrivatePath(absl::string_view run_dir, absl::string_view name
 inline std::string MarkerPath(absl::string_view run_dir) { return PrivatePath(run_dir, "id"); }
 inline std::string SpecPath(absl::string_view run_dir) { return PrivatePath(run_dir, "spec.pb"); }
 // Locked while the run is being submitted, and while its embedded server or a keeper of that lives.
+// Holds a ClaimNote.
 inline std::string LockPath(absl::string_view run_dir) { return PrivatePath(run_dir, "lock"); }
 // How --on-finish failed, if it did.
 inline std::string OnFinishFailurePath(absl::string_view run_dir) {

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "common/os/file_system.h"
 #include "common/run/lifetime.h"
+#include "common/rundir/claim_note.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/saved_run.h"
 
@@ -34,11 +35,28 @@ class RunFiles {
   Lifetime lifetime() const;
   // Whether it is being submitted, or its embedded server or a keeper of that lives.
   bool IsClaimed() const;
+  std::optional<ClaimNote> ReadClaimNote() const;
+  // The note of an embedded server on another machine, if it may be alive though unclaimed here.
+  std::optional<ClaimNote> FindUnseenServer() const;
+  // Whether its embedded server and all keepers are known to be gone.
+  bool IsAbandoned() const;
+  // Changes within ClaimNote::kSilenceMs while its embedded server or a keeper of that lives.
+  std::string ReadSignsOfLife() const;
+
+  // Whether this is known not to be the very folder that was last submitted. A copy is not, nor is
+  // what was moved to another file system.
+  bool WasRecreated() const;
+  // Whether `other` is another directory of the run `id`, and has the better right to that id.
+  bool IsCopyOf(const std::string& other, const std::string& id) const;
 
   absl::StatusOr<pb::RunSpec> LoadSpec() const;
+  // A run.json or an exit record that another run has left here counts for nothing.
   absl::StatusOr<SavedRun> Load() const;
-  // As Load, and salvaged if its embedded server and all keepers are dead.
+  // As Load, and salvaged if it is abandoned, or with a doubt if it may be.
   absl::StatusOr<SavedRun> LoadCurrent() const;
+  // Gives the record of a run that has ended without ever holding a long one whole. Returns false,
+  // having given nothing, unless run.json is final and longer than a page.
+  absl::StatusOr<bool> ReadLongRecord(const pb::RunSpec& spec, OnPage on_page) const;
   // Ends the record of a run that nobody is running any more, from its exit records.
   void Salvage(SavedRun* run) const;
   // The record of LoadCurrent, even where only run.json and the seeds' files were copied.
@@ -54,9 +72,11 @@ class RunFiles {
   std::string ReadOnFinishFailure() const;
 
  private:
-  absl::StatusOr<pb::Run> ParseRecord(bool with_tasks) const;
+  absl::StatusOr<pb::Run> ParseRecord() const;
+  // The record without its tasks, which go to `on_task` until that returns false.
+  absl::StatusOr<pb::Run> ScanRecord(absl::FunctionRef<bool(pb::Task)> on_task) const;
+  absl::Status DamagedRecord(absl::string_view how) const;
   std::optional<pb::AttemptReport> ParseExitRecord(const std::string& path) const;
-  bool IsAbandoned() const { return lifetime() == Lifetime::kEmbedded && !IsClaimed(); }
 
   std::string dir_;
   FileSystem* fs_;

@@ -2,19 +2,23 @@
 
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "common/base/json.h"
 #include "common/base/proto_json.h"
 
 namespace seedbed {
 namespace {
 
+// Indenting a longer record would double its size for no reader.
+constexpr int kMostTasksIndented = 1000;
+constexpr absl::string_view kEndOfRecord = "\n  ]\n}\n";
+
 // `tasks` comes last wherever it is declared, so that the start of the file is a whole header.
 void RenderTasks(const pb::Run& header, int count, absl::FunctionRef<pb::Task(int)> task_at,
                  absl::FunctionRef<void(absl::string_view)> write) {
-  // Indenting a long record would double its size for no reader.
   WriteJsonWithList(
       ToJson(header), "tasks", count, [&](int at) { return ToJson(task_at(at)); },
-      {.pretty = count <= 1000}, write);
+      {.pretty = count <= kMostTasksIndented}, write);
 }
 
 }  // namespace
@@ -33,6 +37,29 @@ std::string RecordText(const pb::Run& run) {
       header, run.tasks_size(), [&](int at) { return run.tasks(at); },
       [&](absl::string_view piece) { text.append(piece.data(), piece.size()); });
   return text;
+}
+
+std::string PagedRecordText::Add(const pb::Run& page) {
+  std::string text;
+  if (is_long_) {
+    for (const pb::Task& task : page.tasks())
+      absl::StrAppend(&text, ",\n    ", ToJson(task).Dump());
+    return text;
+  }
+  if (start_.id().empty()) {
+    start_ = page;
+  } else {
+    start_.mutable_tasks()->MergeFrom(page.tasks());
+  }
+  is_long_ = start_.tasks_size() > kMostTasksIndented;
+  if (!is_long_) return text;
+  text = RecordText(std::exchange(start_, {}));
+  text.resize(text.size() - kEndOfRecord.size());
+  return text;
+}
+
+std::string PagedRecordText::Finish() const {
+  return is_long_ ? std::string(kEndOfRecord) : RecordText(start_);
 }
 
 }  // namespace seedbed

@@ -7,12 +7,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "common/base/waiting.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
 
 namespace seedbed::plan {
 
 std::string RealPath(const std::string& path) {
+  const Waiting waiting(kFileSystemAt, path);
   std::error_code error;
   const std::string real = std::filesystem::weakly_canonical(AbsolutePath(path), error);
   return AbsolutePath(error ? path : real);

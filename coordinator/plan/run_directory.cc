@@ -7,6 +7,7 @@
 
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/base/waiting.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
@@ -40,6 +41,7 @@ absl::Status CheckCanCreate(const std::string& path) {
 }  // namespace
 
 absl::StatusOr<std::string> FindFreeDirectory(const std::string& wanted, bool may_rename) {
+  const Waiting waiting(kFileSystemAt, wanted);
   std::string path = wanted;
   for (int suffix = 2; may_rename && IsInUse(path); ++suffix) {
     path = absl::StrCat(wanted, "_", suffix);
@@ -53,7 +55,8 @@ absl::StatusOr<std::string> FindFreeDirectory(const std::string& wanted, bool ma
 
 absl::Status LayOutTasks(const pb::RunSpec& spec) {
   const Roster roster(spec);
-  for (int id = 0; id < roster.size(); ++id) {
+  Waiting waiting("the tasks' folders to be made");
+  for (int id = 0; id < roster.size(); ++id, waiting.Advance(roster.size())) {
     RETURN_IF_ERROR(CheckNotInterrupted());
     const TaskPlace task(spec, roster[id]);
     RETURN_IF_ERROR(MakeDirectories(task.Dir()));

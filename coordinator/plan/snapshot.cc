@@ -17,6 +17,7 @@
 #include "absl/strings/str_join.h"
 #include "common/base/status.h"
 #include "common/base/units.h"
+#include "common/base/waiting.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
@@ -58,6 +59,7 @@ class Surveyor {
     for (const std::string& name : names) {
       const std::string path = JoinPath(dir, name);
       if (name == ".git" || left_out_.contains(path)) continue;
+      listing_.Advance();
       if (++entries_ > kMaxSnapshotEntries) {
         return Invalid("a snapshot of ", source_, " would hold more than the limit of ",
                        kMaxSnapshotEntries, " files (reached in ", dir, "); ", kSnapshotRemedy);
@@ -115,6 +117,7 @@ class Surveyor {
   std::set<std::string> linked_;
   std::vector<std::string>* const warnings_;
   size_t entries_ = 0;
+  Waiting listing_{"the snapshot's files to be listed"};
 };
 
 // "logs/old/dump.bin (2 GiB)": goes down for as long as one child holds nearly all.
@@ -143,8 +146,10 @@ absl::Status CopyFileWithTimes(const std::string& from, const std::string& to) {
   return close(out.Release()) == 0 ? absl::OkStatus() : ErrnoError("write", to);
 }
 
-absl::Status CopyEntry(const Entry& entry, const std::string& from, const std::string& to) {
+absl::Status CopyEntry(const Entry& entry, const std::string& from, const std::string& to,
+                       Waiting& copying) {
   RETURN_IF_ERROR(CheckNotInterrupted());
+  copying.Advance();
   if (entry.kind == Entry::Kind::kFile) return CopyFileWithTimes(from, to);
   if (entry.kind == Entry::Kind::kLink) {
     if (symlink(entry.link_target.c_str(), to.c_str()) == 0) return absl::OkStatus();
@@ -152,7 +157,8 @@ absl::Status CopyEntry(const Entry& entry, const std::string& from, const std::s
   }
   RETURN_IF_ERROR(MakeDirectories(to));
   for (const Entry& child : entry.children) {
-    RETURN_IF_ERROR(CopyEntry(child, JoinPath(from, child.name), JoinPath(to, child.name)));
+    RETURN_IF_ERROR(
+        CopyEntry(child, JoinPath(from, child.name), JoinPath(to, child.name), copying));
   }
   return absl::OkStatus();
 }
@@ -214,7 +220,8 @@ absl::Status Snapshot::CheckSize() const {
 }
 
 absl::Status Snapshot::CopyTo(const std::string& destination) const {
-  return CopyEntry(root_, source_, destination);
+  Waiting copying("the snapshot's files to be copied");
+  return CopyEntry(root_, source_, destination, copying);
 }
 
 std::vector<std::string> Snapshot::ChangesSince(const std::string& copy) const {

@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "common/base/glance.h"
 #include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/os/environment.h"
 #include "common/rpc/channel.h"
 #include "common/run/validate.h"
 #include "common/rundir/run_files.h"
@@ -21,6 +23,16 @@ constexpr int64_t kUpdatePauseMs = 20;
 constexpr int kRepeatsPerPauseMs = 8;
 // How soon a watcher that has hung up on a quiet run is noticed.
 constexpr int64_t kWatcherCheckMs = 5000;
+
+// However often it is submitted, a directory that hangs costs one thread, and none of the server's.
+absl::Status AwaitDirectory(const std::string& dir, const std::string& id) {
+  Glance<absl::Status> look(dir, [=] { return RunFiles(dir).AwaitVisible(id, kMarkerPatienceMs); });
+  if (std::optional<absl::Status> seen = look.Await(SteadyMs() + (2 * kMarkerPatienceMs)))
+    return *seen;
+  return absl::FailedPreconditionError(absl::StrCat(
+      "the file system at ", dir, " does not answer on ", HostName(),
+      ", the coordinator's machine; try again once it does, or use another --run-dir"));
+}
 
 class RunsService : public pb::Runs::Service {
  public:
@@ -86,7 +98,7 @@ class RunsService : public pb::Runs::Service {
   absl::Status Accept(const pb::SubmitRequest& request) {
     const pb::RunSpec& spec = request.spec();
     RETURN_IF_ERROR(ValidateSpec(spec));
-    RETURN_IF_ERROR(RunFiles(spec.dir()).AwaitVisible(spec.id(), kMarkerPatienceMs));
+    RETURN_IF_ERROR(AwaitDirectory(spec.dir(), spec.id()));
     const auto plan = std::make_shared<const Plan>(spec);
     RETURN_IF_ERROR(backend_.engine.Call(
         core::Submitted{.plan = plan,

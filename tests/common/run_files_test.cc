@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/base/json.h"
+#include "common/base/units.h"
 #include "common/rundir/private_layout.h"
 #include "common/rundir/run_writer.h"
 #include "common/rundir/workspace.h"
@@ -86,6 +87,49 @@ TEST_F(RunFilesTest, ARunIsSalvagedOnlyOnceItsEmbeddedServerHasLetGo) {
   fs_.SetLocked(LockPath("/run"), true);
   EXPECT_EQ(files_.LoadCurrent()->record.state(), pb::STATE_PENDING);
   fs_.SetLocked(LockPath("/run"), false);
+  EXPECT_EQ(files_.LoadCurrent()->record.state(), pb::STATE_SUCCEEDED);
+}
+
+TEST_F(RunFilesTest, AFreeLockProvesDeathOnlyOnTheServersMachine) {
+  fs_.Put(EmbeddedAccessPath("/run"), "{}");
+  const auto is_abandoned = [&](const ClaimNote& note) {
+    fs_.Put(LockPath("/run"), note.Text() + "the rest of a longer note\n");
+    EXPECT_NE(files_.LoadCurrent()->record.has_doubt(), files_.IsAbandoned());
+    return HasEnded(files_.LoadCurrent()->record.state());
+  };
+  ClaimNote note = ClaimNote::Make("/run", 0, /*serving=*/true);
+  note.renewed_at_ms = NowMs();
+  EXPECT_TRUE(is_abandoned(note));
+  note.boot_id = "a namesake's";
+  EXPECT_FALSE(is_abandoned(note));
+  note.renewed_at_ms = 1;  // Before this machine was rebooted.
+  EXPECT_TRUE(is_abandoned(note));
+  note.host = "another";
+  EXPECT_FALSE(is_abandoned(note));
+  note.serving = false;
+  EXPECT_TRUE(is_abandoned(note));
+}
+
+TEST_F(RunFilesTest, ARenewedLeaseIsASignOfLife) {
+  const std::string lease = AttemptPath("/run", key(), kLeaseSuffix);
+  fs_.Put(lease, "1");
+  const std::string signs = files_.ReadSignsOfLife();
+  EXPECT_EQ(files_.ReadSignsOfLife(), signs);
+  fs_.Put(lease, "2");
+  EXPECT_NE(files_.ReadSignsOfLife(), signs);
+}
+
+TEST_F(RunFilesTest, AnExitRecordCountsOnlyUnderTheRunsIdOrAFormerOne) {
+  pb::AttemptReport report;
+  report.mutable_key()->set_run_id("original");
+  report.set_phase(pb::AttemptReport::PHASE_ENDED);
+  report.mutable_attempt()->set_number(1);
+  report.mutable_attempt()->set_outcome(pb::OUTCOME_SUCCEEDED);
+  fs_.Put(AttemptPath("/run", report.key(), kExitRecordSuffix), report.SerializeAsString());
+  fs_.Put(EmbeddedAccessPath("/run"), "{}");
+  EXPECT_EQ(files_.LoadCurrent()->record.state(), pb::STATE_CANCELLED);
+  spec_.add_copied_from("original");
+  fs_.Put(SpecPath("/run"), spec_.SerializeAsString());
   EXPECT_EQ(files_.LoadCurrent()->record.state(), pb::STATE_SUCCEEDED);
 }
 

@@ -109,6 +109,21 @@ TEST_F(Commands, AWrongRunOrTaskExitsTwoWithAHint) {
   EXPECT_THAT(error({"wait", "run", "train_0"}), HasSubstr("too many"));
 }
 
+TEST_F(Commands, ALongRecordIsGivenInPagesJustAsItWasWritten) {
+  Trainer("[ $seed != 3 ]");
+  ASSERT_THAT(Run("-s 1-2100 --max-parallel 1 --no-monitor"), ExitsWith(1));
+  const std::string record = box_.Read("run/run.json");
+  EXPECT_TRUE(box_.Seedbed({"status", "run", "--json"}).out == record);
+  const ProcessResult waited = box_.Seedbed({"wait", "run", "--json"});
+  EXPECT_TRUE(waited.out == record);
+  EXPECT_EQ(waited.exit_code, 1);
+  EXPECT_THAT(waited.err, HasSubstr("train_2 (seed 3) failed"));
+  EXPECT_THAT(box_.Seedbed({"status", "run"}).out, ContainsRegex("train_19 .*\nand 2080 more"));
+
+  box_.Write("run/run.json", record.substr(0, record.size() / 2));
+  EXPECT_THAT(box_.Seedbed({"status", "run"}), ExitsSaying(2, "run.json is damaged"));
+}
+
 TEST_F(Commands, QuietPrintsNothingButFailures) {
   Trainer("echo chatter; echo why >&2; [ $seed = 1 ]");
   const ProcessResult good = Run("-s 1 --quiet");

@@ -1,9 +1,12 @@
 #include "tests/e2e/embedded_run.h"
 
+#include <limits>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/base/text.h"
+#include "common/os/files.h"
 
 namespace seedbed {
 
@@ -42,6 +45,20 @@ bool EmbeddedRun::AllReady(int count) const {
 
 bool EmbeddedRun::RunBecomes(const std::string& state) const {
   return Eventually([&] { return box_.Has("run/run.json") && Record()["state"] == Json(state); });
+}
+
+std::string EmbeddedRun::Detach(const std::string& flags) {
+  const ProcessResult result = Run("--detach " + flags);
+  EXPECT_THAT(result, ExitsWith(0));
+  return result.out.substr(0, result.out.find('\n'));
+}
+
+pid_t EmbeddedRun::HostPid() const {
+  for (const pid_t pid : box_.Processes()) {
+    if (ReadFile(absl::StrCat("/proc/", pid, "/comm")).value_or("") == "seedbed-host\n") return pid;
+  }
+  ADD_FAILURE() << "no host is alive";
+  return std::numeric_limits<pid_t>::max();
 }
 
 std::string EmbeddedRun::States() const {

@@ -32,6 +32,10 @@ class EmbeddedRun : public ::testing::Test {
   // Whether run.json comes to have that state.
   [[nodiscard]] bool RunBecomes(const std::string& state) const;
 
+  // Starts the run with --detach, and returns its id.
+  std::string Detach(const std::string& flags);
+  // Of the one embedded run that is live.
+  pid_t HostPid() const;
   Json Record() const { return box_.ReadJson("run/run.json"); }
   Json Attempts(int index) const { return Record()["tasks"].at(index)["attempts"]; }
   // Of the seeds, joined by spaces.

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "common/base/status.h"
+#include "common/os/limits.h"
 #include "common/os/subprocess.h"
 #include "worker/keeper/procfs.h"
 
@@ -37,6 +38,7 @@ void BecomeLeader(const TreeSpec& spec, char* const* args, char* const* environm
     locks.rlim_cur = spec.brand;
     setrlimit(RLIMIT_LOCKS, &locks);
   }
+  RestoreDescriptorLimit();
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   execve(spec.program.c_str(), args, environment);
 }

@@ -66,7 +66,11 @@ TEST(RunMirror, HighlightsWhatMattersAmongManySeeds) {
   EXPECT_EQ(mirror.Apply(update), std::vector{5000});
   EXPECT_EQ(mirror.Highlights(6), (std::vector{7, 4998, 4999, 5000, 5001, 5002}));
   EXPECT_EQ(mirror.seeds(pb::STATE_RUNNING), std::set{5001});
-  EXPECT_EQ(mirror.TakeRecord().tasks_size(), 10'000);
+  EXPECT_EQ(RunMirror(mirror).TakeRecord().tasks_size(), 10'000);
+
+  mirror.Trim(6);
+  EXPECT_EQ(mirror.Highlights(6), (std::vector{7, 4998, 4999, 5000, 5001, 5002}));
+  EXPECT_EQ(mirror.seeds(pb::STATE_SUCCEEDED).size(), 6);
 }
 
 TEST(Summary, GivesARepeatedTracebackOnceAndCountsTheRest) {

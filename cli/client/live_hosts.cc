@@ -1,0 +1,65 @@
+#include "cli/client/live_hosts.h"
+
+#include <unistd.h>
+
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "cli/client/local_socket.h"
+#include "common/base/status.h"
+#include "common/os/environment.h"
+#include "common/os/files.h"
+#include "coordinator/plan/paths.h"
+
+namespace seedbed {
+namespace {
+
+// No path holds it.
+constexpr absl::string_view kFieldSeparator("\0", 1);
+
+std::string HostsDir() { return JoinPath(SeedbedHome(), "hosts"); }
+
+}  // namespace
+
+std::string HostEntryPath(const std::string& run_id) { return JoinPath(HostsDir(), run_id); }
+
+absl::Status RegisterHost(const std::string& run_id, const std::string& dir, const Access& access) {
+  RETURN_IF_ERROR(MakeDirectories(HostsDir(), 0700));
+  return WriteFileAtomically(
+      HostEntryPath(run_id),
+      absl::StrJoin({access.address, access.token, dir, plan::RealPath(dir)}, kFieldSeparator),
+      {.mode = 0600});
+}
+
+void UnregisterHost(const std::string& run_id) { unlink(HostEntryPath(run_id).c_str()); }
+
+std::optional<LiveHost> FindLiveHost(const std::string& run_id) {
+  // A name with either is a path, or a file that is still being written.
+  if (run_id.find_first_of("/.") != std::string::npos) return std::nullopt;
+  const std::vector<std::string> fields =
+      absl::StrSplit(ReadFile(HostEntryPath(run_id)).value_or(""), kFieldSeparator);
+  if (fields.size() < 4) return std::nullopt;
+  std::optional<Route> route = FindListener({.address = fields[0], .token = fields[1]});
+  if (!route) return std::nullopt;
+  return LiveHost{run_id, fields[2], fields[3], *std::move(route)};
+}
+
+std::vector<LiveHost> ListLiveHosts() {
+  std::vector<LiveHost> hosts;
+  for (const std::string& id : ListDirectory(HostsDir()).value_or(std::vector<std::string>())) {
+    if (std::optional<LiveHost> host = FindLiveHost(id)) hosts.push_back(*std::move(host));
+  }
+  return hosts;
+}
+
+absl::Status CheckNoHostWritesTo(const std::string& dir) {
+  for (const LiveHost& host : ListLiveHosts()) {
+    if (host.real_dir != plan::RealPath(dir)) continue;
+    return Invalid("run ", host.run_id, " is still going, and writes to ", dir,
+                   "; use another directory, or end it first with: seedbed cancel ", host.run_id);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace seedbed

@@ -1,0 +1,169 @@
+#include "cli/client/overview.h"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/client/connection.h"
+#include "cli/client/live_hosts.h"
+#include "cli/client/run_index.h"
+#include "cli/client/run_lookup.h"
+#include "common/base/glance.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/rundir/run_files.h"
+
+namespace seedbed {
+namespace {
+
+constexpr size_t kRunsInOverview = 100;
+// Links to directories that have gone are looked past, this far.
+constexpr size_t kMostLinksTried = 1000;
+constexpr int64_t kHostPatienceMs = 3000;
+
+// What a first look at an indexed run's directory shows.
+struct FirstLook {
+  // The directory holds this run.
+  bool present = false;
+  bool embedded = false;
+  // Only if it has ended.
+  std::optional<pb::Run> header;
+};
+
+FirstLook LookAt(const IndexedRun& run) {
+  const RunFiles files(run.dir);
+  if (files.ReadId().value_or("") != run.id) return {};
+  if (files.lifetime() == Lifetime::kStanding) return {.present = true};
+  const pb::Run header = files.LoadHeader().value_or(pb::Run());
+  const bool is_final = header.id() == run.id && HasEnded(header.state());
+  return {true, true, is_final ? std::optional(header) : std::nullopt};
+}
+
+// All that is known of a run that cannot be asked about.
+pb::Run InDoubt(const IndexedRun& run, absl::string_view doubt) {
+  pb::Run header;
+  header.set_id(ValidUtf8(run.id));
+  header.set_dir(run.dir);
+  header.set_created_at_ms(run.submitted_at_ns / 1'000'000);
+  header.set_doubt(ValidUtf8(doubt));
+  return header;
+}
+
+class Overview {
+ public:
+  explicit Overview(pb::PoolStatus cluster) : pool_(std::move(cluster)) {}
+
+  pb::PoolStatus Gather() && {
+    using HostGlance = Glance<absl::StatusOr<pb::PoolStatus>>;
+    std::vector<std::pair<IndexedRun, HostGlance>> hosts;
+    for (const LiveHost& host : ListLiveHosts()) {
+      const auto ask = [host]() -> absl::StatusOr<pb::PoolStatus> {
+        ASSIGN_OR_RETURN(const auto client, Client::Make(host.route, HostEntryPath(host.run_id)));
+        return client->GetStatus(kHostPatienceMs);
+      };
+      hosts.emplace_back(FindInIndex(host.run_id).value_or(IndexedRun{host.run_id, host.dir}),
+                         HostGlance(host.run_id, ask));
+    }
+    const int64_t deadline_ms = SteadyMs() + (2 * kHostPatienceMs);
+    AddIndexed(SearchIndex("", kMostLinksTried, [&](const IndexedRun& run) {
+      const auto listed = Listed(run.id);
+      return (listed == pool_.runs().end() || HasEnded(listed->state())) &&
+             std::ranges::none_of(hosts, [&](const auto& host) { return host.first.id == run.id; });
+    }));
+    for (auto& [run, glance] : hosts) {
+      const absl::StatusOr<pb::PoolStatus> live =
+          glance.Await(deadline_ms).value_or(absl::UnavailableError("its host does not answer"));
+      if (live.ok() && AddLive(run, *live)) continue;
+      // It has just begun or ended, unless it is still there and silent.
+      if (!live.ok() && FindLiveHost(run.id)) {
+        Put(InDoubt(run, live.status().message()));
+      } else {
+        AddIndexed({run});
+      }
+    }
+    std::stable_sort(
+        pool_.mutable_runs()->pointer_begin(), pool_.mutable_runs()->pointer_end(),
+        [](const pb::Run* a, const pb::Run* b) { return a->created_at_ms() > b->created_at_ms(); });
+    return std::move(pool_);
+  }
+
+ private:
+  google::protobuf::RepeatedPtrField<pb::Run>::iterator Listed(const std::string& id) {
+    return std::ranges::find(*pool_.mutable_runs(), id, &pb::Run::id);
+  }
+
+  // The cluster still lists a run that has since been resumed on this machine.
+  void Put(pb::Run header) {
+    if (const auto listed = Listed(header.id()); listed != pool_.runs().end()) {
+      *listed = std::move(header);
+      return;
+    }
+    *pool_.add_runs() = std::move(header);
+    pool_.set_total_runs(pool_.total_runs() + 1);
+  }
+
+  bool AddLive(const IndexedRun& run, pb::PoolStatus host) {
+    if (host.runs().empty()) return false;
+    host.mutable_runs(0)->set_dir(run.dir);
+    Put(host.runs(0));
+    pool_.mutable_workers()->MergeFrom(host.workers());
+    return true;
+  }
+
+  // Looks at as many directories at once as are still wanted.
+  void AddIndexed(const std::vector<IndexedRun>& runs) {
+    size_t found = 0;
+    for (size_t next = 0; next < runs.size() && found < kRunsInOverview;) {
+      std::vector<Glance<FirstLook>> looks;
+      for (size_t at = next; at < runs.size() && found + looks.size() < kRunsInOverview; ++at) {
+        looks.emplace_back(runs[at].dir, [run = runs[at]] { return LookAt(run); });
+      }
+      const int64_t deadline_ms = SteadyMs() + kGlanceMs;
+      bool any_hangs = false;
+      for (Glance<FirstLook>& glance : looks) {
+        const std::optional<FirstLook> look = glance.Await(deadline_ms);
+        any_hangs |= !look;
+        found += !look || look->present ? 1 : 0;
+        AddLookedAt(runs[next++], look);
+      }
+      if (any_hangs) return;
+    }
+  }
+
+  void AddLookedAt(const IndexedRun& run, const std::optional<FirstLook>& look) {
+    if (!look) {
+      if (Listed(run.id) != pool_.runs().end()) return;
+      Put(InDoubt(run, "the file system at " + run.dir + " does not answer"));
+    } else if (look->header) {
+      Put(*look->header);
+    } else if (look->embedded) {
+      AddUnregistered(run);
+    }
+  }
+
+  // Its host has died, is on another machine, or is of an earlier release.
+  void AddUnregistered(const IndexedRun& run) {
+    const std::shared_ptr<Client> host = DialHost(RunFiles(run.dir)).value_or(nullptr);
+    if (host && AddLive(run, host->GetStatus(kHostPatienceMs).value_or(pb::PoolStatus()))) return;
+    const absl::StatusOr<pb::Run> header =
+        RunHandle({run.id, run.dir}).Record(RunHandle::Detail::kHeader);
+    if (header.ok()) Put(*header);
+  }
+
+  pb::PoolStatus pool_;
+};
+
+}  // namespace
+
+absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options) {
+  pb::PoolStatus pool;
+  ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, FindCluster(options));
+  if (cluster != nullptr) {
+    ASSIGN_OR_RETURN(pool, cluster->GetStatus());
+  }
+  return Overview(std::move(pool)).Gather();
+}
+
+}  // namespace seedbed

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "cli/client/options.h"
+#include "common/run/roster.h"
+#include "seedbed/v1/runs.pb.h"
+
+namespace seedbed {
+
+// The cluster's runs and workers, if there is one, and this user's embedded runs; newest first.
+// Directories and hosts that do not answer cost one short wait in all, and their runs get a doubt.
+absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options);
+
+}  // namespace seedbed
