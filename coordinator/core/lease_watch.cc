@@ -4,12 +4,15 @@
 #include <utility>
 
 #include "common/base/clock.h"
+#include "common/rundir/fence.h"
 #include "common/rundir/layout.h"
 
 namespace seedbed::core {
 namespace {
 
 constexpr int kChecksPerTimeout = 8;
+// In intervals: enough for a live keeper to see a revocation, or else to freeze its trainer.
+constexpr int kOrderedPatience = Fence::kMissedRenewals + 1;
 constexpr int64_t kDebtLifeMs = int64_t{24} * 3'600'000;
 
 }  // namespace
@@ -37,7 +40,7 @@ void LeaseWatch::Revoke(const pb::AttemptKey& key, Grounds grounds) {
   if (it == leases_.end()) return;
   Lease& lease = it->second;
   lease.patience_ms =
-      std::min(lease.patience_ms, grounds == Grounds::kProof ? 0 : 3 * interval_ms_);
+      std::min(lease.patience_ms, grounds == Grounds::kProof ? 0 : kOrderedPatience * interval_ms_);
   if (grounds != Grounds::kGuess && !std::exchange(lease.vouched_for, true)) lease.unseen_ms = 0;
   if (lease.check.revoke) return;
   lease.check.revoke = true;
@@ -92,9 +95,15 @@ LeaseWatch::Finding LeaseWatch::OnSeen(int64_t now_ms, Lease& lease, const Lease
   lease.revoked_ms += event.revoked ? gap_ms : 0;
   lease.content = event.content;
   Finding finding{event.key};
-  finding.doubt.set_outlives_revocation(lease.revoked_ms - lease.silent_ms > 3 * interval_ms_);
+  finding.doubt.set_outlives_revocation(lease.revoked_ms - lease.silent_ms >
+                                        kOrderedPatience * interval_ms_);
   if (lease.silent_ms < lease.patience_ms) return finding;
   finding.ended = event.revoked;
+  // The first answers may be to checks that did not ask for the revocation.
+  lease.unrevoked_ms += lease.check.revoke && !event.revoked ? gap_ms : 0;
+  if (!event.revoked && lease.unrevoked_ms > kOrderedPatience * interval_ms_) {
+    return Doubt(now_ms, lease, "no file can be written there", lease.vouched_for);
+  }
   if (!std::exchange(lease.check.revoke, true)) next_wake_ms_ = lease.due_ms = 0;
   return finding;
 }
@@ -103,8 +112,12 @@ LeaseWatch::Finding LeaseWatch::OnUnseen(int64_t now_ms, Lease& lease, const std
   lease.unseen_ms += Advance(now_ms, lease);
   // What hid the lease may have held its keeper up too, so silence is counted anew.
   lease.content.reset();
-  Finding finding{lease.check.key,
-                  /*ended=*/lease.vouched_for && lease.unseen_ms >= lease.patience_ms};
+  return Doubt(now_ms, lease, trouble, lease.vouched_for && lease.unseen_ms >= lease.patience_ms);
+}
+
+LeaseWatch::Finding LeaseWatch::Doubt(int64_t now_ms, const Lease& lease,
+                                      const std::string& trouble, bool give_up) {
+  Finding finding{lease.check.key, give_up};
   finding.doubt.set_unseen(trouble);
   if (finding.ended) {
     debts_[KeyName(finding.key)] = {lease.check, lease.due_ms, now_ms + kDebtLifeMs};

@@ -72,6 +72,8 @@ class LeaseWatch {
     int64_t silent_ms = 0;
     int64_t unseen_ms = 0;
     int64_t revoked_ms = 0;
+    // For how long it has been still, with a revocation that could not be written.
+    int64_t unrevoked_ms = 0;
     bool unwanted = false;
     // Being unseen counts as being gone.
     bool vouched_for = false;
@@ -87,6 +89,7 @@ class LeaseWatch {
   int64_t Advance(int64_t now_ms, Lease& lease);
   Finding OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event);
   Finding OnUnseen(int64_t now_ms, Lease& lease, const std::string& trouble);
+  Finding Doubt(int64_t now_ms, const Lease& lease, const std::string& trouble, bool give_up);
 
   const int64_t timeout_ms_;
   const int64_t interval_ms_;

@@ -42,9 +42,10 @@ void Monitors::Update(int64_t now_ms, Run& run, const Placer& placer, Attempts a
 
 void Monitors::Review(int64_t now_ms, Run& run, int variant, Attempts& attempts) {
   const std::optional<int> id = run.roster().MonitorOf(variant);
-  if (!id || !run.HasBegun(variant)) return;
+  if (!id) return;
   const pb::State state = run.StateOf(*id);
-  if (state == pb::STATE_PENDING && (!IsCrowded(run) || run.HasStartedAll(variant))) {
+  if (state == pb::STATE_PENDING && run.HasBegun(variant) &&
+      (!IsCrowded(run) || run.HasStartedAll(variant))) {
     due_.insert(*id);
   } else {
     due_.erase(*id);

@@ -40,7 +40,6 @@ absl::Status Scheduler::On(const WorkerJoined& event) {
   fleet_.Refresh(now_ms_);
   // Messages queued for the worker's earlier stream are dropped; Repeat sends what is still due.
   std::erase_if(effects_.messages, [&](const Message& message) { return message.worker == name; });
-  effects_.messages.emplace_back(Message{name}).body.mutable_welcome();
 
   std::set<std::string> listed;
   for (const pb::AttemptReport& report : hello.attempts()) listed.insert(KeyName(report.key()));
@@ -60,6 +59,8 @@ absl::Status Scheduler::On(const WorkerJoined& event) {
   for (const auto& [run, key] : heard) {
     if (AttemptsOf(*run).FindLive(key) != nullptr) AttemptsOf(*run).Repeat(key);
   }
+  // Last, since it thaws the worker's frozen trainers: those that were given up are killed first.
+  effects_.messages.emplace_back(Message{name}).body.mutable_welcome();
   return absl::OkStatus();
 }
 

@@ -131,6 +131,14 @@ TEST_F(MonitorsTest, ACommandHoldsNoSlot) {
   EXPECT_EQ(s.pool().Workers()[0].used().cpu_millis(), 2000);
 }
 
+TEST_F(MonitorsTest, OneWhoseSeedsWereAllRefusedIsFinishedAfterARestart) {
+  s.Submit({.seeds = 1, .monitor = true});
+  s.Refuse("r/train_0");
+  s.Restart();
+  s.Cancel("r");
+  EXPECT_THAT(s.Join(MakeMachine("a", 2, 0), {"r/metrics"}), ElementsAre("finish r/metrics"));
+}
+
 TEST_F(MonitorsTest, TheRunWaitsForARefusedLastPassButNotForEver) {
   s.Submit({.seeds = 1, .monitor = true});
   s.Succeed("r/train_0");

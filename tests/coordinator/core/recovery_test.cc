@@ -120,6 +120,14 @@ TEST_F(RecoveryTest, OnlyAForcedCancelEndsARunWhoseDirectoryHangs) {
   EXPECT_THAT(s.Pass(Scenario::kTimeoutMs), ElementsAre("r cancelled"));
 }
 
+TEST_F(RecoveryTest, ASilentLeaseThatCannotBeRevokedIsInDoubtToo) {
+  s.FillDisk();
+  EXPECT_THAT(s.Pass(10 * Scenario::kTimeoutMs), IsEmpty());
+  EXPECT_THAT(Reason(), HasSubstr("no file can be written"));
+  s.Forget("a");
+  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs), ElementsAre("start r/train_0 on b"));
+}
+
 TEST_F(RecoveryTest, ALeaseThatOutlivesItsRevocationIsShownAndNotGivenUp) {
   s.Forget("a");
   EXPECT_THAT(s.Pass(10 * Scenario::kTimeoutMs, {"r/train_0"}), IsEmpty());

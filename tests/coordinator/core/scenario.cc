@@ -125,9 +125,10 @@ Scenario::Lines Scenario::Pass(int64_t ms, const Lines& renewing) {
         keep(Do(core::LeaseChecked{.key = check.key, .trouble = lease_trouble_}));
         continue;
       }
-      any_revoked_ |= check.revoke;
+      const bool revoked = check.revoke && !disk_is_full_;
+      any_revoked_ |= revoked;
       const bool alive = std::count(renewing.begin(), renewing.end(), NameOf(check.key)) > 0;
-      keep(Do(core::LeaseChecked{check.key, alive ? absl::StrCat(now_ms_) : "", check.revoke}));
+      keep(Do(core::LeaseChecked{check.key, alive ? absl::StrCat(now_ms_) : "", revoked}));
     }
     now_ms_ = std::clamp(scheduler_->next_wake_ms(), now_ms_ + 1, end_ms);
     keep(Flush());

@@ -50,6 +50,8 @@ class Scenario {
   Lines Pass(int64_t ms, const Lines& renewing = {});
   // From now on lease checks are answered with that trouble; with "", as usual.
   void HideLeases(std::string trouble) { lease_trouble_ = std::move(trouble); }
+  // From now on they can be read, but no revocation can be written.
+  void FillDisk() { disk_is_full_ = true; }
   // From now on they are not answered at all.
   void HangLeases() { leases_hang_ = true; }
   // The coordinator starts again from its database.
@@ -78,6 +80,7 @@ class Scenario {
   std::vector<core::LeaseCheck> checks_;
   bool any_revoked_ = false;
   std::string lease_trouble_;
+  bool disk_is_full_ = false;
   bool leases_hang_ = false;
   core::Changes changes_;
 };
