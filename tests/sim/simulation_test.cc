@@ -14,7 +14,7 @@ uint64_t Setting(const char* name, uint64_t usual) {
 
 // Whether some seed shows that promise broken.
 bool Catches(Sabotage sabotage, absl::string_view promise) {
-  for (uint64_t seed = 0; seed < 1000; ++seed) {
+  for (uint64_t seed = 0; seed < 3000; ++seed) {
     if (absl::StrContains(Simulate(seed, sabotage), promise)) return true;
   }
   return false;
@@ -25,7 +25,9 @@ TEST(SimulationTest, PromisesHoldUnderFaults) {
   const uint64_t count = Setting("SIM_COUNT", 1000);
   for (uint64_t seed = first; seed < first + count; ++seed) {
     const std::string broken = Simulate(seed);
-    ASSERT_TRUE(broken.empty()) << broken << "\nreplay with SIM_FIRST=" << seed << " SIM_COUNT=1";
+    if (broken.empty()) continue;
+    PrintTrace(seed);
+    FAIL() << broken << "\nreplay with SIM_FIRST=" << seed << " SIM_COUNT=1";
   }
 }
 
@@ -41,8 +43,17 @@ TEST(SimulationTest, CatchesSpawningBeforeRecording) {
   EXPECT_TRUE(Catches(Sabotage::kRecordLate, "one key was started twice"));
 }
 
-TEST(SimulationTest, CatchesLeasesThatAreNotRenewed) {
-  EXPECT_TRUE(Catches(Sabotage::kNoRenewal, "a task had two live attempts"));
+TEST(SimulationTest, CatchesAMissingPathTakenForASilentLease) {
+  EXPECT_TRUE(Catches(Sabotage::kTrustMissingPaths, "a task had two live attempts"));
+}
+
+TEST(SimulationTest, CatchesACopyTakenForARepeat) {
+  EXPECT_TRUE(
+      Catches(Sabotage::kTakeCopyForRepeat, "a success was reported that never happened there"));
+}
+
+TEST(SimulationTest, CatchesTrainersThatAreNotFrozen) {
+  EXPECT_TRUE(Catches(Sabotage::kNoFreezing, "a task had two live attempts"));
 }
 
 }  // namespace

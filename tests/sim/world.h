@@ -1,5 +1,5 @@
-// A simulated lab: the real scheduler and the real worker logic, with made-up time, links, keepers
-// and files, under faults that all follow from one number.
+// A simulated lab: the real scheduler, worker logic and fence, with made-up time, links, keepers,
+// file systems and people, under faults that all follow from one number.
 #pragma once
 
 #include <cstdint>
@@ -14,13 +14,20 @@ enum class Sabotage {
   kSendBeforeCommit,
   // A lease check does not look for the exit record.
   kIgnoreExitRecords,
-  // Keepers do not renew their leases.
-  kNoRenewal,
+  // A lease check takes a missing path for a lease that is revoked and silent.
+  kTrustMissingPaths,
+  // A submission with a known id and generation is taken for a repeat, whatever its directory.
+  kTakeCopyForRepeat,
+  // A keeper that can reach neither its worker nor its lease lets its trainer run.
+  kNoFreezing,
   // A worker spawns before it records.
   kRecordLate,
 };
 
 // The first promise that was broken, or "" if all were kept.
 std::string Simulate(uint64_t seed, Sabotage sabotage = Sabotage::kNone);
+
+// Prints that history up to the broken promise, an event a line.
+void PrintTrace(uint64_t seed, Sabotage sabotage = Sabotage::kNone);
 
 }  // namespace seedbed::sim
