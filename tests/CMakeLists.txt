@@ -67,7 +67,7 @@ foreach(suite folder IN ZIP_LISTS suites folders)
   endforeach()
 endforeach()
 
-foreach(name alone layers)
+foreach(name alone layers skips)
   add_test(NAME Lint.${name} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/${name}_test.py)
   set_tests_properties(Lint.${name} PROPERTIES LABELS tools
                        ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools")

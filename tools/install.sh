@@ -10,6 +10,7 @@ debian_build=(
 )
 debian_test=(chromium fonts-dejavu-core iproute2 man-db systemd tmux zsh)
 debian_test_as_root=(bindfs munge slurm-client slurmctld slurmd)
+debian_nfs=(cpio iproute2 qemu-system-x86)
 debian_bench=(iproute2 parallel time wrk)
 debian_fuzz=(clang-19 libclang-rt-19-dev)
 debian_lint=(clang-format-19 clang-tidy-19 shellcheck python3)
@@ -106,6 +107,16 @@ install_test_tools() {
   install_node_packages
   install_ops_tools
   install_nss_module
+}
+
+# install_nfs_guest DIR
+install_nfs_guest() {
+  install_debian "${debian_nfs[@]}"
+  [[ -d $1 ]] && return
+  echo "dev: making the guest for the tests on NFS" >&2
+  # Debian keeps few old kernels, so stale lists name one that has gone.
+  ((EUID != 0)) || apt-get -qq update
+  tests/nfs/make_guest.sh "$1"
 }
 
 install_linters() {

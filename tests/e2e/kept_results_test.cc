@@ -48,7 +48,7 @@ TEST_F(KeptResults, AResultOutlastsAFullDisk) {
     return box_.Run({"unshare", "--map-root-user", "--mount", "sh", "-c",
                      "mkdir -p disk && mount -t tmpfs -o size=4m none disk && " + command});
   };
-  if (on_small_disk("true").exit_code != 0) GTEST_SKIP() << "cannot mount a tmpfs of our own";
+  if (on_small_disk("true").exit_code != 0) GTEST_SKIP() << "here a tmpfs takes root";
   Trainer("strays; cat /dev/zero > disk/filler; true");
   const ProcessResult result = on_small_disk(
       RunCommand("-s 1 --no-monitor --run-dir disk/run") +

@@ -132,7 +132,7 @@ TEST_F(RoughConditions, AFullDiskEndsTheRunAndLeavesNothingBehind) {
     return box_.Run({"unshare", "--map-root-user", "--mount", "sh", "-c",
                      "mkdir -p disk && mount -t tmpfs -o size=4m none disk && " + command});
   };
-  if (on_small_disk("true").exit_code != 0) GTEST_SKIP() << "cannot mount a tmpfs of our own";
+  if (on_small_disk("true").exit_code != 0) GTEST_SKIP() << "here a tmpfs takes root";
   Trainer(R"sh(strays; ready
     if [ $seed = 1 ]; then await ready.1; cat /dev/zero > "$dir/checkpoint"; exit 1; fi
     await never)sh");

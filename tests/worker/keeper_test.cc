@@ -317,7 +317,7 @@ TEST_F(KeeperTest, LeavesAheadOfItsSlurmJobsEnd) {
 
 TEST_F(KeeperTest, WithoutAProcOfItsOwnItStillKillsTheGroup) {
   if (box_.Run({"unshare", "-Urpf", "true"}).exit_code != 0) {
-    GTEST_SKIP() << "this user may not make a PID namespace";
+    GTEST_SKIP() << "here a PID namespace takes root";
   }
   rig_.Join({"--gpus", "0"}, {"unshare", "-Urpf", "--kill-child"});
   EXPECT_EQ(rig_.Run(rig_.Task("sleep 1000 &")).attempt().outcome(), pb::OUTCOME_SUCCEEDED);
@@ -326,7 +326,7 @@ TEST_F(KeeperTest, WithoutAProcOfItsOwnItStillKillsTheGroup) {
 TEST_F(KeeperTest, AsProcessOneItReapsOrphansAndHearsSignals) {
   std::vector<std::string> unshare = {"unshare", "-Urpf", "--mount-proc", "--kill-child"};
   if (box_.Run({"unshare", "-Urpf", "--mount-proc", "true"}).exit_code != 0) {
-    GTEST_SKIP() << "this user may not make a PID namespace";
+    GTEST_SKIP() << "here a PID namespace takes root";
   }
   rig_.Join({"--gpus", "0"}, unshare);
   // Without its fork server, this keeper is process 1's to reap.

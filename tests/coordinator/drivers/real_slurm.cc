@@ -12,10 +12,10 @@
 namespace seedbed {
 
 void StartSlurmCluster(Sandbox* box, std::unique_ptr<Process>* cluster) {
-  if (!Exists("/usr/sbin/slurmctld")) GTEST_SKIP() << "Slurm is not installed";
   if (geteuid() != 0 || unshare(CLONE_NEWNET | CLONE_NEWUTS) != 0) {
     GTEST_SKIP() << "a Slurm cluster needs root, and namespaces of its own";
   }
+  if (!Exists("/usr/sbin/slurmctld")) GTEST_SKIP() << "Slurm is not installed";
   const std::string host = "localhost";
   ASSERT_EQ(sethostname(host.data(), host.size()), 0);
   *cluster =
