@@ -1,5 +1,6 @@
 seedbed_library(metrics_read FOLDERS read read/formats DEPS common_rundir dep_minizip dep_re2)
 seedbed_library(metrics_stats FOLDERS stats DEPS metrics_read)
 seedbed_library(metrics_report FOLDERS report report/render DEPS metrics_stats web)
+seedbed_embed(metrics_report PlotScript report/render/plot.py)
 seedbed_library(metrics_monitor FOLDERS monitor DEPS metrics_report)
 seedbed_embed(metrics_monitor WandbFeedScript monitor/wandb_feed.py)

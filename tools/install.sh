@@ -8,7 +8,7 @@ debian_build=(
   libutf8proc-dev libjs-chart.js rapidjson-dev libboost1.81-dev libgtest-dev libgmock-dev
   libminizip-dev
 )
-debian_test=(chromium fonts-dejavu-core iproute2 man-db systemd tmux zsh)
+debian_test=(python3-matplotlib texlive-latex-recommended chromium fonts-dejavu-core iproute2 man-db systemd tmux zsh)
 debian_test_as_root=(bindfs munge slurm-client slurmctld slurmd)
 debian_nfs=(cpio iproute2 qemu-system-x86)
 debian_bench=(iproute2 parallel time wrk)

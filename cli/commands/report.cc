@@ -104,7 +104,7 @@ absl::StatusOr<int> ReportMain(const ReportCommandOptions& given, const Args& ar
   note.Stop();
   const absl::Status status = CheckReportHasContent(content, options.timing);
   if (status.ok()) PrintResult(RenderReport(content, format, options.timing));
-  for (const std::string& warning : content.warnings) PrintWarning(Printable(warning));
+  PrintReportWarnings(content);
   RETURN_IF_ERROR(status);
   return 0;
 }
@@ -118,9 +118,10 @@ Subcommand ReportCommand() {
       .usage = {"[RUN]... [flags]"},
       .description =
           "Statistics across seeds, and between variants or runs. RUN is a run's id or directory,\n"
-          "`last` (the default), or any folder of train_N/.\n\n"
+          "`last` (the default), any folder of train_N/, or a CSV table of scores.\n\n"
           "  seedbed report last --key eval_accuracy\n"
           "  seedbed report runs/old runs/new --reduce mean-last:10\n"
+          "  seedbed report last published.csv --by env --normalize bounds.csv --format latex\n"
           "  seedbed report last --format html > report.html\n",
       .handler = Handle(ReportCommandFlags, ReportMain)};
 }

@@ -3,6 +3,8 @@
 #include <utf8proc.h>
 
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 
 #include "absl/strings/match.h"
 
@@ -23,6 +25,12 @@ size_t TornBytes(absl::string_view text) {
     if (length > 0) return length > count ? count : 0;
   }
   return 0;
+}
+
+std::string Folded(const std::string& text) {
+  const std::unique_ptr<uint8_t, void (*)(void*)> folded(
+      utf8proc_NFKC_Casefold(reinterpret_cast<const uint8_t*>(text.c_str())), std::free);
+  return folded ? reinterpret_cast<const char*>(folded.get()) : text;
 }
 
 bool HasUtf16Mark(absl::string_view bytes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 #include "absl/strings/string_view.h"
 
@@ -19,6 +20,9 @@ Character FirstCharacter(absl::string_view text);
 
 // How many bytes at the end of `text` are a character that is not yet whole.
 size_t TornBytes(absl::string_view text);
+
+// The same for texts that differ only in letter case or in how Unicode spells a letter.
+std::string Folded(const std::string& text);
 
 // Whether a file starts with UTF-16's byte order mark. Every other file is taken for UTF-8.
 bool HasUtf16Mark(absl::string_view bytes);

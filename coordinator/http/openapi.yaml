@@ -192,7 +192,7 @@ paths:
         - $ref: "#/components/parameters/Key"
         - name: reduce
           in: query
-          description: last, max, min or mean-last:N. By default a stopping rule's, else last.
+          description: As --reduce, such as last or at-max:KEY. By default a stopping rule's, else last.
           schema: { type: string }
         - { name: baseline, in: query, description: A variant's name., schema: { type: string } }
       responses:
@@ -468,6 +468,9 @@ components:
       required: [name, metrics]
       properties:
         name: { type: string }
+        coordinates: { type: object, additionalProperties: { type: string } }
+        method: { type: string, description: Only in a report that has problems. }
+        problem: { type: string }
         metrics: { type: object, additionalProperties: { $ref: "#/components/schemas/Metric" } }
     Metric:
       type: object
@@ -483,6 +486,7 @@ components:
         ci95: { $ref: "#/components/schemas/Interval" }
         median: { $ref: "#/components/schemas/Number" }
         iqm: { $ref: "#/components/schemas/Number" }
+        best: { type: boolean, description: Among the methods on its problem. }
         curves:
           type: object
           description: Only in a Series.
@@ -515,6 +519,10 @@ components:
         reduce: { type: string }
         variants: { type: array, items: { $ref: "#/components/schemas/VariantMetrics" } }
         comparisons: { type: array, items: { $ref: "#/components/schemas/Comparison" } }
+        paired: { type: boolean }
+        suite: { type: object, description: The first key across problems. }
+        grid: { type: object, description: The ranking and each axis's main effect. }
+        notes: { $ref: "#/components/schemas/Strings" }
         stopping: { $ref: "#/components/schemas/Strings" }
         left_out: { type: array, items: { type: object } }
         warnings: { $ref: "#/components/schemas/Strings" }
@@ -525,16 +533,20 @@ components:
         key: { type: string }
         variant: { type: string }
         baseline: { type: string }
+        within: { type: [string, "null"] }
         minimize: { type: boolean }
+        better: { enum: [higher, lower, null] }
         diff: { $ref: "#/components/schemas/Number" }
         ci95: { $ref: "#/components/schemas/Interval" }
         t: { $ref: "#/components/schemas/Number" }
         df: { $ref: "#/components/schemas/Number" }
         p_value: { $ref: "#/components/schemas/Number" }
         p_adjusted: { $ref: "#/components/schemas/Number" }
+        p_adjusted_all: { $ref: "#/components/schemas/Number" }
         p_paired: { $ref: "#/components/schemas/Number" }
         p_permutation: { $ref: "#/components/schemas/Number" }
         probability_of_improvement: { $ref: "#/components/schemas/Number" }
+        probability_of_improvement_all: { $ref: "#/components/schemas/Number" }
         seeds_needed: { type: [integer, "null"] }
         significant: { type: boolean }
         sequential_result: { type: [string, "null"] }

@@ -62,6 +62,18 @@ std::vector<std::string> UsualKeys(const pb::Run& header, const std::vector<std:
   return keys;
 }
 
+// As in a report, the mean is of the seeds that have succeeded, or until then of those that run.
+void AverageOnlyThoseThatCount(std::vector<metrics::SeedSummary>& seeds) {
+  const auto state_of = [](const metrics::SeedSummary& seed) { return seed.task->state(); };
+  const pb::State counted = std::ranges::count(seeds, pb::STATE_SUCCEEDED, state_of) > 0
+                                ? pb::STATE_SUCCEEDED
+                                : pb::STATE_RUNNING;
+  for (metrics::SeedSummary& seed : seeds) {
+    if (state_of(seed) == counted) continue;
+    for (auto& [key, series] : seed.series) series.samples.clear();
+  }
+}
+
 Json ProgressJson(const pb::Task& task) {
   constexpr int64_t kBarWindowBytes = 4096;
   if (task.state() != pb::STATE_RUNNING) return {};
@@ -122,9 +134,11 @@ class SeriesReader {
     }
     metrics::Report report;
     for (const pb::VariantRecord& variant : run.header.variants()) {
-      const std::vector<metrics::SeedSummary>& summaries = by_variant[variant.name()];
-      report.variants.push_back(
-          {.name = variant.name(), .n_expected = static_cast<int>(summaries.size())});
+      std::vector<metrics::SeedSummary>& summaries = by_variant[variant.name()];
+      AverageOnlyThoseThatCount(summaries);
+      report.variants.push_back({.name = variant.name(),
+                                 .n_expected = static_cast<int>(summaries.size()),
+                                 .coordinates = CoordinatesOf(variant)});
       for (const std::string& key : keys) {
         metrics::MetricSummary metric = metrics::SummarizeKey(summaries, key, points);
         if (!metric.curves.empty()) report.variants.back().metrics.push_back(std::move(metric));

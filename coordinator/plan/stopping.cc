@@ -1,12 +1,14 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/run/problems.h"
 #include "coordinator/plan/planner.h"
-#include "metrics/read/keys.h"
+#include "metrics/stats/direction.h"
 #include "metrics/stats/sequential_analysis.h"
 
 namespace seedbed::plan {
@@ -38,6 +40,21 @@ absl::Status CheckStoppingFlags(const pb::RunSpec& spec) {
   return absl::OkStatus();
 }
 
+// A stopping rule must not change its mind, so for one the default is written into the spec.
+absl::Status FillInProblemAxis(Draft* draft) {
+  pb::RunSpec& spec = draft->spec;
+  std::vector<Coordinates> variants;
+  for (const pb::Variant& variant : spec.variants()) variants.push_back(CoordinatesOf(variant));
+  ASSIGN_OR_RETURN(const std::string by, ChooseProblemAxis(variants, spec.by()));
+  if (spec.by().empty() && !by.empty() && spec.stopping_rule().until_decided()) {
+    spec.set_by(by);
+    draft->notices.push_back(absl::StrCat(
+        "each ", by,
+        " is taken for a different problem, and decided alone; --by none turns that off"));
+  }
+  return absl::OkStatus();
+}
+
 std::string DescribeStoppingRule(const pb::StoppingRule& rule, int batch_size) {
   const std::string start = absl::StrCat("seeds are added ", batch_size, " at a time, up to ",
                                          rule.max_seeds(), ", until ");
@@ -45,25 +62,32 @@ std::string DescribeStoppingRule(const pb::StoppingRule& rule, int batch_size) {
     return absl::StrCat(start, "the 95% interval of ", rule.key(), " is at most ", rule.ci_width(),
                         " wide");
   }
-  return absl::StrCat(start, "each variant is decided against ", rule.baseline(), " on ",
-                      rule.key(), ", where ", rule.minimize() ? "lower" : "higher", " is better");
+  return absl::StrCat(
+      start, "each variant is decided against ", rule.baseline(), " on ", rule.key(), ", where ",
+      rule.minimize() ? "lower" : "higher",
+      rule.direction_assumed() ? " is taken to be better; else pass --minimize" : " is better");
 }
 
 }  // namespace
 
 absl::Status FillInStoppingRule(const Request& request, Draft* draft) {
   pb::RunSpec& spec = draft->spec;
+  RETURN_IF_ERROR(FillInProblemAxis(draft));
   if (!spec.has_stopping_rule()) return absl::OkStatus();
   RETURN_IF_ERROR(CheckStoppingFlags(spec));
   pb::StoppingRule& rule = *spec.mutable_stopping_rule();
   const int batch_size = spec.batches(0).seeds_size();
   rule.set_key(spec.monitor_keys(0));
   if (rule.reduce().empty()) rule.set_reduce("last");
-  rule.set_minimize(request.minimize.value_or(metrics::LowerIsBetter(rule.key())));
+  const metrics::Direction named = metrics::DirectionOfName(rule.key());
+  rule.set_minimize(request.minimize.value_or(named == metrics::Direction::kLower));
+  rule.set_direction_assumed(!request.minimize && named == metrics::Direction::kUnknown);
   if (rule.max_seeds() == 0) rule.set_max_seeds(std::max(kDefaultMostSeedsForWidth, batch_size));
   if (rule.until_decided()) {
     if (rule.alpha() == 0) rule.set_alpha(kDefaultAlpha);
-    if (rule.baseline().empty()) rule.set_baseline(spec.variants(0).name());
+    // An unknown one is left for the analysis to refuse.
+    rule.set_baseline(
+        FindBaselineMethod(sequential::CellsOf(spec), rule.baseline()).value_or(rule.baseline()));
   }
 
   ASSIGN_OR_RETURN(const sequential::SequentialAnalysis analysis,

@@ -150,11 +150,6 @@ bool IsEpisodeLog(absl::string_view path) {
          KeyWords(path.substr(path.rfind('/') + 1)).Has({"monitor", "episodes", "episode"});
 }
 
-bool LowerIsBetter(absl::string_view key) {
-  const KeyWords words(key);
-  return words.IsLoss() || (words.IsDuration() && !words.IsScore() && !words.Has({"per"}));
-}
-
 void SortByInterest(std::vector<std::string>& keys) {
   std::vector<std::pair<int, std::string>> ranked;
   ranked.reserve(keys.size());

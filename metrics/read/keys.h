@@ -35,9 +35,6 @@ std::optional<CounterName> AsCounter(absl::string_view key);
 // Whether a file of this name has a row for each episode, as monitor.csv has.
 bool IsEpisodeLog(absl::string_view path);
 
-// Whether the key names a loss, an error or a duration.
-bool LowerIsBetter(absl::string_view key);
-
 // Puts first what a researcher most likely wants to see: held-out scores, then
 // other scores, losses, the rest, and bookkeeping last.
 void SortByInterest(std::vector<std::string>& keys);

@@ -92,13 +92,25 @@ Caution FindMissing(const Seeds& seeds, const std::string& key) {
   return absl::StrCat("left out for having no '", key, "': ", ListSome(labels));
 }
 
+Caution FindUnscored(const Seeds& seeds, const std::string& key, const Reduction& reduction) {
+  std::vector<std::string> labels;
+  for (const SeedSummary& seed : seeds) {
+    const SeriesSummary* series = seed.Find(key);
+    if (series != nullptr && !series->score) labels.push_back(SeedLabel(*seed.task));
+  }
+  if (labels.empty()) return std::nullopt;
+  return absl::StrCat(
+      "left out, as '", key, "' has no ", reduction.InWords(), ": ", ListSome(labels),
+      reduction.selector.empty() ? "" : "; both keys must be logged, at the same steps");
+}
+
 Caution FindUnequalEnds(const Seeds& seeds, const std::string& key) {
   std::vector<std::pair<int64_t, const SeedSummary*>> ends;
   double slack = 0;
   for (const SeedSummary& seed : seeds) {
     const SeriesSummary* series = seed.Find(key);
     if (series != nullptr) slack = std::max(slack, series->end_slack);
-    if (series != nullptr) ends.emplace_back(series->last_point.step, &seed);
+    if (series != nullptr && series->score) ends.emplace_back(series->score->step, &seed);
   }
   if (ends.empty()) return std::nullopt;
   const auto [first, last] = std::ranges::minmax(ends);
@@ -173,6 +185,9 @@ std::vector<std::string> CheckData(const Seeds& seeds, const std::vector<std::st
   if (!add(FindIdenticalCurves(seeds, outcomes))) add(FindNoDifference(seeds, outcomes));
   add_for_first(3, keys, FindNotFinite);
   add_for_first(3, keys, FindMissing);
+  add_for_first(1, keys, [&](const Seeds& all, const std::string& key) {
+    return FindUnscored(all, key, reduction);
+  });
   add_for_first(1, keys, FindUnequalEnds);
   if (reduction.kind == Reduction::Kind::kMax || reduction.kind == Reduction::Kind::kMin) {
     add_for_first(1, keys, [&](const Seeds& all, const std::string& key) {

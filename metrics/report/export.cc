@@ -12,7 +12,9 @@
 #include "common/run/coordinates.h"
 #include "metrics/read/formats/words.h"
 #include "metrics/read/keys.h"
+#include "metrics/report/analysis.h"
 #include "metrics/report/render/render.h"
+#include "metrics/report/score_tables.h"
 #include "metrics/report/selection.h"
 
 namespace seedbed::metrics {
@@ -182,16 +184,15 @@ Exported ExportCurves(const std::vector<pb::Run>& runs, const ReportOptions& opt
   for (SeedToRead& seed : seeds) seed.options.max_values = kMostExportedValuesOfFile;
   std::vector<std::pair<const ChosenVariant*, const pb::Task*>> places;
   for (const ChosenVariant& variant : selection.variants) {
+    if (variant.from_table) continue;
     for (const pb::Task* task : variant.counted.seeds) places.emplace_back(&variant, task);
   }
 
   TableWriter table(selection, format, write);
   ExportNotes notes(selection);
-  const auto add_seed = [&](size_t index, SeedMetrics& seed) {
-    table.StartSeed(*places[index].first, *places[index].second);
-    for (const std::string& key :
-         notes.AddSeed(seed.series(), seed.KeysSeen(), seed.TakeWarnings())) {
-      const Series& series = *seed.Find(key);
+  const auto add_curves = [&](const SeriesMap& curves, const std::vector<std::string>& keys) {
+    for (const std::string& key : keys) {
+      const Series& series = *curves.at(key);
       table.StartKey(key);
       for (const Point& point : series.values()) table.AddRow(point.step, point.value);
       // A closing result has no step, and mostly repeats the curve's end.
@@ -201,13 +202,26 @@ Exported ExportCurves(const std::vector<pb::Run>& runs, const ReportOptions& opt
     }
     return table.Flush();
   };
+  const auto add_seed = [&](size_t index, SeedMetrics& seed) {
+    table.StartSeed(*places[index].first, *places[index].second);
+    return add_curves(seed.series(),
+                      notes.AddSeed(seed.series(), seed.KeysSeen(), seed.TakeWarnings()));
+  };
   VisitSeeds(seeds, add_seed, options.progress);
+  for (const ChosenVariant& variant : selection.variants) {
+    if (!variant.from_table) continue;
+    for (const pb::Task* task : variant.counted.seeds) {
+      const SeriesMap curves = options.tables->CurvesOf(*task);
+      table.StartSeed(variant, *task);
+      add_curves(curves, notes.AddSeed(curves, options.tables->Keys(), {}));
+    }
+  }
   return std::move(notes).Finish(table);
 }
 
 Exported ExportScores(const std::vector<pb::Run>& runs, const ReportOptions& options,
                       ExportFormat format, RowSink write) {
-  const ReportOptions as_judged = WithRuleOf(runs, options);
+  const ReportOptions as_judged = WithDefaultsOf(runs, options);
   const Selection selection = Select(runs, as_judged);
   const std::vector<std::vector<SeedSummary>> summaries = SummarizeSeeds(selection, as_judged);
 

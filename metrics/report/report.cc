@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -9,8 +10,8 @@
 #include "absl/strings/str_join.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/os/files.h"
 #include "metrics/read/keys.h"
+#include "metrics/report/analysis.h"
 #include "metrics/report/run_warnings.h"
 #include "metrics/report/seed_summary.h"
 #include "metrics/report/selection.h"
@@ -20,29 +21,22 @@ namespace {
 
 constexpr size_t kMaxFileWarnings = 20;
 
-// For a comparison that the run's stopping rule has not made, on the key that it went by.
-pb::Verdict Untested(const Comparison& comparison) {
-  pb::Verdict verdict;
-  verdict.set_result("untested");
-  verdict.set_explanation(
-      comparison.Sentence("not tested, as only the run's own sequential test allows for how its "
-                          "number of seeds was chosen"));
-  return verdict;
-}
-
-// Empty without a stopping rule, or where its aim was a narrow interval.
-const std::string& BaselineOf(const pb::Run& run) {
-  return run.verdicts().empty() ? run.stopping_rule().baseline() : run.verdicts(0).baseline();
-}
-
-Reduction ReductionOf(const pb::Run& run) {
-  return Reduction::Parse(run.stopping_rule().reduce()).value_or(Reduction());
+// Among the variants that have a problem.
+std::vector<std::string> Distinct(const std::vector<VariantSummary>& variants,
+                                  std::string VariantSummary::* member) {
+  std::vector<std::string> names;
+  std::set<std::string> listed;
+  for (const VariantSummary& variant : variants) {
+    if (variant.problem.empty()) continue;
+    if (listed.insert(variant.*member).second) names.push_back(variant.*member);
+  }
+  return names;
 }
 
 class ReportBuilder {
  public:
   ReportBuilder(const std::vector<pb::Run>& runs, const ReportOptions& options)
-      : runs_(runs), options_(WithRuleOf(runs, options)), selection_(Select(runs, options_)) {}
+      : runs_(runs), options_(WithDefaultsOf(runs, options)), selection_(Select(runs, options_)) {}
 
   absl::StatusOr<Report> Build() && {
     report_.title = absl::StrJoin(selection_.run_labels, ", ");
@@ -53,8 +47,10 @@ class ReportBuilder {
       AddVariant(selection_.variants[i], summaries_[i]);
     ChooseKeys();
     if (options_.sources) report_.sources = SourcesOf(summaries_, report_.keys);
+    RETURN_IF_ERROR(PlaceVariants(selection_, options_.by, report_));
+    NoteKeysOfProblems();
     for (size_t i = 0; i < summaries_.size(); ++i) Summarize(summaries_[i], report_.variants[i]);
-    RETURN_IF_ERROR(Compare());
+    RETURN_IF_ERROR(Analyze(runs_, selection_, options_, report_));
     if (file_warnings_ > kMaxFileWarnings) {
       report_.warnings.push_back(absl::StrCat(file_warnings_ - kMaxFileWarnings,
                                               " more problems with files are not shown"));
@@ -94,102 +90,39 @@ class ReportBuilder {
       }
     }
     report_.keys_were_named = !selection_.keys.empty();
-    if (report_.keys_were_named) return;
-    report_.keys.assign(found.begin(), found.end());
-    SortByInterest(report_.keys);
-    main_keys_ = report_.keys;
-    std::erase_if(main_keys_, IsBookkeeping);
+    if (!report_.keys_were_named) {
+      report_.keys.assign(found.begin(), found.end());
+      SortByInterest(report_.keys);
+      std::ranges::remove_copy_if(report_.keys, std::back_inserter(report_.main_keys),
+                                  IsBookkeeping);
+    }
+    if (report_.main_keys.empty()) report_.main_keys = report_.keys;
   }
 
-  const std::vector<std::string>& MainKeys() const {
-    return main_keys_.empty() ? report_.keys : main_keys_;
+  void NoteKeysOfProblems() {
+    for (size_t i = 0; i < summaries_.size(); ++i) {
+      std::set<std::string>& keys = keys_of_problem_[report_.variants[i].problem];
+      for (const SeedSummary& seed : summaries_[i]) {
+        for (const auto& [key, series] : seed.series) keys.insert(key);
+      }
+    }
   }
 
   void Summarize(const std::vector<SeedSummary>& seeds, VariantSummary& variant) {
+    // Problems may each have keys of their own, which is no fault of the others.
+    const std::set<std::string>& known = keys_of_problem_[variant.problem];
+    std::vector<std::string> expected = report_.main_keys;
+    std::erase_if(expected, [&](const std::string& key) { return !known.contains(key); });
     for (const std::string& key : report_.keys) {
-      if (std::ranges::any_of(seeds, [&](const auto& seed) { return seed.series.contains(key); })) {
+      const auto has_key = [&](const SeedSummary& seed) { return seed.series.contains(key); };
+      // A variant none of whose seeds count keeps its row.
+      if (seeds.empty() ? known.contains(key) : std::ranges::any_of(seeds, has_key)) {
         variant.metrics.push_back(SummarizeKey(seeds, key, options_.curve_points));
       }
     }
     if (options_.timing) SummarizeTiming(seeds, variant);
-    for (const std::string& caution : CheckData(seeds, MainKeys(), report_.reduction)) {
+    for (const std::string& caution : CheckData(seeds, expected, report_.reduction)) {
       Warn(variant.name, caution);
-    }
-  }
-
-  absl::StatusOr<const VariantSummary*> FindBaseline() const {
-    const std::string& wanted = options_.baseline;
-    std::vector<std::string> names;
-    for (const VariantSummary& variant : report_.variants) {
-      if (wanted.empty() || variant.name == wanted) return &variant;
-      names.push_back(variant.name);
-    }
-    // Among several runs, the baseline may be named as its run was.
-    size_t first_variant = 0;
-    for (const pb::Run& run : runs_) {
-      const size_t variants = SeedsByVariant(run).size();
-      if (variants == 1 && AbsolutePath(run.dir()) == AbsolutePath(wanted)) {
-        return &report_.variants[first_variant];
-      }
-      first_variant += variants;
-    }
-    if (names.size() == 1)
-      return Invalid("--baseline '", wanted, "': there are no variants to compare");
-    return Invalid("--baseline '", wanted, "' is none of ", ListSome(names, 20),
-                   DidYouMean(wanted, names));
-  }
-
-  bool Minimizes(const std::string& key) const {
-    if (options_.minimize) return *options_.minimize;
-    for (const pb::Run& run : runs_) {
-      if (run.has_stopping_rule() && std::ranges::count(run.monitor_keys(), key) > 0) {
-        return run.stopping_rule().minimize();
-      }
-    }
-    return LowerIsBetter(key);
-  }
-
-  absl::Status Compare() {
-    if (report_.variants.empty()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const VariantSummary* baseline, FindBaseline());
-    for (const std::string& key : MainKeys()) {
-      std::ranges::move(CompareVariants(report_.variants, *baseline, key, Minimizes(key)),
-                        std::back_inserter(report_.comparisons));
-    }
-    for (const pb::Run& run : runs_) UseVerdictsOf(run);
-    return absl::OkStatus();
-  }
-
-  void UseVerdictsOf(const pb::Run& run) {
-    if (run.monitor_keys().empty() || (run.verdicts().empty() && BaselineOf(run).empty())) return;
-    const std::string& key = run.monitor_keys(0);
-    const bool as_judged =
-        runs_.size() == 1 && report_.reduction.Name() == ReductionOf(run).Name() &&
-        (!run.has_stopping_rule() || run.stopping_rule().minimize() == Minimizes(key));
-    std::vector<pb::Verdict> unshown(run.verdicts().begin(), run.verdicts().end());
-    bool has_plain_tests = false;
-    for (Comparison& comparison : report_.comparisons) {
-      const auto verdict = std::ranges::find(unshown, comparison.variant, &pb::Verdict::variant);
-      if (comparison.key != key || BaselineOf(run).empty()) {
-        has_plain_tests = true;
-      } else if (as_judged && verdict != unshown.end() &&
-                 verdict->baseline() == comparison.baseline) {
-        ApplySequentialVerdict(*verdict, comparison);
-        unshown.erase(verdict);
-      } else {
-        ApplySequentialVerdict(Untested(comparison), comparison);
-      }
-    }
-    const std::string whose = runs_.size() == 1 ? "" : run.name() + ": ";
-    for (const pb::Verdict& verdict : unshown) {
-      report_.stopping.push_back(whose + verdict.explanation());
-    }
-    if (!run.verdicts().empty() && run.stopping_rule().max_seeds() > 0) {
-      report_.stopping.push_back(absl::StrCat(whose, "The run used ", DescribeSeedsUsed(run), "."));
-    }
-    if (has_plain_tests) {
-      Warn("", absl::StrCat(run.name(), " chose its number of seeds by looking at ", key,
-                            ", which can make the p values here too small"));
     }
   }
 
@@ -199,7 +132,7 @@ class ReportBuilder {
 
   std::vector<std::vector<SeedSummary>> summaries_;  // For each of report_.variants.
   std::set<std::string> seen_;
-  std::vector<std::string> main_keys_;  // Those found that are not bookkeeping.
+  std::map<std::string, std::set<std::string>> keys_of_problem_;
   size_t file_warnings_ = 0;
   Report report_;
 };
@@ -211,14 +144,17 @@ const MetricSummary* VariantSummary::Find(absl::string_view key) const {
   return found == metrics.end() ? nullptr : &*found;
 }
 
-ReportOptions WithRuleOf(const std::vector<pb::Run>& runs, ReportOptions options) {
-  if (runs.size() != 1) return options;
-  if (!options.reduction) options.reduction = ReductionOf(runs[0]);
-  // The report may be on one variant's folder.
-  if (options.baseline.empty() && SeedsByVariant(runs[0]).size() > 1) {
-    options.baseline = BaselineOf(runs[0]);
-  }
-  return options;
+const MetricSummary* VariantSummary::FindScored(absl::string_view key) const {
+  const MetricSummary* metric = Find(key);
+  return metric == nullptr || metric->values.empty() ? nullptr : metric;
+}
+
+std::vector<std::string> Report::Methods() const {
+  return Distinct(variants, &VariantSummary::method);
+}
+
+std::vector<std::string> Report::Problems() const {
+  return Distinct(variants, &VariantSummary::problem);
 }
 
 absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const ReportOptions& options) {

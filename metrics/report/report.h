@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,12 +10,16 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "common/base/json.h"
+#include "common/run/problems.h"
 #include "metrics/read/series.h"
 #include "metrics/report/runs.h"
+#include "metrics/report/scale.h"
 #include "metrics/report/sources.h"
 #include "metrics/stats/curves.h"
+#include "metrics/stats/direction.h"
 #include "metrics/stats/reduction.h"
 #include "metrics/stats/statistics.h"
+#include "metrics/stats/suite.h"
 
 namespace seedbed::metrics {
 
@@ -30,7 +35,13 @@ struct MetricSummary {
   std::vector<std::string> seeds;
   std::vector<int64_t> seed_numbers;  // Empty without a run record.
 
-  // Filled only under ReportOptions::curve_points.
+  std::vector<int64_t> steps;  // How far those seeds had trained, where their steps are known.
+  double step_slack = 0;       // By how much those may differ though training was equally long.
+  int n_lost = 0;              // Seeds that have no value because they failed or diverged.
+  Direction direction = Direction::kUnknown;
+  bool best = false;  // Among the methods that have a value on its problem, if there are several.
+
+  // Filled only under ReportOptions::curve_points. The band is of the seeds that have a value.
   std::string step_key;
   std::vector<std::string> curve_seeds;
   std::vector<std::vector<Point>> curves;
@@ -49,9 +60,15 @@ struct ComponentTiming {
 struct VariantSummary {
   // Null if no seed logged `key`.
   const MetricSummary* Find(absl::string_view key) const;
+  // Null if no seed has a value of `key`.
+  const MetricSummary* FindScored(absl::string_view key) const;
 
   std::string name;
   int n_expected = 0;
+  Coordinates coordinates;
+  // See Cell. Both are empty in a report without problems.
+  std::string method;
+  std::string problem;
   std::vector<MetricSummary> metrics;
 
   // Filled only under ReportOptions::timing. The slowest component is first.
@@ -63,41 +80,107 @@ struct VariantSummary {
 struct Comparison {
   // "VARIANT against BASELINE on KEY: FINDING."
   std::string Sentence(absl::string_view finding) const;
+  // Before any adjustment. The exact test stands in where the t test is undefined.
+  std::optional<double> p() const { return test ? test->p : p_exact; }
+  // Whether the finding is that the variant is better; or higher, where the direction is unknown.
+  bool Wins() const { return significant && (diff < 0) == (direction == Direction::kLower); }
 
   std::string key;
   std::string variant;
   std::string baseline;
-  bool minimize = false;
-  double diff = 0;  // The variant's mean minus the baseline's.
+  std::string within;  // The problem of both.
+  Direction direction = Direction::kUnknown;
+  double diff = 0;  // The variant's mean minus the baseline's; under --paired, over the pairs.
   std::optional<Interval> ci95;
-  // Set if the run added seeds until it could tell. Tests that assume one look are then absent.
+  // Set if a run added seeds until it could tell. Tests that assume one look are then absent.
   std::string sequential_result;
-  std::optional<TTest> welch;
-  std::optional<double> p_adjusted;  // Holm's, over this key's comparisons.
-  std::optional<TTest> paired;       // Where both ran the same seeds.
-  std::optional<Permutation> permutation;
+  std::optional<TTest> test;             // Welch's, or under --paired the paired one.
+  std::optional<double> p_exact;         // Of the same question, where seeds are few or constant.
+  std::optional<double> p_adjusted;      // Holm's, over this key's comparisons.
+  std::optional<double> p_adjusted_all;  // Over those of every key.
+  std::optional<double> p_paired;        // Where both ran the same seeds.
+  std::optional<double> p_permutation;
   double probability_of_improvement = 0;  // That a seed of the variant beats one of the baseline.
-  std::optional<int> seeds_needed;        // Each, to find a difference this size.
+  double probability_of_improvement_all = 0;  // With lost seeds ranked last.
+  std::optional<int> seeds_needed;            // Each, to find a difference this size.
   bool significant = false;
   std::string verdict;  // One plain sentence.
 };
 
-// Compares every other variant that has values for `key` with `baseline`, which
-// is one of `variants`.
-std::vector<Comparison> CompareVariants(const std::vector<VariantSummary>& variants,
-                                        const VariantSummary& baseline, const std::string& key,
-                                        bool minimize);
+// One method across the problems. Without a common scale it has only its name.
+struct SuiteMethod {
+  std::string name;
+  std::optional<Estimate> iqm;
+  std::optional<Estimate> mean;
+  std::optional<Estimate> median;
+  std::optional<Estimate> optimality_gap;
+  std::vector<Estimate> profile;  // At Suite::thresholds.
+};
 
-// Replaces the tests, which would be wrong after repeated looks, by `verdict`.
-void ApplySequentialVerdict(const pb::Verdict& verdict, Comparison& comparison);
+// One method against the baseline, across the problems.
+struct SuiteComparison {
+  std::string method;
+  std::string baseline;
+  Estimate probability_of_improvement;
+  std::optional<Estimate> iqm_difference;
+  // The problems on which the comparison found a difference, one way and the other.
+  int wins = 0;
+  int losses = 0;
+  std::string verdict;
+};
+
+// The report's first key across problems.
+struct Suite {
+  std::string key;
+  Direction direction = Direction::kUnknown;  // Of the scores, once scaled.
+  std::string scale;                          // In words; empty if the problems share none.
+  bool is_scaled = false;                     // By bounds.
+  std::vector<std::string> problems;  // Those on which every method has a value. Only they count.
+  std::vector<Cell> missing;          // On the others.
+  std::vector<double> thresholds;
+  std::vector<SuiteMethod> methods;
+  std::vector<SuiteComparison> comparisons;
+};
+
+// One value of an axis, averaged over the settings of the other axes.
+struct Level {
+  std::string value;
+  double mean = 0;
+  double diff = 0;  // From the axis's first value.
+  std::optional<Interval> ci95;
+};
+
+struct MainEffect {
+  std::string axis;
+  int settings = 0;  // Of the other axes: those that have a score for every value of this one.
+  std::vector<Level> levels;
+};
+
+// The report's first key over several axes, none of which has problems.
+struct Grid {
+  std::string key;
+  std::vector<size_t> ranking;  // Positions in Report::variants, the best first.
+  std::vector<MainEffect> effects;
+};
 
 struct Report {
+  // Each in the order of the variants. Both are empty without `by`.
+  std::vector<std::string> Methods() const;
+  std::vector<std::string> Problems() const;
+
   std::string title;
   Reduction reduction;
   std::vector<std::string> keys;  // As asked for, else the most interesting first.
   bool keys_were_named = false;
   std::vector<VariantSummary> variants;
+  // The keys that variants are compared on: `keys`, but for bookkeeping that nobody named.
+  std::vector<std::string> main_keys;
+  std::string by;  // The axis whose values are problems; may be empty.
+  bool paired = false;
   std::vector<Comparison> comparisons;
+  std::optional<Suite> suite;
+  std::optional<Grid> grid;
+  std::vector<std::string> notes;  // On what was assumed.
   // For a run with a stopping rule: the verdicts that no comparison shows, and the seeds used.
   std::vector<std::string> stopping;
   std::vector<LeftOutSeed> left_out;
@@ -106,6 +189,7 @@ struct Report {
 };
 
 struct SeedsRead;
+class ScoreTables;
 
 struct ReportOptions {
   // If empty, the runs' own monitor keys and patterns; failing those, all
@@ -116,22 +200,24 @@ struct ReportOptions {
   std::string step_key;
   std::vector<std::string> metric_patterns;
   std::optional<Reduction> reduction;  // By default a stopping rule's, else the last value.
-  std::optional<bool> minimize;     // Whether lower is better for every key; else its name decides.
-  std::string baseline;             // By default the first variant.
-  bool include_unfinished = false;  // Count seeds whatever their state.
+  std::optional<bool> minimize;  // Whether lower is better for every key; else its name decides.
+  std::string baseline;          // By default the first variant.
+  std::string by;                // As --by; by default the runs' own.
+  bool paired = false;           // Also if every run says so.
+  std::optional<Scale> scale;
+  std::shared_ptr<const ScoreTables> tables;  // The curves of runs that came from tables.
+  bool include_unfinished = false;            // Count seeds whatever their state.
   bool timing = false;
   bool sources = false;
   FileSystem* fs = &FileSystem::Real();
   size_t curve_points = 0;  // From 4, keeps each seed's curve, thinned to this many points.
+  size_t smoothing = 1;     // Those curves show the mean of this many values.
   SeedsRead* progress = nullptr;
 };
 
-// A run with a stopping rule is reported as it was judged, unless `options` say otherwise.
-ReportOptions WithRuleOf(const std::vector<pb::Run>& runs, ReportOptions options);
-
 // Reads the seeds' metrics, a few in memory at a time. Seeds known not to
 // have succeeded are left out, but running ones count until one has succeeded.
-// Fails only for an unknown baseline: a report without metrics has no keys.
+// Fails only for a baseline, axis or scale that does not fit: a report without metrics has no keys.
 absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const ReportOptions& options);
 
 // The document of `report --format json` and of metrics/summary.json.

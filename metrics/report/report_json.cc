@@ -86,12 +86,29 @@ Json TimingJson(const VariantSummary& variant) {
                       {"components", std::move(components)}};
 }
 
+Json CoordinatesJson(const Coordinates& coordinates) {
+  Json::Object json;
+  for (const auto& [axis, value] : coordinates) json.emplace_back(axis, value);
+  return json;
+}
+
+Json DirectionJson(Direction direction) {
+  if (direction == Direction::kUnknown) return {};
+  return direction == Direction::kLower ? "lower" : "higher";
+}
+
 Json VariantJson(const VariantSummary& variant) {
   Json::Object metrics;
   for (const MetricSummary& metric : variant.metrics) {
     metrics.emplace_back(metric.key, MetricJson(metric, variant.n_expected));
+    if (!variant.problem.empty()) metrics.back().second.Set("best", metric.best);
   }
   Json json = Json::Object{{"name", variant.name}};
+  json.Set("coordinates", CoordinatesJson(variant.coordinates));
+  if (!variant.problem.empty()) {
+    json.Set("method", variant.method);
+    json.Set("problem", variant.problem);
+  }
   json.Set("metrics", std::move(metrics));
   if (!variant.timing.empty()) json.Set("timing", TimingJson(variant));
   return json;
@@ -102,20 +119,105 @@ Json ComparisonJson(const Comparison& result) {
       {"key", result.key},
       {"variant", result.variant},
       {"baseline", result.baseline},
-      {"minimize", result.minimize},
+      {"within", result.within.empty() ? Json() : result.within},
+      {"minimize", result.direction == Direction::kLower},
+      {"better", DirectionJson(result.direction)},
       {"diff", result.diff},
       {"ci95", IntervalJson(result.ci95)},
-      {"t", MemberOrNull(result.welch, &TTest::t)},
-      {"df", MemberOrNull(result.welch, &TTest::df)},
-      {"p_value", MemberOrNull(result.welch, &TTest::p)},
+      {"t", MemberOrNull(result.test, &TTest::t)},
+      {"df", MemberOrNull(result.test, &TTest::df)},
+      {"p_value", MemberOrNull(result.test, &TTest::p)},
       {"p_adjusted", OrNull(result.p_adjusted)},
-      {"p_paired", MemberOrNull(result.paired, &TTest::p)},
-      {"p_permutation", MemberOrNull(result.permutation, &Permutation::p)},
+      {"p_adjusted_all", OrNull(result.p_adjusted_all)},
+      {"p_paired", OrNull(result.p_paired)},
+      {"p_permutation", OrNull(result.p_permutation)},
       {"probability_of_improvement", result.probability_of_improvement},
+      {"probability_of_improvement_all", result.probability_of_improvement_all},
       {"seeds_needed", OrNull(result.seeds_needed)},
       {"significant", result.significant},
       {"sequential_result", result.sequential_result.empty() ? Json() : result.sequential_result},
       {"verdict", result.verdict}};
+}
+
+// `ci95` is expanded where that can be done.
+Json EstimateJson(const std::optional<Estimate>& estimate) {
+  if (!estimate) return {};
+  return Json::Object{
+      {"value", estimate->value},
+      {"ci95", IntervalJson(estimate->expanded ? estimate->expanded : estimate->percentile)},
+      {"interval", estimate->expanded     ? "expanded"
+                   : estimate->percentile ? "percentile"
+                                          : Json()}};
+}
+
+// `ci95` is rliable's, to compare with published intervals.
+Json ContrastJson(const std::optional<Estimate>& estimate) {
+  if (!estimate) return {};
+  Json json = EstimateJson(Estimate{.value = estimate->value, .percentile = estimate->percentile});
+  json.Set("ci95_expanded", IntervalJson(estimate->expanded));
+  return json;
+}
+
+Json SuiteMethodJson(const SuiteMethod& method, const std::vector<double>& thresholds) {
+  Json profile;
+  for (size_t i = 0; i < method.profile.size(); ++i) {
+    profile.Append(Json::Object{{"threshold", thresholds[i]},
+                                {"value", method.profile[i].value},
+                                {"ci95", IntervalJson(method.profile[i].percentile)}});
+  }
+  return Json::Object{{"name", method.name},
+                      {"iqm", EstimateJson(method.iqm)},
+                      {"mean", EstimateJson(method.mean)},
+                      {"median", EstimateJson(method.median)},
+                      {"optimality_gap", EstimateJson(method.optimality_gap)},
+                      {"profile", std::move(profile)}};
+}
+
+Json SuiteJson(const Suite& suite, const std::string& by) {
+  Json::Array missing;
+  for (const Cell& cell : suite.missing) {
+    missing.emplace_back(Json::Object{{"method", cell.method}, {"problem", cell.problem}});
+  }
+  Json::Array methods;
+  for (const SuiteMethod& method : suite.methods)
+    methods.push_back(SuiteMethodJson(method, suite.thresholds));
+  Json::Array comparisons;
+  for (const SuiteComparison& result : suite.comparisons) {
+    comparisons.emplace_back(Json::Object{
+        {"variant", result.method},
+        {"baseline", result.baseline},
+        {"probability_of_improvement", ContrastJson(result.probability_of_improvement)},
+        {"iqm_difference", ContrastJson(result.iqm_difference)},
+        {"wins", result.wins},
+        {"losses", result.losses},
+        {"verdict", result.verdict}});
+  }
+  return Json::Object{{"by", by},
+                      {"key", suite.key},
+                      {"better", DirectionJson(suite.direction)},
+                      {"problems", ArrayOf(suite.problems)},
+                      {"missing", std::move(missing)},
+                      {"methods", std::move(methods)},
+                      {"comparisons", std::move(comparisons)}};
+}
+
+Json GridJson(const Grid& grid, const std::vector<VariantSummary>& variants) {
+  Json::Array ranking;
+  for (const size_t position : grid.ranking) ranking.emplace_back(variants[position].name);
+  Json::Array effects;
+  for (const MainEffect& effect : grid.effects) {
+    Json::Array levels;
+    for (const Level& level : effect.levels) {
+      levels.emplace_back(Json::Object{{"value", level.value},
+                                       {"mean", level.mean},
+                                       {"diff", level.diff},
+                                       {"ci95", IntervalJson(level.ci95)}});
+    }
+    effects.emplace_back(Json::Object{
+        {"axis", effect.axis}, {"settings", effect.settings}, {"values", std::move(levels)}});
+  }
+  return Json::Object{
+      {"key", grid.key}, {"ranking", std::move(ranking)}, {"effects", std::move(effects)}};
 }
 
 }  // namespace
@@ -135,6 +237,10 @@ Json ReportJson(const Report& report) {
   Json json = Json::Object{{"schema_version", 1}, {"reduce", report.reduction.Name()}};
   json.Set("variants", std::move(variants));
   json.Set("comparisons", std::move(comparisons));
+  if (report.paired) json.Set("paired", true);
+  if (report.suite) json.Set("suite", SuiteJson(*report.suite, report.by));
+  if (report.grid) json.Set("grid", GridJson(*report.grid, report.variants));
+  if (!report.notes.empty()) json.Set("notes", ArrayOf(report.notes));
   if (!report.stopping.empty()) json.Set("stopping", ArrayOf(report.stopping));
   if (!report.sources.empty()) json.Set("sources", SourcesJson(report.sources));
   json.Set("left_out", std::move(left_out));

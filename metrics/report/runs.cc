@@ -78,6 +78,9 @@ class RunFinder {
   absl::StatusOr<pb::Run> FromRecord(const std::string& dir) const {
     ASSIGN_OR_RETURN(pb::Run run, RunFiles(dir, fs_).LoadRecord());
     if (run.name().empty()) run.set_name(BaseName(AbsolutePath(dir)));
+    if (run.batches() == 0 && run.generation() > 0) {  // An older record has no count.
+      run.set_batches(RunFiles(dir, fs_).LoadSpec().value_or(pb::RunSpec()).batches_size());
+    }
     KeepSeeds(run, [](const pb::Task& /*any*/) { return true; });
     std::set<std::string> listed;
     for (const pb::VariantRecord& variant : run.variants()) listed.insert(variant.name());

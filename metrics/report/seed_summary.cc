@@ -76,8 +76,9 @@ SeriesSummary SummarizeSeries(const Series& series, const SummaryOptions& option
   summary.hash = hash;
   summary.varied = changes >= 2;
   if (options.curve_points > 0) {
-    summary.curve = Thin(series.points, options.curve_points);
-    summary.samples = SampleEvenly(series.points, options.curve_points);
+    const std::vector<Point> smooth = Smooth(series.points, options.smoothing);
+    summary.curve = Thin(smooth, options.curve_points);
+    summary.samples = SampleEvenly(smooth, options.curve_points);
   }
   return summary;
 }
@@ -93,9 +94,15 @@ MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::str
       metric.step_key = series->step_key;
       metric.curve_seeds.push_back(SeedLabel(*seed.task));
       metric.curves.push_back(series->curve);
-      samples.push_back(series->samples);
     }
-    if (!series->score || !std::isfinite(series->score->value)) continue;
+    if (!series->score) continue;
+    if (!std::isfinite(series->score->value)) {
+      ++metric.n_lost;
+      continue;
+    }
+    if (!series->samples.empty()) samples.push_back(series->samples);
+    metric.step_slack = std::max(metric.step_slack, series->end_slack);
+    if (!series->step_key.empty()) metric.steps.push_back(series->score->step);
     metric.values.push_back(series->score->value);
     metric.seeds.push_back(seed.task->name());
     if (seed.task->has_seed()) metric.seed_numbers.push_back(seed.task->seed());

@@ -49,7 +49,9 @@ struct SeedSummary : SeedContent {
 // All that a summary depends on besides the curves. It is part of the cache's key.
 struct SummaryOptions {
   Reduction reduction;
-  size_t curve_points = 0;  // As in ReportOptions.
+  // As in ReportOptions.
+  size_t curve_points = 0;
+  size_t smoothing = 1;
 };
 
 SeedContent SummarizeSeed(SeedMetrics& seed, const SummaryOptions& options);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/os/files.h"
 #include "metrics/read/key_globs.h"
+#include "metrics/report/score_tables.h"
 
 namespace seedbed::metrics {
 namespace {
@@ -34,10 +35,16 @@ void AppendNew(const Strings& more, std::vector<std::string>& list) {
   }
 }
 
+bool IsTable(const pb::Run& run, const ReportOptions& options) {
+  return options.tables != nullptr && options.tables->Has(run);
+}
+
 std::vector<std::string> AskedKeys(const std::vector<pb::Run>& runs, const ReportOptions& options) {
   std::vector<std::string> keys;
   AppendNew(options.keys, keys);
-  const auto names_keys = [](const pb::Run& run) { return !run.monitor_keys().empty(); };
+  const auto names_keys = [&](const pb::Run& run) {
+    return !run.monitor_keys().empty() || IsTable(run, options);
+  };
   if (keys.empty() && std::ranges::all_of(runs, names_keys)) {
     for (const pb::Run& run : runs) AppendNew(run.monitor_keys(), keys);
   }
@@ -71,11 +78,22 @@ void AddTiming(std::vector<SeedToRead> seeds, const ReportOptions& options,
 std::set<std::string> KeysFound(Selection selection, const ReportOptions& options) {
   selection.keys.clear();
   std::set<std::string> found;
+  if (options.tables != nullptr)
+    found.insert(options.tables->Keys().begin(), options.tables->Keys().end());
   for (const SeedContent& seed : ReadSeeds(SeedsToRead(selection, options), SummarizeSeed,
                                            SummaryOptions(), options.progress)) {
     for (const auto& [key, series] : seed.series) found.insert(key);
   }
   return found;
+}
+
+SeedContent SummarizeRows(const SeriesMap& curves, const SummaryOptions& options) {
+  SeedContent content;
+  for (const auto& [key, series] : curves) {
+    content.series[key] = SummarizeSeries(*series, options, curves);
+    content.keys_seen.push_back(key);
+  }
+  return content;
 }
 
 }  // namespace
@@ -93,7 +111,8 @@ Selection Select(const std::vector<pb::Run>& runs, const ReportOptions& options)
                                     .own_name = own_name,
                                     .name = variant.name,
                                     .n_expected = static_cast<int>(variant.seeds.size()),
-                                    .counted = ChooseSeeds(variant, counted)});
+                                    .counted = ChooseSeeds(variant, counted),
+                                    .from_table = IsTable(runs[i], options)});
     }
   }
   if (std::ranges::any_of(selection.keys, MayBeGlob)) {
@@ -105,6 +124,7 @@ Selection Select(const std::vector<pb::Run>& runs, const ReportOptions& options)
 std::vector<SeedToRead> SeedsToRead(const Selection& selection, const ReportOptions& options) {
   std::vector<SeedToRead> seeds;
   for (const ChosenVariant& variant : selection.variants) {
+    if (variant.from_table) continue;
     for (const pb::Task* task : variant.counted.seeds) {
       ReadOptions read = ReadOptionsOf(*variant.run, *task);
       read.keys = options.reduction.value_or(Reduction()).KeysToRead(selection.keys);
@@ -126,7 +146,8 @@ std::vector<std::vector<SeedSummary>> SummarizeSeeds(const Selection& selection,
                                                      const ReportOptions& options) {
   const std::vector<SeedToRead> seeds = SeedsToRead(selection, options);
   const SummaryOptions wanted = {.reduction = options.reduction.value_or(Reduction()),
-                                 .curve_points = options.curve_points};
+                                 .curve_points = options.curve_points,
+                                 .smoothing = options.smoothing};
   std::vector<SeedContent> contents = ReadSeeds(seeds, SummarizeSeed, wanted, options.progress);
   const auto is_narrowed = [&](const SeedToRead& seed) {
     return !seed.options.keys.empty() || seed.options.patterns != options.patterns;
@@ -138,7 +159,11 @@ std::vector<std::vector<SeedSummary>> SummarizeSeeds(const Selection& selection,
   auto content = contents.begin();
   for (const ChosenVariant& variant : selection.variants) {
     std::vector<SeedSummary>& own = summaries.emplace_back();
-    for (const pb::Task* task : variant.counted.seeds) own.push_back({std::move(*content++), task});
+    for (const pb::Task* task : variant.counted.seeds) {
+      own.push_back({variant.from_table ? SummarizeRows(options.tables->CurvesOf(*task), wanted)
+                                        : std::move(*content++),
+                     task});
+    }
   }
   return summaries;
 }

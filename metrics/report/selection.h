@@ -18,6 +18,7 @@ struct ChosenVariant {
   std::string name;      // Among several runs, it starts with `run_label`.
   int n_expected = 0;
   CountedSeeds counted;
+  bool from_table = false;  // Its curves are in ReportOptions::tables.
 };
 
 struct Selection {
@@ -31,7 +32,8 @@ struct Selection {
 // Reads files only to expand a glob among the keys. `runs` must outlive the result.
 Selection Select(const std::vector<pb::Run>& runs, const ReportOptions& options);
 
-// The seeds that count, in the order of the variants, each with how it is to be read.
+// The seeds that count and have files, in the order of the variants, each with how it is to be
+// read.
 std::vector<SeedToRead> SeedsToRead(const Selection& selection, const ReportOptions& options);
 
 // For each variant, a summary of each seed that counts.

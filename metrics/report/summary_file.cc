@@ -12,7 +12,8 @@
 namespace seedbed::metrics {
 namespace {
 
-absl::Status SaveSummary(const std::string& variant_dir, const Report& report) {
+absl::Status SaveSummary(const std::string& variant_dir, Report report) {
+  report.variants[0].coordinates = CoordinatesInName(report.variants[0].name);
   return WriteFileAtomically(SummaryPath(variant_dir),
                              ReportJson(report).Dump({.pretty = true}) + "\n");
 }
@@ -59,7 +60,7 @@ absl::Status DropUnfinishedFromSummary(const std::string& variant_dir, const Var
     kept.n_expected = static_cast<int>(metric["n_expected"].as_int());
     kept.metrics.push_back(MetricWithout(left_out, key, metric));
   }
-  return SaveSummary(variant_dir, report);
+  return SaveSummary(variant_dir, std::move(report));
 }
 
 }  // namespace seedbed::metrics

@@ -16,15 +16,20 @@ namespace seedbed::metrics {
 // Thin(), it leaves the values' distribution as it is, as MeanBand() needs.
 std::vector<Point> SampleEvenly(std::span<const Point> points, size_t limit);
 
+// Each value replaced by the mean of the last `window` (from 1), or of as many as there are.
+std::vector<Point> Smooth(std::span<const Point> points, size_t window);
+
 struct BandPoint {
   int64_t step = 0;
-  int n = 0;  // The curves that reach this step.
+  int n = 0;
   double mean = 0;
   std::optional<Interval> ci95;
 };
 
-// The mean of `curves` at up to `limit` (from 2) of their steps. A curve is
-// interpolated between its own points, and never extended past its ends.
+// The mean of all of `curves`, none of them empty, at up to `limit` (from 2) of their steps. Curves
+// are interpolated, and the band covers only steps where each has a value: a mean of changing seeds
+// would show who is left, not what was learnt. If the curves end as good as together, the last
+// point is the mean of their last values.
 std::vector<BandPoint> MeanBand(std::span<const std::vector<Point>> curves, size_t limit);
 
 }  // namespace seedbed::metrics

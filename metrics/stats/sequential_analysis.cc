@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <string>
+#include <utility>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -39,25 +40,37 @@ absl::Status CheckSeedLimit(const pb::RunSpec& spec) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<int> FindBaseline(const pb::RunSpec& spec) {
+absl::StatusOr<std::vector<int>> FindBaselines(const pb::RunSpec& spec) {
   if (spec.variants_size() < 2) {
     return Invalid(
         "--until-decided needs variants to compare; add --vary NAME=A,B, or use --until-ci WIDTH "
         "for one setting");
   }
-  const std::string& wanted = spec.stopping_rule().baseline();
-  std::vector<std::string> names;
-  for (const pb::Variant& variant : spec.variants()) {
-    if (variant.name() == wanted) return static_cast<int>(names.size());
-    names.push_back(variant.name());
+  const std::vector<Cell> cells = CellsOf(spec);
+  ASSIGN_OR_RETURN(const std::string method,
+                   FindBaselineMethod(cells, spec.stopping_rule().baseline()));
+  if (std::ranges::count(cells, method, &Cell::method) == std::ssize(cells)) {
+    return Invalid("--until-decided needs methods to compare within each ", spec.by(),
+                   "; add --vary NAME=A,B");
   }
-  return Invalid("--baseline '", Printable(wanted), "' is none of ", ListSome(names, 20),
-                 DidYouMean(wanted, names));
+  std::vector<int> baselines;
+  for (const std::optional<size_t> baseline : BaselinesOf(cells, method)) {
+    if (!baseline) {
+      return Invalid("the baseline ", method, " does not run on the problem of ",
+                     cells[baselines.size()].variant, "; add it, or pass --by none");
+    }
+    baselines.push_back(static_cast<int>(*baseline));
+  }
+  return baselines;
 }
 
 // The error that each comparison may spend: Bonferroni's share.
-double AlphaOfEach(const pb::RunSpec& spec) {
-  return spec.stopping_rule().alpha() / std::max(1, spec.variants_size() - 1);
+double AlphaOfEach(const pb::StoppingRule& rule, const std::vector<int>& baselines) {
+  int comparisons = 0;
+  for (int variant = 0; variant < std::ssize(baselines); ++variant) {
+    if (baselines[variant] != variant) ++comparisons;
+  }
+  return rule.alpha() / std::max(1, comparisons);
 }
 
 // The seeds after each batch, from the first that reaches `fewest`.
@@ -76,6 +89,15 @@ std::optional<metrics::Interval> Around(double center, double reach) {
 }
 
 }  // namespace
+
+std::vector<Cell> CellsOf(const pb::RunSpec& spec) {
+  const std::string by = spec.by() == kNoProblemAxis ? "" : spec.by();
+  std::vector<Cell> cells;
+  for (const pb::Variant& variant : spec.variants()) {
+    cells.push_back(Cell::Of(variant.name(), CoordinatesOf(variant), by));
+  }
+  return cells;
+}
 
 // The mean and variance of the values so far, by Welford's method.
 class SequentialAnalysis::Moments {
@@ -105,55 +127,63 @@ absl::StatusOr<SequentialAnalysis> SequentialAnalysis::Create(const pb::RunSpec&
   }
   RETURN_IF_ERROR(Annotate(metrics::Reduction::Parse(rule.reduce()).status(), "--reduce"));
   RETURN_IF_ERROR(CheckSeedLimit(spec));
-  if (!rule.until_decided()) return SequentialAnalysis(spec, std::nullopt);
+  if (!rule.until_decided()) return SequentialAnalysis(spec, {});
   if (std::isnan(rule.alpha()) || rule.alpha() < kLeastAlpha || rule.alpha() > kMostAlpha) {
     return Invalid("--alpha is the chance of a false finding, from ", kLeastAlpha, " to ",
                    kMostAlpha, ", such as 0.05; not ", rule.alpha());
   }
-  ASSIGN_OR_RETURN(const int baseline, FindBaseline(spec));
-  return SequentialAnalysis(spec, baseline);
+  ASSIGN_OR_RETURN(Baselines baselines, FindBaselines(spec));
+  return SequentialAnalysis(spec, std::move(baselines));
 }
 
-SequentialAnalysis::SequentialAnalysis(const pb::RunSpec& spec, std::optional<int> baseline)
+SequentialAnalysis::SequentialAnalysis(const pb::RunSpec& spec, Baselines baselines)
     : rule_(spec.stopping_rule()),
-      baseline_(baseline),
+      paired_(spec.paired()),
+      baselines_(std::move(baselines)),
       batch_size_(spec.batches(0).seeds_size()),
       highest_first_seed_(std::ranges::max(spec.batches(0).seeds())),
-      fewest_seeds_(baseline ? FewestSeeds(AlphaOfEach(spec)) : 2),
-      boundary_(PlanLooks(batch_size_, fewest_seeds_, rule_.max_seeds()), AlphaOfEach(spec)) {}
+      fewest_seeds_(baselines_.empty() ? 2 : FewestSeeds(AlphaOfEach(rule_, baselines_))),
+      boundary_(PlanLooks(batch_size_, fewest_seeds_, rule_.max_seeds()),
+                AlphaOfEach(rule_, baselines_)) {}
 
 Decision SequentialAnalysis::Decide(const Scores& scores) {
   Decision decision;
   for (int variant = 0; variant < std::ssize(scores); ++variant) {
-    if (variant != baseline_) decision.findings.push_back(Follow(variant, scores));
+    if (!baselines_.empty() && baselines_[variant] == variant) continue;
+    decision.findings.push_back(Follow(variant, scores));
   }
   decision.next = NextBatch(decision.findings, scores);
   return decision;
 }
 
 Finding SequentialAnalysis::Follow(int variant, const Scores& scores) {
+  Finding finding = {.variant = variant};
+  if (!baselines_.empty()) finding.baseline = baselines_[variant];
   const std::vector<double>& own_scores = scores[variant];
-  const std::vector<double>& base_scores = scores[baseline_.value_or(variant)];
+  const std::vector<double>& base_scores = scores[finding.baseline.value_or(variant)];
   const auto available = static_cast<int>(std::min(own_scores.size(), base_scores.size()));
   const int most = rule_.max_seeds();
-  Finding finding = {.variant = variant};
   Moments own;
   Moments base;
+  Moments differences;
   while (finding.result == Result::kOpen && finding.seeds < available) {
     for (const int end = std::min(finding.seeds + batch_size_, available); finding.seeds < end;
          ++finding.seeds) {
       own.Add(own_scores[finding.seeds]);
       base.Add(base_scores[finding.seeds]);
+      differences.Add(own_scores[finding.seeds] - base_scores[finding.seeds]);
     }
     finding.values = own.count();
     if (own.count() == 0 || base.count() == 0) {
       if (finding.seeds >= std::min(kFruitlessSeeds, most)) finding.result = Result::kNoValues;
       continue;
     }
-    if (baseline_) {
-      Compare(own, base, finding);
-    } else {
+    if (!finding.baseline) {
       Measure(own, finding);
+    } else if (paired_) {
+      ComparePairs(differences, finding);
+    } else {
+      Compare(own, base, finding);
     }
     if (finding.result == Result::kOpen && finding.seeds >= most) {
       finding.result = Result::kOutOfSeeds;
@@ -163,18 +193,28 @@ Finding SequentialAnalysis::Follow(int variant, const Scores& scores) {
 }
 
 void SequentialAnalysis::Compare(const Moments& own, const Moments& base, Finding& finding) {
-  const double difference = own.mean() - base.mean();
-  finding.estimate = difference;
+  finding.estimate = own.mean() - base.mean();
   const int smaller_side = std::min(own.count(), base.count());
-  const std::vector<int>& looks = boundary_.looks();
-  const auto look = std::lower_bound(looks.begin(), looks.end(), finding.seeds);
-  if (smaller_side < fewest_seeds_ || look == looks.end()) return;
-
+  if (smaller_side < fewest_seeds_) return;
   // Welch's statistic, with the fewest degrees of freedom that it can have. His own estimate of
   // them leaves no slack for thresholds that were worked out for a known variance.
-  const double critical = CriticalT(boundary_.Level(look - looks.begin()), smaller_side - 1);
-  finding.interval =
-      Around(difference, critical * std::sqrt(own.VarianceOfMean() + base.VarianceOfMean()));
+  Judge(own.VarianceOfMean() + base.VarianceOfMean(), smaller_side - 1, finding);
+}
+
+void SequentialAnalysis::ComparePairs(const Moments& differences, Finding& finding) {
+  finding.values = differences.count();
+  if (differences.count() > 0) finding.estimate = differences.mean();
+  if (differences.count() < std::max(fewest_seeds_, 3)) return;
+  // One degree of freedom fewer than a single look would have, for the same slack.
+  Judge(differences.VarianceOfMean(), differences.count() - 2, finding);
+}
+
+void SequentialAnalysis::Judge(double variance, int df, Finding& finding) {
+  const std::vector<int>& looks = boundary_.looks();
+  const auto look = std::lower_bound(looks.begin(), looks.end(), finding.seeds);
+  if (look == looks.end()) return;
+  const double critical = CriticalT(boundary_.Level(look - looks.begin()), df);
+  finding.interval = Around(*finding.estimate, critical * std::sqrt(variance));
   if (!finding.interval) return;
   const auto [low, high] = *finding.interval;
   if (-rule_.margin() < low && high < rule_.margin()) {
@@ -207,8 +247,11 @@ std::optional<pb::Batch> SequentialAnalysis::NextBatch(const std::vector<Finding
     if (finding.result == Result::kOpen) done = std::min(done, finding.seeds);
   }
   std::vector<bool> wanted(scores.size());
-  if (baseline_) wanted[*baseline_] = true;
-  for (const Finding& finding : findings) wanted[finding.variant] = finding.result == Result::kOpen;
+  for (const Finding& finding : findings) {
+    if (finding.result != Result::kOpen) continue;
+    wanted[finding.variant] = true;
+    if (finding.baseline) wanted[*finding.baseline] = true;
+  }
 
   pb::Batch batch;
   for (int index = done; index < std::min(done + batch_size_, rule_.max_seeds()); ++index) {

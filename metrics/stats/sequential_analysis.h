@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/run/problems.h"
 #include "common/run/roster.h"
 #include "metrics/stats/boundary.h"
 #include "metrics/stats/statistics.h"
@@ -34,9 +35,12 @@ enum class Result : uint8_t {
 
 // What is known of one variant, as of the look that decided it, else of its latest.
 struct Finding {
+  // Positions in RunSpec.variants. There is no baseline under --until-ci.
   int variant = 0;
+  std::optional<int> baseline;
   Result result = Result::kOpen;
-  // The seeds that the look covered, and those among them that have a value.
+  // The seeds that the look covered, and those among them that have a value: on both sides, if
+  // paired.
   int seeds = 0;
   int values = 0;
   // The variant's mean less the baseline's; without a baseline, its mean.
@@ -45,11 +49,14 @@ struct Finding {
 };
 
 struct Decision {
-  // For each variant but the baseline.
+  // For each variant but the baselines.
   std::vector<Finding> findings;
   // Absent when no finding is open.
   std::optional<pb::Batch> next;
 };
+
+// Each variant's method and problem, as the spec's stopping rule sees them.
+std::vector<Cell> CellsOf(const pb::RunSpec& spec);
 
 // Decides which variants need more seeds. A decision depends on the spec's rule and first batch
 // and on the scores, and on no earlier call: every look is taken anew, so that a restart changes
@@ -62,25 +69,29 @@ class SequentialAnalysis {
   // `scores` must cover whole batches.
   Decision Decide(const Scores& scores);
 
-  // A position in RunSpec.variants; absent under --until-ci.
-  std::optional<int> baseline() const { return baseline_; }
   // The values that each side needs before anything can be found.
   int fewest_seeds() const { return fewest_seeds_; }
 
  private:
   class Moments;
+  // For each variant, the one that it is compared with, which may be itself. Empty under
+  // --until-ci.
+  using Baselines = std::vector<int>;
 
-  SequentialAnalysis(const pb::RunSpec& spec, std::optional<int> baseline);
+  SequentialAnalysis(const pb::RunSpec& spec, Baselines baselines);
 
   Finding Follow(int variant, const Scores& scores);
   void Compare(const Moments& own, const Moments& base, Finding& finding);
+  void ComparePairs(const Moments& differences, Finding& finding);
+  void Judge(double variance, int df, Finding& finding);
   void Measure(const Moments& own, Finding& finding);
   double CriticalT(double level, int df);
   std::optional<pb::Batch> NextBatch(const std::vector<Finding>& findings,
                                      const Scores& scores) const;
 
   pb::StoppingRule rule_;
-  std::optional<int> baseline_;
+  bool paired_;
+  Baselines baselines_;
   int batch_size_;
   int64_t highest_first_seed_;
   int fewest_seeds_;

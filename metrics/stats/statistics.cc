@@ -1,6 +1,7 @@
 #include "metrics/stats/statistics.h"
 
 #include <algorithm>
+#include <array>
 #include <boost/math/distributions/non_central_t.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
@@ -140,17 +141,22 @@ double StudentTwoSidedP(double t, double df) {
   return 2 * boost::math::cdf(StudentsT(df), -std::abs(t));
 }
 
+double CombinedDf(std::span<const VariancePart> parts) {
+  double total = 0;
+  for (const VariancePart& part : parts) total += part.variance;
+  // In shares, since squared variances overflow or vanish at extreme scales.
+  double inverse = 0;
+  for (const VariancePart& part : parts) inverse += std::pow(part.variance / total, 2) / part.df;
+  return 1 / inverse;
+}
+
 std::optional<TTest> WelchTest(Sample a, Sample b) {
   if (a.size() < 2 || b.size() < 2) return std::nullopt;
-  const double variance_a = VarianceOf(a) / SizeOf(a);
-  const double variance = variance_a + (VarianceOf(b) / SizeOf(b));
+  const std::array parts = {VariancePart{VarianceOf(a) / SizeOf(a), SizeOf(a) - 1},
+                            VariancePart{VarianceOf(b) / SizeOf(b), SizeOf(b) - 1}};
+  const double variance = parts[0].variance + parts[1].variance;
   if (variance == 0) return std::nullopt;
-  // In shares, since squared variances overflow or vanish at extreme scales.
-  const double share_a = variance_a / variance;
-  const double share_b = 1 - share_a;
-  const double df =
-      1 / ((share_a * share_a / (SizeOf(a) - 1)) + (share_b * share_b / (SizeOf(b) - 1)));
-  return TestDifference(MeanOf(a) - MeanOf(b), variance, df);
+  return TestDifference(MeanOf(a) - MeanOf(b), variance, CombinedDf(parts));
 }
 
 std::optional<TTest> PairedTest(Sample a, Sample b) {
@@ -197,6 +203,31 @@ std::optional<Permutation> PermutationTest(Sample a, Sample b) {
   result.p_doubled_tail =
       std::min(1.0, 2 * static_cast<double>(std::min(at_least, at_most)) / splits);
   return result;
+}
+
+double CleanSplitP(size_t size_a, size_t size_b) {
+  double p = size_a == size_b ? 2 : 1;
+  for (size_t i = 1; i <= size_a; ++i)
+    p *= static_cast<double>(i) / static_cast<double>(size_b + i);
+  return p;
+}
+
+std::optional<double> SignFlipP(Sample differences) {
+  const int pairs = static_cast<int>(differences.size());
+  const double tolerance = RoundingTolerance(differences, {}) * pairs;
+  const auto [least, most] = std::ranges::minmax(differences);
+  if (most - least <= tolerance) return most == 0 ? 1 : std::ldexp(2, -pairs);
+  if (std::ldexp(1, pairs) > kMaxSplits) return std::nullopt;
+  std::vector<double> sums = {0};
+  for (const double difference : differences) {
+    for (size_t i = 0, known = sums.size(); i < known; ++i) {
+      sums.push_back(sums[i] - difference);
+      sums[i] += difference;
+    }
+  }
+  const auto as_extreme = std::ranges::count_if(
+      sums, [&](double sum) { return std::abs(sum) >= std::abs(sums[0]) - tolerance; });
+  return static_cast<double>(as_extreme) / SizeOf(sums);
 }
 
 std::vector<double> HolmAdjust(Sample p_values) {

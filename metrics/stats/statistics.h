@@ -44,6 +44,14 @@ struct TTest {
   Interval ci95;  // Of the difference.
 };
 
+// Of an estimate whose variance is the sum of `parts`, each estimated with its own `df`.
+struct VariancePart {
+  double variance = 0;
+  double df = 0;
+};
+// Welch and Satterthwaite's degrees of freedom. Some variance must be above 0.
+double CombinedDf(std::span<const VariancePart> parts);
+
 // Undefined when a side has one value, or both are constant.
 std::optional<TTest> WelchTest(Sample a, Sample b);
 
@@ -64,6 +72,13 @@ struct Permutation {
 
 // Exact. Undefined when a side has one value, or above 200,000 splits.
 std::optional<Permutation> PermutationTest(Sample a, Sample b);
+
+// The exact test's p, for any number of seeds, where each side is constant and the two differ.
+double CleanSplitP(size_t size_a, size_t size_b);
+
+// The exact test for pairs: the share of the ways to give signs to `differences` that sum at least
+// as far from 0. Undefined above 17 pairs, unless all differences are equal.
+std::optional<double> SignFlipP(Sample differences);
 
 // Holm's adjustment of a family of p values, in the order given.
 std::vector<double> HolmAdjust(Sample p_values);

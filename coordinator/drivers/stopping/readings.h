@@ -17,6 +17,10 @@ struct Readings {
   Scores scores;
   // For each variant, by index, the seeds without a score: "a/train_1 (seed 43) failed".
   std::vector<std::map<int, std::string>> gaps;
+  // Likewise, those among them that failed or diverged; and the step of each score, where it has
+  // one.
+  std::vector<std::set<int>> lost;
+  std::vector<std::map<int, int64_t>> steps;
   // What the seeds that lack the rule's key logged instead.
   std::set<std::string> other_keys;
 };
@@ -45,9 +49,8 @@ class ScoreReader {
 // How long a file that another machine has written in `dir` may stay unseen here.
 int64_t PatienceMsFor(const std::string& dir);
 
-// `baseline` is the analysis's. The explanation names the seeds that were left out.
-pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, std::optional<int> baseline,
-                      const Readings& readings);
+// The explanation names the seeds that were left out, and whatever else weakens the finding.
+pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, const Readings& readings);
 
 // Why the run must stop without an answer, if no finding has any values to rest on.
 std::optional<std::string> ReasonToGiveUp(const Decision& decision, const pb::RunSpec& spec,

@@ -15,6 +15,8 @@ const Readings* ScoreReader::Read(const RunView& run, int64_t now_ms) {
   const Roster& roster = run.plan().roster;
   readings_.scores.resize(run.spec().variants_size());
   readings_.gaps.resize(run.spec().variants_size());
+  readings_.lost.resize(run.spec().variants_size());
+  readings_.steps.resize(run.spec().variants_size());
   for (; next_id_ < roster.size(); ++next_id_) {
     if (roster[next_id_].is_monitor()) continue;
     readings_.scores[roster[next_id_].variant].push_back(std::numeric_limits<double>::quiet_NaN());
@@ -39,6 +41,7 @@ bool ScoreReader::ReadSeed(const RunView& run, int id, bool last_try) {
     return true;
   };
   if (const pb::State state = run.Task(id).state(); state != pb::STATE_SUCCEEDED) {
+    if (state == pb::STATE_FAILED) readings_.lost[entry.variant].insert(entry.index);
     return leave_out(state == pb::STATE_FAILED ? "failed" : "was cancelled");
   }
 
@@ -57,7 +60,11 @@ bool ScoreReader::ReadSeed(const RunView& run, int id, bool last_try) {
     return leave_out(series == nullptr ? "logged no " + rule.key()
                                        : "has no " + reduction.InWords());
   }
-  if (!std::isfinite(score->value)) return leave_out(absl::StrCat("gave ", score->value));
+  if (!std::isfinite(score->value)) {
+    readings_.lost[entry.variant].insert(entry.index);
+    return leave_out(absl::StrCat("gave ", score->value));
+  }
+  if (!series->step_key.empty()) readings_.steps[entry.variant][entry.index] = score->step;
   readings_.scores[entry.variant][entry.index] = score->value;
   return true;
 }

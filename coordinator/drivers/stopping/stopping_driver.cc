@@ -75,8 +75,7 @@ void StoppingDriver::Judge(const std::string& id) {
                            .batches = spec.batches_size(),
                            .next = decision.next};
   for (const sequential::Finding& finding : decision.findings) {
-    decided.verdicts.push_back(
-        sequential::ToVerdict(finding, spec, analysis.baseline(), *readings));
+    decided.verdicts.push_back(sequential::ToVerdict(finding, spec, *readings));
   }
   engine_.Post(std::move(decided));
 }

@@ -5,7 +5,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/base/text.h"
+#include "common/run/coordinates.h"
 #include "coordinator/drivers/stopping/readings.h"
+#include "metrics/report/caveats.h"
 
 namespace seedbed::sequential {
 namespace {
@@ -25,8 +27,15 @@ std::string ResultWord(Result result) {
   }
 }
 
+bool IsDifference(const Finding& finding) {
+  return finding.result == Result::kBetter || finding.result == Result::kWorse;
+}
+
 std::string DescribeDifference(const Finding& finding, const pb::StoppingRule& rule) {
   std::string text = ResultWord(finding.result);
+  if (IsDifference(finding) && rule.direction_assumed()) {
+    text = *finding.estimate > 0 ? "higher" : "lower";
+  }
   if (finding.result == Result::kOpen) text += " so far";
   if (finding.result == Result::kEquivalent) absl::StrAppend(&text, " to within ", rule.margin());
   if (!finding.estimate) return text + ", for lack of values";
@@ -52,10 +61,37 @@ void AppendGaps(const Readings& readings, int variant, int seeds, std::vector<st
   }
 }
 
+// The variant's first `seeds`, as a report would have them.
+metrics::MetricSummary ScoresOf(const Readings& readings, int variant, int seeds) {
+  metrics::MetricSummary metric;
+  for (int index = 0; index < seeds; ++index) {
+    if (readings.lost[variant].contains(index)) ++metric.n_lost;
+    if (std::isnan(readings.scores[variant][index])) continue;
+    metric.values.push_back(readings.scores[variant][index]);
+    const auto step = readings.steps[variant].find(index);
+    if (step != readings.steps[variant].end()) metric.steps.push_back(step->second);
+  }
+  return metric;
+}
+
+std::string CaveatsOf(const Finding& finding, const pb::StoppingRule& rule,
+                      const Readings& readings) {
+  if (!finding.baseline || !finding.estimate) return "";
+  metrics::MetricSummary own = ScoresOf(readings, finding.variant, finding.seeds);
+  if (!rule.direction_assumed()) {
+    own.direction = rule.minimize() ? metrics::Direction::kLower : metrics::Direction::kHigher;
+  }
+  metrics::Caveats caveats;
+  caveats.CheckScores(own, ScoresOf(readings, *finding.baseline, finding.seeds));
+  caveats.CheckReduction(metrics::Reduction::Parse(rule.reduce()).value_or(metrics::Reduction()),
+                         rule.key());
+  if (IsDifference(finding)) caveats.CheckDirection(own.direction);
+  return caveats.Clause();
+}
+
 }  // namespace
 
-pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, std::optional<int> baseline,
-                      const Readings& readings) {
+pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, const Readings& readings) {
   const pb::StoppingRule& rule = spec.stopping_rule();
   const std::string& name = spec.variants(finding.variant).name();
   pb::Verdict verdict;
@@ -66,21 +102,25 @@ pb::Verdict ToVerdict(const Finding& finding, const pb::RunSpec& spec, std::opti
   AppendGaps(readings, finding.variant, finding.seeds, gaps);
 
   std::string text;
-  if (baseline) {
-    verdict.set_baseline(rule.baseline());
+  if (finding.baseline) {
+    verdict.set_baseline(spec.variants(*finding.baseline).name());
+    const Coordinates coordinates = CoordinatesOf(spec.variants(finding.variant));
+    if (const std::string* problem = ValueOn(coordinates, spec.by())) verdict.set_within(*problem);
     if (finding.estimate && std::isfinite(*finding.estimate)) verdict.set_diff(*finding.estimate);
     if (finding.interval) {
       verdict.set_diff_low(finding.interval->low);
       verdict.set_diff_high(finding.interval->high);
     }
-    AppendGaps(readings, *baseline, finding.seeds, gaps);
-    text = absl::StrCat(name, " against ", rule.baseline(), " on ", rule.key(), ": ",
+    AppendGaps(readings, *finding.baseline, finding.seeds, gaps);
+    text = absl::StrCat(name, " against ", verdict.baseline(), " on ", rule.key(), ": ",
                         DescribeDifference(finding, rule));
   } else {
     text = absl::StrCat(name, name.empty() ? "" : " on ", rule.key(), ": ",
                         DescribeMean(finding, rule));
   }
-  absl::StrAppend(&text, ", after ", finding.seeds, " of at most ", rule.max_seeds(), " seeds.");
+  absl::StrAppend(&text, ", after ", finding.seeds, " of at most ", rule.max_seeds(),
+                  finding.baseline && spec.paired() ? " paired seeds" : " seeds",
+                  CaveatsOf(finding, rule, readings), ".");
   if (finding.interval && finding.interval->low == finding.interval->high) {
     text +=
         " The seeds all gave the same score, so the interval means little: check that the seed "

@@ -9,12 +9,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "metrics/read/formats/cells.h"
 #include "metrics/read/formats/line_parser.h"
 #include "metrics/read/formats/parsers.h"
 #include "metrics/read/formats/short_decimal.h"
@@ -24,78 +21,6 @@ namespace seedbed::metrics {
 namespace {
 
 constexpr int kMaxLinesInRow = 100;
-
-// Splits a row into trimmed, unquoted cells. False if it ends inside quotes.
-bool SplitCells(absl::string_view row, char delimiter, std::vector<std::string>& cells) {
-  cells.assign(1, {});
-  bool quoted = false;
-  for (size_t i = 0; i < row.size(); ++i) {
-    const char c = row[i];
-    if (c == '"' && quoted && i + 1 < row.size() && row[i + 1] == '"') {
-      cells.back() += row[++i];
-    } else if (c == '"' && (quoted || absl::StripAsciiWhitespace(cells.back()).empty())) {
-      quoted = !quoted;
-    } else if (c == delimiter && !quoted) {
-      cells.emplace_back();
-    } else {
-      cells.back() += c;
-    }
-  }
-  for (std::string& cell : cells) {
-    if (!std::ranges::all_of(cell, absl::ascii_isascii)) {
-      // What spreadsheets write for a space and a minus.
-      absl::StrReplaceAll({{"\u00A0", " "}, {"\u202F", " "}, {"\u2212", "-"}}, &cell);
-    }
-    absl::StripAsciiWhitespace(&cell);
-  }
-  return !quoted;
-}
-
-// The delimiter that gives the most cells. A comma loses a tie, as it may be a decimal mark.
-char GuessDelimiter(absl::string_view row) {
-  std::vector<std::string> cells;
-  char best = ',';
-  size_t most = 1;
-  for (const char delimiter : {'\t', ';', ',', '|'}) {
-    SplitCells(row, delimiter, cells);
-    if (cells.size() <= most) continue;
-    most = cells.size();
-    best = delimiter;
-  }
-  return best;
-}
-
-bool IsMissingCell(absl::string_view cell) {
-  return IsAnyWord(cell, {"", "-", "NA", "N/A", "#N/A", "null", "None"});
-}
-
-// Whether `digits` could be a whole number in groups of three: 1,234,567.
-bool IsGrouped(absl::string_view digits, char mark) {
-  const std::vector<absl::string_view> groups =
-      absl::StrSplit(absl::StripPrefix(digits, "-"), mark);
-  const auto is_group = [](absl::string_view group, size_t least) {
-    return group.size() >= least && group.size() <= 3 &&
-           std::ranges::all_of(group, absl::ascii_isdigit);
-  };
-  return groups.size() > 1 && is_group(groups[0], 1) && groups[0][0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(),
-                     [&](absl::string_view group) { return is_group(group, 3); });
-}
-
-// Reads a number whose decimal mark is `mark`, and whose thousands may be set off.
-std::optional<double> ParseWithMark(absl::string_view cell, char mark) {
-  const char other = mark == '.' ? ',' : '.';
-  const size_t split = std::min(cell.find(mark), cell.size());
-  std::string plain(cell.substr(0, split));
-  for (const char separator : {other, ' ', '\''}) {
-    if (absl::StrContains(plain, separator) && IsGrouped(plain, separator)) {
-      std::erase(plain, separator);
-    }
-  }
-  if (absl::StrContains(plain, other)) return std::nullopt;
-  if (split < cell.size()) absl::StrAppend(&plain, ".", cell.substr(split + 1));
-  return ParseNumber(plain);
-}
 
 // A cell read with a decimal point and with a decimal comma. Most cells have
 // one reading, or two that agree; 1,234 has two that differ.
@@ -253,10 +178,7 @@ class CsvParser final : public LineParser {
       return;
     }
     confirmed_ = true;
-    for (const CellReadings& cell : readings_) {
-      seen_decimal_point_ |= cell.point && !cell.comma;
-      seen_decimal_comma_ |= cell.comma && !cell.point;
-    }
+    for (const CellReadings& cell : readings_) marks_.Note(cell.point, cell.comma);
     fields_.clear();
     absl::string_view scope;
     for (size_t i = 0; i < columns_.size(); ++i) {
@@ -290,15 +212,7 @@ class CsvParser final : public LineParser {
     }
     if (!column.has_numbers && column.first_text_line != 0) skip(column.first_text_line, "text");
     column.has_numbers = true;
-    if (!read.comma) return read.point;
-    if (!read.point) return read.comma;
-    if (!absl::StrContains(cell, ',') && !absl::StrContains(cell, '.')) return read.point;
-    if (seen_decimal_point_ != seen_decimal_comma_) {
-      return seen_decimal_point_ ? read.point : read.comma;
-    }
-    // With no evidence, trust the marks that programs and spreadsheets write by default.
-    if (!seen_decimal_comma_ && !absl::StrContains(cell, ',')) return read.point;
-    if (!seen_decimal_point_ && delimiter_ == ';') return read.comma;
+    if (const auto value = marks_.Choose(cell, read.point, read.comma, delimiter_)) return value;
     skip(line_number(), absl::StrCat(quoted(), ", which may have thousands or decimals,"));
     return std::nullopt;
   }
@@ -306,8 +220,7 @@ class CsvParser final : public LineParser {
   char delimiter_ = ',';
   std::vector<Column> columns_;
   bool confirmed_ = false;
-  bool seen_decimal_point_ = false;
-  bool seen_decimal_comma_ = false;
+  DecimalMarks marks_;
 
   std::string row_;
   int open_lines_ = 0;  // Lines of `row_` so far, while a quoted cell runs on.

@@ -66,7 +66,8 @@ std::string RenderStatisticsCsv(const metrics::Report& report) {
     comparisons[{result.key, result.variant}] = &result;
   std::string text =
       "key,variant,n,n_expected,mean,std,ci95_low,ci95_high,median,iqm,baseline,diff,diff_ci95_low,"
-      "diff_ci95_high,p_value,p_adjusted,probability_of_improvement,verdict\n";
+      "diff_ci95_high,p_value,p_adjusted,probability_of_improvement,verdict";
+  text += report.by.empty() ? "\n" : ",method,problem,best\n";
   for (const std::string& key : report.keys) {
     for (const metrics::VariantSummary& variant : report.variants) {
       const metrics::MetricSummary* metric = variant.Find(key);
@@ -84,13 +85,15 @@ std::string RenderStatisticsCsv(const metrics::Report& report) {
       }
       if (const metrics::Comparison* result = comparisons[{key, variant.name}]) {
         row.Text(result->baseline).Number(result->diff).Bounds(result->ci95);
-        row.Number(result->welch ? std::optional(result->welch->p) : std::nullopt);
+        row.Number(result->test ? std::optional(result->test->p) : std::nullopt);
         row.Number(result->p_adjusted)
             .Number(result->probability_of_improvement)
             .Text(result->verdict);
       } else {
         row.Blank(8);
       }
+      if (!report.by.empty())
+        row.Text(variant.method).Text(variant.problem).Whole(metric->best ? 1 : 0);
       text += row.Line();
     }
   }

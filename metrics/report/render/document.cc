@@ -7,9 +7,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/base/proto_json.h"
+#include "common/base/table.h"
 #include "common/base/text.h"
 #include "metrics/read/keys.h"
+#include "metrics/report/render/numbers.h"
 #include "metrics/report/render/render.h"
+#include "metrics/report/render/sweep_tables.h"
 #include "metrics/stats/statistics.h"
 
 namespace seedbed::report {
@@ -22,38 +25,9 @@ using metrics::VariantSummary;
 constexpr size_t kMostUnnamedKeys = 30;
 constexpr size_t kMostUnnamedKeysInBrief = 3;
 constexpr size_t kMostLeftOutRows = 20;
-constexpr absl::string_view kUndefined = "-";
-
-// Rounds a row's numbers alike: to four digits of the largest, or as many more
-// as it takes to show two of the spread.
-class Rounding {
- public:
-  Rounding(double center, double spread) {
-    const double scale = std::max(std::abs(center), spread);
-    if (scale == 0 || !std::isfinite(scale)) return;
-    const auto exponent = [](double size) {
-      return static_cast<int>(std::floor(std::log10(size)));
-    };
-    const int digits = spread > 0 ? std::clamp(exponent(scale) - exponent(spread) + 2, 4, 12) : 4;
-    scientific_ = scale < 1e-3 || scale >= 1e12;
-    decimals_ = scientific_ ? digits - 1 : std::max(0, digits - 1 - exponent(scale));
-  }
-
-  std::string operator()(std::optional<double> value) const {
-    if (!value || !std::isfinite(*value)) return std::string(kUndefined);
-    return scientific_ ? absl::StrFormat("%.*e", decimals_, *value)
-                       : absl::StrFormat("%.*f", decimals_, *value);
-  }
-
-  std::string operator()(const std::optional<metrics::Interval>& interval) const {
-    if (!interval) return std::string(kUndefined);
-    return absl::StrCat("[", (*this)(interval->low), ", ", (*this)(interval->high), "]");
-  }
-
- private:
-  int decimals_ = 0;
-  bool scientific_ = false;
-};
+// With problems, comparisons soon run to hundreds.
+constexpr size_t kMostComparisonsWithin = 30;
+constexpr size_t kMostComparisonsWithinInBrief = 8;
 
 std::string PValue(std::optional<double> p) {
   return p ? absl::StrFormat("%#.2g", *p) : std::string(kUndefined);
@@ -76,15 +50,15 @@ bool HasVariants(const Report& report) {
 
 void AddTable(Table table, const Report& report, Document& document) {
   if (table.rows.empty()) return;
-  const auto variant = std::ranges::find(table.header, "variant") - table.header.begin();
-  for (std::vector<std::string>& row : table.rows) {
+  const size_t variant = std::ranges::find(table.header, "variant") - table.header.begin();
+  const bool drops_variant = !HasVariants(report) && variant < table.header.size();
+  const auto tidy = [&](std::vector<std::string>& row) {
     for (std::string& cell : row) cell = Printable(cell);
-    if (!HasVariants(report)) row.erase(row.begin() + variant);
-  }
-  if (!HasVariants(report)) {
-    table.header.erase(table.header.begin() + variant);
-    --table.name_columns;
-  }
+    if (drops_variant) row.erase(row.begin() + static_cast<std::ptrdiff_t>(variant));
+  };
+  tidy(table.header);
+  std::ranges::for_each(table.rows, tidy);
+  if (drops_variant) --table.name_columns;
   table.caption = Printable(table.caption);
   document.tables.push_back(std::move(table));
 }
@@ -96,11 +70,10 @@ Table StatisticsTable(const Report& report, const std::vector<std::string>& keys
       .name_columns = 2};
   for (const std::string& key : keys) {
     for (const VariantSummary& variant : report.variants) {
+      if (!variant.problem.empty()) continue;  // ProblemTable() has those.
       const metrics::MetricSummary* metric = variant.Find(key);
       const int n = metric != nullptr ? static_cast<int>(metric->values.size()) : 0;
-      std::vector<std::string> row = {
-          key, variant.name,
-          n == variant.n_expected ? absl::StrCat(n) : absl::StrCat(n, " of ", variant.n_expected)};
+      std::vector<std::string> row = {key, variant.name, SeedsCounted(n, variant.n_expected)};
       if (n > 0) {
         const metrics::SampleStatistics all = metrics::Describe(metric->values);
         const Rounding round(all.mean, all.std.value_or(0));
@@ -116,18 +89,31 @@ Table StatisticsTable(const Report& report, const std::vector<std::string>& keys
 
 bool IsSequential(const Comparison* result) { return !result->sequential_result.empty(); }
 
-Table ComparisonTable(const std::vector<const Comparison*>& comparisons) {
-  Table table = {.header = {"metric", "variant", "difference", "95% interval", "p (Welch)",
-                            "p (Holm)", "P(better)"},
-                 .name_columns = 2};
+Table ComparisonTable(const Report& report, const std::vector<const Comparison*>& comparisons) {
+  const auto has_direction = [](const Comparison* result) {
+    return result->direction != metrics::Direction::kUnknown;
+  };
+  Table table = {
+      .header = {"metric", "variant", "difference", "95% interval",
+                 report.paired ? "p (paired)" : "p (Welch)", "p (Holm)",
+                 std::ranges::any_of(comparisons, has_direction) ? "P(better)" : "P(higher)"},
+      .name_columns = 2};
   for (const Comparison* result : comparisons) {
     table.caption = absl::StrCat("Against ", result->baseline);
+    if (!result->within.empty()) {
+      const auto baseline =
+          std::ranges::find(report.variants, result->baseline, &VariantSummary::name);
+      table.caption = absl::StrCat("Against ", baseline->method, ", within each ", report.by);
+    }
     const Rounding round(result->diff, result->ci95 ? result->ci95->high - result->diff : 0);
-    table.rows.push_back({result->key, result->variant,
-                          (result->diff > 0 ? "+" : "") + round(result->diff), round(result->ci95),
-                          PValue(result->welch ? std::optional(result->welch->p) : std::nullopt),
-                          PValue(result->p_adjusted),
-                          absl::StrFormat("%.2f", result->probability_of_improvement)});
+    std::string chance = absl::StrFormat("%.2f", result->probability_of_improvement);
+    if (result->probability_of_improvement_all != result->probability_of_improvement) {
+      absl::StrAppendFormat(&chance, " (%.2f of all)", result->probability_of_improvement_all);
+    }
+    table.rows.push_back(
+        {result->key, result->variant, round.Signed(result->diff), round(result->ci95),
+         PValue(result->test ? std::optional(result->test->p) : std::nullopt),
+         PValue(report.keys_were_named ? result->p_adjusted : result->p_adjusted_all), chance});
   }
   if (std::ranges::all_of(comparisons, IsSequential)) {
     table.header = {"metric", "variant", "difference", "interval", "sequential test"};
@@ -169,40 +155,115 @@ std::vector<const Comparison*> ComparisonsOn(const Report& report,
   return comparisons;
 }
 
-void AddVerdicts(const std::vector<const Comparison*>& comparisons, Document& document) {
-  std::set<std::string> keys;
-  bool any_finding = false;
-  for (const Comparison* result : comparisons) {
-    document.verdicts.push_back(Printable(result->verdict));
-    keys.insert(result->key);
-    any_finding |= result->significant;
+// With no key named, one metric leads, and the others speak only where they have a finding. So do
+// very many comparisons within problems.
+void AddVerdicts(const Report& report, const std::vector<const Comparison*>& comparisons,
+                 size_t most_within, Document& document) {
+  if (report.suite) {
+    for (const metrics::SuiteComparison& result : report.suite->comparisons)
+      document.verdicts.push_back(Printable(result.verdict));
   }
-  if (any_finding && keys.size() > 1) {
+  const bool too_many = report.suite && comparisons.size() > most_within;
+  size_t shown = 0;
+  for (const Comparison* result : comparisons) {
+    const bool leads = report.keys_were_named || result->key == report.main_keys[0];
+    if (too_many ? !result->significant || shown == most_within : !result->significant && !leads)
+      continue;
+    document.verdicts.push_back(Printable(result->verdict));
+    ++shown;
+  }
+  if (too_many) {
+    document.notes.push_back(
+        absl::StrCat("Of ", comparisons.size(), " comparisons within problems, ",
+                     std::ranges::count_if(comparisons, &Comparison::significant),
+                     " show a difference once Holm's method allows for their number; "
+                     "--format csv or json has them all."));
+  }
+}
+
+void NoteSeveralKeys(const Report& report, Document& document) {
+  std::set<std::string> keys;
+  for (const Comparison& result : report.comparisons) keys.insert(result.key);
+  if (keys.size() < 2) return;
+  if (!report.keys_were_named) {
+    document.notes.push_back(
+        absl::StrCat("No --key was named, so findings allow for looking at ", keys.size(),
+                     " metrics. Name the one that you chose beforehand for a keener test."));
+  } else if (std::ranges::any_of(report.comparisons, &Comparison::significant)) {
     document.notes.emplace_back(
         "Each metric's p values stand alone, and among many metrics some will differ by chance. "
         "Trust the one that you chose beforehand.");
   }
 }
 
+// Each variant's scores on the document's keys, and what follows for its axes.
+void AddScores(const Report& report, Document& document) {
+  if (report.suite) {
+    for (const std::string& key : document.keys)
+      AddTable(ProblemTable(report, key), report, document);
+  }
+  AddTable(StatisticsTable(report, document.keys), report, document);
+  if (report.suite) AddTable(AggregateTable(*report.suite), report, document);
+  for (const std::string& note : report.notes) document.notes.push_back(Printable(note));
+}
+
 }  // namespace
+
+std::vector<std::string> Table::Emboldened(size_t row, const std::string& open,
+                                           const std::string& close) const {
+  std::vector<std::string> cells = rows[row];
+  for (size_t column = name_columns; column < cells.size(); ++column) {
+    if (bold.contains({row, column})) cells[column] = absl::StrCat(open, cells[column], close);
+  }
+  return cells;
+}
+
+std::vector<std::vector<size_t>> Table::Padding() const {
+  std::vector<std::vector<size_t>> padding(rows.size(), std::vector<size_t>(header.size()));
+  for (size_t column = name_columns; aligns_spreads && column < header.size(); ++column) {
+    const auto tail = [&](const std::vector<std::string>& row) {
+      const absl::string_view cell = row[column];
+      return DisplayWidth(cell.substr(std::min(cell.find(' '), cell.size())));
+    };
+    const size_t longest = tail(std::ranges::max(rows, {}, tail));
+    for (size_t row = 0; row < rows.size(); ++row) padding[row][column] = longest - tail(rows[row]);
+  }
+  return padding;
+}
 
 Document StatisticsDocument(const Report& report) {
   Document document = NewDocument(report);
   document.keys = report.keys;
   if (!report.keys_were_named && document.keys.size() > 1) {
     std::erase(document.keys, "epoch");
-    if (document.keys.size() > kMostUnnamedKeys) {
+    if (report.suite) document.keys = report.main_keys;
+    const size_t most = report.suite ? kMostUnnamedKeysInBrief : kMostUnnamedKeys;
+    if (document.keys.size() > most) {
       document.notes.push_back(
-          absl::StrCat(document.keys.size() - kMostUnnamedKeys,
+          absl::StrCat(document.keys.size() - most,
                        " more metrics are not shown; --key picks any, and CSV and JSON have all."));
-      document.keys.resize(kMostUnnamedKeys);
+      document.keys.resize(most);
     }
   }
   const std::vector<const Comparison*> comparisons = ComparisonsOn(report, document.keys);
-  AddTable(StatisticsTable(report, document.keys), report, document);
-  AddTable(ComparisonTable(comparisons), report, document);
+  AddScores(report, document);
+  if (report.suite) AddTable(SuiteComparisonTable(*report.suite), report, document);
+  if (report.grid) {
+    AddTable(RankingTable(report), report, document);
+    AddTable(MainEffectTable(report), report, document);
+    document.notes.emplace_back(
+        "The first of a ranking owes part of its lead to luck; measure it again on new seeds.");
+  }
+  if (!report.suite || comparisons.size() <= kMostComparisonsWithin)
+    AddTable(ComparisonTable(report, comparisons), report, document);
   AddTable(LeftOutTable(report), report, document);
-  AddVerdicts(comparisons, document);
+  AddVerdicts(report, comparisons, kMostComparisonsWithin, document);
+  NoteSeveralKeys(report, document);
+  if (report.suite && report.suite->scale.empty() && report.suite->problems.size() > 1) {
+    document.notes.emplace_back(
+        "For the IQM across problems, pass --normalize FILE, or --normalize none if they share a "
+        "scale.");
+  }
   for (const std::string& line : report.stopping) document.verdicts.push_back(Printable(line));
   return document;
 }
@@ -212,14 +273,16 @@ Document BriefDocument(const Report& report) {
   document.keys = report.keys;
   if (!report.keys_were_named) {
     std::erase_if(document.keys, metrics::IsBookkeeping);
-    document.keys.resize(std::min(document.keys.size(), kMostUnnamedKeysInBrief));
+    document.keys.resize(
+        std::min(document.keys.size(), report.suite ? 1 : kMostUnnamedKeysInBrief));
   }
   if (document.keys.empty()) return document;
-  AddTable(StatisticsTable(report, document.keys), report, document);
+  AddScores(report, document);
   std::vector<const Comparison*> comparisons =
       ComparisonsOn(report, report.keys_were_named ? document.keys : std::vector{document.keys[0]});
   std::erase_if(comparisons, IsSequential);  // The run's outcome, which follows, gives those.
-  AddVerdicts(comparisons, document);
+  AddVerdicts(report, comparisons, kMostComparisonsWithinInBrief, document);
+  NoteSeveralKeys(report, document);
   return document;
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ namespace seedbed::report {
 namespace {
 
 constexpr size_t kMostCharts = 12;
+constexpr size_t kMostProblemsDrawn = 40;
 
 constexpr absl::string_view kPageHead = R"(<!doctype html>
 <html lang="en">
@@ -34,21 +36,27 @@ std::string Element(absl::string_view tag, const std::string& content) {
       "</", tag.substr(0, tag.find(' ')), ">");
 }
 
-std::string HtmlRow(const std::vector<std::string>& cells, absl::string_view tag,
-                    size_t name_columns) {
-  std::string row = "<tr>";
+// The header, if there is no `row`.
+std::string HtmlRow(const Table& table, std::optional<size_t> row) {
+  const std::vector<std::string>& cells = row ? table.rows[*row] : table.header;
+  std::string html = "<tr>";
   for (size_t i = 0; i < cells.size(); ++i) {
-    row += Element(absl::StrCat(tag, i < name_columns ? "" : R"( class="number")"), cells[i]);
+    if (row && table.bold.contains({*row, i})) {
+      absl::StrAppend(&html, R"(<td class="number">)", Element("strong", cells[i]), "</td>");
+    } else {
+      html += Element(
+          absl::StrCat(row ? "td" : "th", i < table.name_columns ? "" : R"( class="number")"),
+          cells[i]);
+    }
   }
-  return row + "</tr>\n";
+  return html + "</tr>\n";
 }
 
 std::string HtmlTable(const Table& table) {
-  std::string html = absl::StrCat(
-      "<section>", Element("h2", table.caption), R"(<div class="scrolls"><table><thead>)",
-      HtmlRow(table.header, "th", table.name_columns), "</thead><tbody>\n");
-  for (const std::vector<std::string>& row : table.rows)
-    html += HtmlRow(row, "td", table.name_columns);
+  std::string html = absl::StrCat("<section>", Element("h2", table.CaptionWithBold()),
+                                  R"(<div class="scrolls"><table><thead>)",
+                                  HtmlRow(table, std::nullopt), "</thead><tbody>\n");
+  for (size_t row = 0; row < table.rows.size(); ++row) html += HtmlRow(table, row);
   return html + "</tbody></table></div></section>\n";
 }
 
@@ -65,6 +73,15 @@ std::string HtmlList(absl::string_view id, const std::string& heading,
 std::string ChartData(const Document& document, metrics::Report report) {
   std::vector<std::string> keys = document.keys;
   if (!report.keys_were_named) keys.resize(std::min(keys.size(), kMostCharts));
+  std::vector<std::string> problems = report.Problems();
+  const size_t undrawn = problems.size() - std::min(problems.size(), kMostProblemsDrawn);
+  problems.resize(problems.size() - undrawn);
+  if (!problems.empty()) {
+    if (!report.keys_were_named) keys.resize(1);
+    std::erase_if(report.variants, [&](const metrics::VariantSummary& variant) {
+      return std::ranges::count(problems, variant.problem) == 0;
+    });
+  }
   for (metrics::VariantSummary& variant : report.variants) {
     std::erase_if(variant.metrics, [&](const metrics::MetricSummary& metric) {
       return std::ranges::count(keys, metric.key) == 0;
@@ -72,6 +89,7 @@ std::string ChartData(const Document& document, metrics::Report report) {
   }
   Json data = metrics::ReportJson(report);
   data.Set("keys", Json::Array(keys.begin(), keys.end()));
+  data.Set("undrawn_problems", undrawn);
   return absl::StrReplaceAll(data.Dump(), {{"<", "\\u003c"}});
 }
 

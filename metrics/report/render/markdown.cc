@@ -47,10 +47,11 @@ std::string RenderMarkdown(const Document& document) {
   for (const Table& table : document.tables) {
     std::vector<std::string> rule(table.name_columns, "---");
     rule.resize(table.header.size(), "---:");
-    absl::StrAppend(&text, "\n### ", EscapeMarkdown(table.caption), "\n\n",
+    absl::StrAppend(&text, "\n### ", EscapeMarkdown(table.CaptionWithBold()), "\n\n",
                     MarkdownRow(table.header, table.header.size()), MarkdownRow(rule, 0));
-    for (const std::vector<std::string>& row : table.rows)
-      text += MarkdownRow(row, table.name_columns);
+    for (size_t row = 0; row < table.rows.size(); ++row) {
+      text += MarkdownRow(table.Emboldened(row, "**", "**"), table.name_columns);
+    }
   }
   text += MarkdownList(document.verdicts, "Verdicts");
   for (const std::string& note : document.notes)

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "metrics/report/report.h"
@@ -9,10 +12,25 @@
 namespace seedbed::report {
 
 struct Table {
+  // For a format that has bold type.
+  std::string CaptionWithBold() const {
+    return bold.empty() ? caption : caption + "; " + bold_means + " in bold";
+  }
+  // The cells of `rows[row]`, with the numbers in bold between `open` and `close`.
+  std::vector<std::string> Emboldened(size_t row, const std::string& open,
+                                      const std::string& close) const;
+  // For each cell, the digits' worth of room to leave after it, so that a column's ± signs line up.
+  std::vector<std::vector<size_t>> Padding() const;
+
   std::string caption;
   std::vector<std::string> header;
   size_t name_columns = 1;  // The columns after these hold numbers.
   std::vector<std::vector<std::string>> rows;
+  // Rows and columns to set in bold, and what they are: "the best". Each format says how it shows
+  // them.
+  std::set<std::pair<size_t, size_t>> bold;
+  std::string bold_means;
+  bool aligns_spreads = false;
 };
 
 // A report as words and rounded numbers, ready for any of the formats that

@@ -36,15 +36,30 @@ bool IsWorthReading(const std::string& run_dir) {
                              });
 }
 
+std::string TextTable(const Table& table) {
+  std::vector<std::vector<std::string>> rows = table.rows;
+  rows.insert(rows.begin(), table.header);
+  if (table.bold.empty())
+    return table.caption + "\n" + FormatColumns(rows, "  ", table.name_columns);
+  const std::vector<std::vector<size_t>> padding = table.Padding();
+  for (size_t column = table.name_columns; column < table.header.size(); ++column) {
+    rows[0][column] += "  ";
+    for (size_t row = 0; row < table.rows.size(); ++row) {
+      absl::StrAppend(&rows[row + 1][column], table.bold.contains({row, column}) ? " *" : "  ",
+                      std::string(padding[row][column], ' '));
+    }
+  }
+  return absl::StrCat(table.caption, "; * marks ", table.bold_means, "\n",
+                      FormatColumns(rows, "  ", table.name_columns));
+}
+
 }  // namespace
 
 std::string RenderText(const Document& document) {
   std::vector<std::string> blocks;
   blocks.reserve(document.tables.size());
   for (const Table& table : document.tables) {
-    std::vector<std::vector<std::string>> rows = table.rows;
-    rows.insert(rows.begin(), table.header);
-    blocks.push_back(table.caption + "\n" + FormatColumns(rows, "  ", table.name_columns));
+    blocks.push_back(TextTable(table));
   }
   for (const std::vector<std::string>* lines : {&document.verdicts, &document.notes}) {
     if (!lines->empty()) blocks.push_back(absl::StrJoin(*lines, "\n") + "\n");

@@ -106,6 +106,38 @@ TEST_F(Stopping, ANullCaseAloneGoesOnToTheLimit) {
   EXPECT_EQ(report["comparisons"].at(0)["diff"], Verdict(0)["diff"]);
 }
 
+TEST_F(Stopping, EachProblemIsDecidedAlone) {
+  Trainer("case $3 in *env-high*) v=$((v + 1100));; esac");
+  const ProcessResult run =
+      Run("--vary v=0,55 --vary env=low,high --until-decided --max-seeds 30 --paired --no-monitor");
+  ASSERT_THAT(run, ExitsSaying(0, "each env is taken for a different problem"));
+  ASSERT_EQ(Record()["verdicts"].as_array().size(), 2);
+  EXPECT_EQ(Verdict(1)["baseline"], Json("v=0,env=high"));
+  EXPECT_EQ(Verdict(1)["within"], Json("high"));
+  EXPECT_THAT(Verdict(1)["explanation"].as_string(),
+              AllOf(HasSubstr("difference of +55"), HasSubstr("6 of at most 30 paired seeds")));
+  const Json report = ParseJson(box_.Seedbed({"report", "run", "--json"}).out);
+  EXPECT_EQ(report["comparisons"].at(1)["sequential_result"], Json("better"));
+  EXPECT_THAT(Run("--vary v=0,55 --by env", "other"), ExitsSaying(2, "none of the axes v"));
+}
+
+TEST_F(Stopping, AVerdictSaysThatItRestsOnTheSeedsThatFinished) {
+  Trainer(
+      R"([ $v = 55 ] && [ $((seed % 2)) = 0 ] && { echo '{"step": 2, "score": NaN}' > "$out"; exit; })");
+  ASSERT_THAT(Run("--vary v=0,55 --until-decided --max-seeds 30 --no-monitor"), ExitsWith(0));
+  EXPECT_THAT(Explanation(),
+              HasSubstr("among the 5 that finished of its 9, and P(better) is 0.56"));
+}
+
+TEST_F(Stopping, AKeyOfUnknownDirectionIsOnlyHigherOrLower) {
+  EXPECT_THAT(box_.Seedbed({"run", "--run-dir", "run", "--local-gpus", "0", "--no-monitor", "-s",
+                            "1-6", "-k", "novelty", "--vary", "v=1,9", "--until-decided",
+                            "--max-seeds", "6", "--", "sh", "-c", "echo novelty={v}.{seed}"}),
+              ExitsWith(0));
+  EXPECT_THAT(Explanation(), AllOf(HasSubstr("on novelty: higher,"), HasSubstr("--minimize"),
+                                   Not(HasSubstr("better"))));
+}
+
 TEST_F(Stopping, AMarginEndsANullCase) {
   ASSERT_THAT(Run("--vary v=0,1 --until-decided --max-seeds 30 --margin 20 --no-monitor"),
               ExitsSaying(0, "equivalent to within 20"));

@@ -1,3 +1,5 @@
+#include "tests/metrics/report/report_test.h"
+
 #include <cmath>
 #include <string>
 #include <utility>
@@ -14,56 +16,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-class ReportTest : public testing::Test {
- protected:
-  // One value every 10 steps.
-  void WriteCurve(const std::string& seed_dir, const std::vector<double>& values,
-                  const std::string& key = "score") {
-    std::string text;
-    for (size_t i = 0; i < values.size(); ++i) {
-      const Json line = Json::Object{{"step", 10 * (i + 1)}, {key, values[i]}};
-      absl::StrAppend(&text, line.Dump({.allow_nan = true}), "\n");
-    }
-    box_.Write(seed_dir + "/metrics.jsonl", text);
-  }
-  // One value a seed.
-  void WriteSeeds(const std::string& dir, const std::vector<double>& values,
-                  const std::string& key = "score") {
-    for (size_t i = 0; i < values.size(); ++i)
-      WriteCurve(absl::StrCat(dir, "/train_", i), {values[i]}, key);
-  }
-  // The record of a run that has since been moved to run/. Each variant's seeds have `states`.
-  Json Record(const std::vector<std::string>& variants, const std::vector<std::string>& states) {
-    Json tasks;
-    for (const std::string& variant : variants) {
-      for (size_t i = 0; i < states.size(); ++i) {
-        const std::string name = absl::StrCat("train_", i);
-        tasks.Append(Json::Object{{"name", name},
-                                  {"kind", "train"},
-                                  {"variant", variant},
-                                  {"seed", 42 + i},
-                                  {"state", states[i]},
-                                  {"dir", JoinPath("/moved/from", variant, name)}});
-      }
-    }
-    tasks.Append(Json::Object{{"name", "metrics"}, {"kind", "monitor"}});
-    return Json::Object{{"name", "demo"}, {"tasks", tasks}};
-  }
-
-  ProcessResult Report(std::vector<std::string> args) {
-    args.insert(args.begin(), "report");
-    return box_.Seedbed(args);
-  }
-  Json ReportAsJson(std::vector<std::string> args) {
-    args.emplace_back("--format=json");
-    const ProcessResult result = Report(args);
-    EXPECT_EQ(result.exit_code, 0) << result;
-    return ParseJson(result.out);
-  }
-
-  Sandbox box_;
-};
 
 TEST_F(ReportTest, VariantsWithTheSameValuesAreCalledIdentical) {
   WriteSeeds("run/a", {1, 2, 3});
@@ -94,7 +46,8 @@ TEST_F(ReportTest, HolmWithholdsAFindingThatOneTestWouldMake) {
   WriteSeeds("good", {3.5, 4.5, 5.5});
   WriteSeeds("same", {1.1, 2.1, 3.1});
   EXPECT_THAT(Report({"base", "good"}).out,
-              HasSubstr("higher by 2.5 at 3 seeds (p = 0.038), which is better."));
+              HasSubstr("higher by 2.5 at 3 seeds (p = 0.038 if scores are normal; exact p = 0.1), "
+                        "which is better."));
   EXPECT_THAT(Report({"base", "good", "--minimize"}).out, HasSubstr("which is worse"));
   const Json both =
       ReportAsJson({"good", "same", "base", "--baseline", "base"})["comparisons"].at(0);

@@ -70,6 +70,39 @@ TEST(ErrorRates, FalseFindingsAreRareWhateverTheShape) {
   }
 }
 
+// Both variants' seeds of one number share `correlation` of their variance.
+Rates SimulatePairs(bool paired, double correlation, double shift) {
+  pb::RunSpec spec = ComparisonSpec(2, 3, 30);
+  spec.set_paired(paired);
+  SequentialAnalysis analysis = SequentialAnalysis::Create(spec).value();
+  Noise noise(Shape::kNormal, 1);
+  Rates rates;
+  for (int i = 0; i < kStudies; ++i) {
+    std::vector<double> shared;
+    std::array<size_t, 2> drawn = {};
+    const auto score = [&](int variant) {
+      const size_t seed = drawn.at(variant)++;
+      if (seed == shared.size()) shared.push_back(std::sqrt(correlation) * noise.Next());
+      return shared[seed] + (std::sqrt(1 - correlation) * noise.Next()) + (variant * shift);
+    };
+    const Finding finding = PlayOut(analysis, spec, score).findings[0];
+    if (finding.result != Result::kOutOfSeeds) rates.any_difference += 100.0 / kStudies;
+    rates.seeds += static_cast<double>(finding.seeds) / kStudies;
+  }
+  std::printf("%s, correlation %g, difference %g: %.1f%% found, at %.1f seeds\n",
+              paired ? "paired" : "unpaired", correlation, shift, rates.any_difference,
+              rates.seeds);
+  return rates;
+}
+
+TEST(ErrorRates, PairingSavesSeedsAndCostsLittleWhereTheyShareNothing) {
+  EXPECT_LE(SimulatePairs(true, 0.8, 0).any_difference, kMostFalse);
+  EXPECT_LE(SimulatePairs(true, 0.8, 1).seeds, 9);
+  EXPECT_GE(SimulatePairs(true, 0.8, 0.5).any_difference, 95);
+  EXPECT_LE(SimulatePairs(false, 0.8, 0.5).any_difference, 20);
+  EXPECT_GE(SimulatePairs(true, 0, 1).any_difference, 91);
+}
+
 TEST(ErrorRates, FalseFindingsAreRareWithOtherBatches) {
   for (const auto& [batch, most] : {std::pair(1, 20), std::pair(4, 8), std::pair(10, 45)}) {
     for (const auto& [shape, name] : kShapes) {

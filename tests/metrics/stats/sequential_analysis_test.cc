@@ -72,6 +72,24 @@ TEST(SequentialAnalysis, OnlyOpenVariantsAndTheBaselineGoOn) {
   EXPECT_EQ(DecideOnce(spec, scores).findings[0].result, Result::kWorse);
 }
 
+TEST(SequentialAnalysis, EachProblemIsDecidedAgainstItsOwnBaseline) {
+  pb::RunSpec spec = ComparisonSpec(4, 5, 20);
+  int position = 0;
+  for (const char* name : {"a=0,env=x", "a=0,env=y", "a=1,env=x", "a=1,env=y"})
+    spec.mutable_variants(position++)->set_name(name);
+  spec.set_by("env");
+  spec.mutable_stopping_rule()->set_baseline("a=0");
+  const Decision decision = DecideOnce(spec, {{1, 2, 3, 4, 5},
+                                              {901, 902, 903, 904, 905},
+                                              {51, 52, 53, 54, 55},
+                                              {902, 903, 904, 905, 906}});
+  ASSERT_EQ(decision.findings.size(), 2);
+  EXPECT_EQ(decision.findings[0].result, Result::kBetter);
+  EXPECT_EQ(decision.findings[1].baseline, 1);
+  ASSERT_TRUE(decision.next);
+  EXPECT_THAT(decision.next->variants(), ElementsAre(1, 3));
+}
+
 TEST(SequentialAnalysis, AVerdictStandsWhenTheBaselineGoesOn) {
   const Decision decision = DecideOnce(
       ComparisonSpec(3, 5, 20),

@@ -25,9 +25,10 @@ class Noise {
  public:
   Noise(Shape shape, uint64_t seed) : shape_(shape), random_(seed) {}
   double Next();
+  // From 0 to 1.
+  double Uniform();
 
  private:
-  double Uniform();
   double Normal();
 
   Shape shape_;

@@ -118,13 +118,29 @@ TEST(CurvesTest, ThinningKeepsTheEndsAndASpike) {
   EXPECT_THAT(thin, Contains(Point{4321, 99}));
 }
 
-TEST(CurvesTest, BandInterpolatesButNeverExtends) {
+TEST(CurvesTest, BandInterpolatesAndEndsWithItsShortestCurve) {
   const std::vector<BandPoint> band =
       MeanBand(std::vector<Points>{{{0, 0}, {10, 10}}, {{0, 2}, {4, 8}}}, 100);
-  ASSERT_EQ(band.size(), 3);
+  ASSERT_EQ(band.size(), 2);
+  EXPECT_EQ(band[1].step, 4);
   EXPECT_EQ(band[1].mean, 6);
-  EXPECT_EQ(band[2].n, 1);
-  EXPECT_FALSE(band[2].ci95);
+  EXPECT_EQ(band[1].n, 2);
+}
+
+TEST(CurvesTest, CurvesThatEndWithinAnEpisodeOfEachOtherEndOnTheMeanOfTheirLastValues) {
+  const std::vector<BandPoint> band =
+      MeanBand(std::vector<Points>{{{200, -900}, {400, -400}}, {{250, -800}, {450, -100}}}, 100);
+  ASSERT_EQ(band.size(), 2);
+  EXPECT_EQ(band[0].step, 250);
+  EXPECT_EQ(band[1].step, 450);
+  EXPECT_EQ(band[1].mean, -250);
+}
+
+TEST(CurvesTest, SmoothingIsTheMeanOfTheLastValues) {
+  EXPECT_EQ(Smooth(Points{{1, 2}, {2, 4}, {3, 9}}, 2), (Points{{1, 2}, {2, 3}, {3, 6.5}}));
+  const Points gap = Smooth(Points{{1, 1}, {2, NAN}, {3, 3}, {4, 5}}, 2);
+  EXPECT_TRUE(std::isnan(gap[2].value));
+  EXPECT_EQ(gap[3].value, 4);
 }
 
 TEST(KeysTest, HeldOutScoresComeFirst) {
@@ -133,8 +149,6 @@ TEST(KeysTest, HeldOutScoresComeFirst) {
   SortByInterest(keys);
   EXPECT_THAT(keys, ElementsAre("test/mean_score", "train/mean_score", "val_loss", "train_loss",
                                 "test/sim_max_reward_100000", "lr"));
-  EXPECT_TRUE(LowerIsBetter("eval_runtime"));
-  EXPECT_FALSE(LowerIsBetter("eval_samples_per_second"));
 }
 
 }  // namespace
