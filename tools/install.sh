@@ -21,7 +21,10 @@ conda_build=(
 )
 # Debian 12 has no ruff, and an old mypy.
 conda_lint=(ruff=0.16 mypy=2.3)
+# These two need an older Protobuf than PyTorch does, and so an environment of their own.
+conda_loggers=(python=3.12 wandb=0.25 mlflow-skinny=3.10)
 conda_trainers=(
+  stable-baselines3=2.7
   python=3.12 pytorch-cpu=2.13 accelerate=1.13 transformers=5 hydra-core=1.3 huggingface_hub
   lightning=2
 )
@@ -128,6 +131,17 @@ install_linters() {
   hash micromamba 2>/dev/null ||
     die "ruff or mypy is missing: put both on PATH, or install micromamba and ./dev will get them"
   micromamba create -q -y -p "$prefix" -c conda-forge "${conda_lint[@]}"
+}
+
+# Exports SEEDBED_LOGGERS_ENV, unless that already names an environment of the user's own.
+install_loggers() {
+  [[ -v SEEDBED_LOGGERS_ENV ]] && return
+  export SEEDBED_LOGGERS_ENV=$SEEDBED_DEV_CACHE/loggers
+  [[ -x $SEEDBED_LOGGERS_ENV/bin/wandb ]] && return
+  hash micromamba 2>/dev/null ||
+    die "install micromamba, or point SEEDBED_LOGGERS_ENV at an environment with: ${conda_loggers[*]}"
+  echo "dev: installing ${conda_loggers[*]}" >&2
+  micromamba create -q -y -p "$SEEDBED_LOGGERS_ENV" -c conda-forge "${conda_loggers[@]}"
 }
 
 # Exports SEEDBED_TRAINERS_ENV, unless that already names an environment of the user's own.

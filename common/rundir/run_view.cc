@@ -36,11 +36,14 @@ bool AwaitsSetup(const pb::TaskRow& task) {
 
 // One with placeholders is left out: it lies in the run directory, which is searched anyway.
 std::set<std::string> WandbDirs(const pb::RunSpec& spec) {
-  std::set<std::string> dirs = {spec.working_dir()};
+  // A snapshot moves with its run, so paths in it are relative.
+  const std::string start = spec.has_snapshot() ? "" : spec.working_dir();
+  std::set<std::string> dirs;
+  if (!start.empty()) dirs.insert(start);
   for (const pb::Variant& variant : spec.variants()) {
     for (absl::string_view entry : variant.train().env()) {
       if (!absl::ConsumePrefix(&entry, "WANDB_DIR=") || absl::StrContains(entry, '{')) continue;
-      dirs.insert(JoinPath(spec.working_dir(), entry));
+      dirs.insert(JoinPath(start, entry));
     }
   }
   return dirs;

@@ -158,7 +158,7 @@ bool HoldsSomethingElse(absl::string_view path, Format format) {
   const std::string name = absl::AsciiStrToLower(BaseName(path));
   if (ContainsAny(name, {"metric", "result"})) return false;
   if (format == Format::kNumpy) {
-    const std::string folder = absl::AsciiStrToLower(BaseName(DirName(path)));
+    const std::string folder = absl::AsciiStrToLower(DirName(path));
     const bool has_results = ContainsAny(name, {"eval", "history", "curve", "progress"}) ||
                              IsOutcome(name) || ContainsAny(folder, {"result", "metric", "curve"});
     if (!has_results || ContainsAny(name, {"embed", "feat", "logit", "weight"})) return true;

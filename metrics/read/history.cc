@@ -209,6 +209,15 @@ bool History::AnyTelling(const Record& record, absl::FunctionRef<bool(const Entr
   });
 }
 
+void History::Withdraw(int key_id) {
+  entries_[key_id]->last = {.step = kNoStep};
+  entries_[key_id]->curve.Clear();
+  ++edits_;
+  for (SavedRecord& saved : opening_) {
+    std::erase_if(saved.fields, [&](const Field& field) { return field.key_id == key_id; });
+  }
+}
+
 void History::Rewind(int64_t step) { RewindAxis(nullptr, step); }
 
 void History::RewindAxis(const Counter* axis, int64_t step) {

@@ -42,6 +42,7 @@ class History final : public RecordSink {
   Key InternWithAlias(absl::string_view name, absl::string_view alias) override;
   void Add(const Record& record) override;
   void CountSkipped(int key_id) override { ++entries_[key_id]->unreadable; }
+  void Withdraw(int key_id) override;
   void ChangeWriter() override { ++writer_.attempt; }
   void Rewind(int64_t step) override;
   void Warn(int64_t line, std::string problem) override { options_.warn(line, problem); }

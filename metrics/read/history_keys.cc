@@ -1,6 +1,7 @@
 // How History names its series, and which of them it shows.
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -108,7 +109,9 @@ void History::WatchForTraining(const Record& record) {
 }
 
 bool History::IsPrintedSetting(const Entry& entry) const {
-  if (!options_.has_settings || !entry.is_constant || IsOutcome(entry.name)) return false;
+  if (!options_.has_settings || !entry.is_constant) return false;
+  // A score from before training, unlike `reward_win: 200`.
+  if (IsOutcome(entry.name) && entry.last_value != std::trunc(entry.last_value)) return false;
   return training_began_ ? entry.first_record < *training_began_ : IsSetting(entry.name);
 }
 

@@ -53,9 +53,10 @@ class KeyWords {
     return Has({"time", "runtime", "elapsed", "duration", "latency", "sec", "seconds", "ms"});
   }
   bool IsSetting() const {
-    return Has({"weight", "coef",    "coeff",    "scale",   "factor",   "threshold", "lambda",
-                "decay",  "dropout", "momentum", "gamma",   "warmup",   "patience",  "size",
-                "dim",    "layers",  "seed",     "workers", "interval", "freq",      "every"});
+    return Has({"weight",  "coef",     "coeff", "scale",   "factor",   "threshold",
+                "thresh",  "lambda",   "decay", "dropout", "momentum", "gamma",
+                "warmup",  "patience", "size",  "dim",     "layers",   "seed",
+                "workers", "interval", "freq",  "every"});
   }
   // Whether it has a word for something that is counted, and none that makes a statistic of it.
   bool Counts(Words units) const {

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "common/base/status.h"
 #include "common/os/environment.h"
+#include "common/os/files.h"
 #include "common/rundir/layout.h"
 #include "metrics/read/formats/metric_pattern.h"
 
@@ -15,8 +16,9 @@ namespace seedbed::metrics {
 WandbRuns WandbRunsOf(const pb::Run& header, absl::string_view variant) {
   const auto found = std::ranges::find(header.variants(), variant, &pb::VariantRecord::name);
   if (found == header.variants().end() || found->group().empty()) return {};
-  std::set<std::string> dirs(header.wandb_dirs().begin(), header.wandb_dirs().end());
-  dirs.insert({header.dir(), SnapshotDir(header.dir())});
+  const std::string snapshot = SnapshotDir(header.dir());
+  std::set<std::string> dirs = {header.dir(), snapshot};
+  for (const std::string& dir : header.wandb_dirs()) dirs.insert(JoinPath(snapshot, dir));
   // The record has nothing that seeds inherited, but its reader is likely to inherit the same.
   if (const std::optional<std::string> inherited = GetEnv("WANDB_DIR")) dirs.insert(*inherited);
   dirs.erase("");

@@ -27,7 +27,7 @@ void AddObjects(const Json::Array& objects, Record::Repeat repeat, RecordSink& s
 // Sacred saves a NumPy number as {"py/object": "numpy.float64", "value": 0.5}.
 std::optional<double> ElementOf(const Json& element) {
   const Json& plain = element.Find("py/object") != nullptr ? element["value"] : element;
-  return plain.is_number() ? std::optional(plain.as_number()) : std::nullopt;
+  return plain.is_number() ? plain.as_number() : ParseWrappedNumber(plain.as_string());
 }
 
 // A document that is an object: its numbers, and its lists with one element for each step.
@@ -36,7 +36,12 @@ class ObjectOfLists {
   explicit ObjectOfLists(RecordSink& sink) : sink_(sink) {}
 
   void Read(const Json& document) && {
-    Take(document, "");
+    // Sacred's run.json describes the machine and the command, and has the result.
+    if (document["experiment"].is_object() && document["host"].is_object()) {
+      Take(Json::Object{{"result", document["result"]}}, "");
+    } else {
+      Take(document, "");
+    }
     AddColumns(columns_, sink_);
     if (numbers_.empty()) return;
     sink_.Add(

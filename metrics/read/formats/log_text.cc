@@ -114,7 +114,16 @@ class LogTextParser final : public LineParser {
     AddRecord(is_redrawn_);
   }
 
-  bool AcceptsUnended(absl::string_view /*line*/, bool whole) override { return whole; }
+  // A rule has no number to be cut short, and may close a box.
+  bool AcceptsUnended(absl::string_view line, bool whole) override {
+    if (whole || line.find_first_not_of("-=+| ") == absl::string_view::npos) return true;
+    const auto is_outcome = [](const PrintedPair& pair) { return IsOutcome(pair.name); };
+    if (!absl::StrContains(line, "%|") && std::ranges::any_of(scanner_.Scan(line), is_outcome)) {
+      sink().Warn(line_number(),
+                  "skipped the last line, which has no line end and may be half written");
+    }
+    return false;
+  }
 
   // A traceback's quoted source lines, and its closing `KeyError: 3`, look like metrics.
   bool IsPartOfTraceback(absl::string_view line) {

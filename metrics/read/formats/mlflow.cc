@@ -18,7 +18,8 @@ namespace {
 class MlflowParser final : public LineParser {
  public:
   MlflowParser(RecordSink& sink, absl::string_view key)
-      : LineParser(sink, {.max_line_bytes = 1 << 20}), key_(sink.Intern(key)) {}
+      : LineParser(sink, {.max_line_bytes = 1 << 20, .carriage_return_ends_line = true}),
+        key_(sink.Intern(key)) {}
 
  private:
   void ParseLine(absl::string_view line) override {

@@ -75,6 +75,8 @@ class RecordSink {
   virtual void Add(const Record& record) = 0;
   // A value of this key could not be read.
   virtual void CountSkipped(int /*key_id*/) {}
+  // All values that this key has had so far are to be forgotten.
+  virtual void Withdraw(int /*key_id*/) {}
   // Later records are from another writer, such as another attempt, so none of them is a sample
   // beside an earlier one.
   virtual void ChangeWriter() {}

@@ -99,14 +99,20 @@ class WandbParser final : public Parser {
     } else if (record_.has_history()) {
       TakeHistory(record_.history());
     } else if (record_.has_summary()) {
-      // The summary repeats the history's last values, and only what it adds is a result.
-      ReadItems(record_.summary().items());
-      std::erase_if(fields_, [&](const Field& field) { return logged_.contains(field.key_id); });
-      if (fields_.empty()) return;
-      sink_.Add({.fields = fields_,
-                 .order = Record::Order::kPerKey,
-                 .repeat = Record::Repeat::kReplaces});
+      TakeSummary(record_.summary());
     }
+  }
+
+  // The summary repeats the history's values, before or after it. Only what it adds is a result.
+  void TakeSummary(const wandb::Summary& summary) {
+    ReadItems(summary.items());
+    std::erase_if(fields_, [&](const Field& field) {
+      return field.key_id == step_key_.id || logged_.contains(field.key_id);
+    });
+    if (fields_.empty()) return;
+    for (const Field& field : fields_) summarized_.insert(field.key_id);
+    sink_.Add(
+        {.fields = fields_, .order = Record::Order::kPerKey, .repeat = Record::Repeat::kReplaces});
   }
 
   void TakeHistory(const wandb::History& history) {
@@ -115,7 +121,10 @@ class WandbParser final : public Parser {
       fields_.push_back(
           {.key_id = step_key_.id, .value = static_cast<double>(history.step().number())});
     }
-    for (const Field& field : fields_) logged_.insert(field.key_id);
+    for (const Field& field : fields_) {
+      const bool is_new = logged_.insert(field.key_id).second;
+      if (is_new && summarized_.contains(field.key_id)) sink_.Withdraw(field.key_id);
+    }
     sink_.Add({.fields = fields_, .order = Record::Order::kPerKey});
   }
 
@@ -159,7 +168,9 @@ class WandbParser final : public Parser {
   uint64_t offset_ = 0;
   uint64_t bytes_to_skip_ = 0;
   bool in_record_ = false;
+  // The keys that the history has had, and those that were taken from the summary.
   absl::flat_hash_set<int> logged_;
+  absl::flat_hash_set<int> summarized_;
 
   // Of the record in hand, and kept for their memory.
   std::string bytes_;

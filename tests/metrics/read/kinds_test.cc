@@ -93,7 +93,8 @@ TEST_F(KindsTest, ListsFindTheirSteps) {
   Write("h.json", R"({"epoch": [1, 2], "acc": [0.5, 0.75], "loss": [3, 2, 1], "f1": [[10, 0.5]],
       "q": [{"py/object": "numpy.float64", "value": 2.5}], "q_T": [70],
       "auc": [0.5, null, 0.75], "auc_steps": [5, 6, 7]})");
-  EXPECT_EQ(Keys(), "acc auc epoch f1 loss q");
+  Write("run.json", R"({"experiment": {}, "host": {"memory": 8}, "result": 0.5})");
+  EXPECT_EQ(Keys(), "acc auc epoch f1 loss q result");
   EXPECT_EQ(Values("acc"), (Points{{1, 0.5}, {2, 0.75}}));
   EXPECT_EQ(Values("loss"), (Points{{0, 3}, {1, 2}, {2, 1}}));
   EXPECT_EQ(Values("f1"), (Points{{10, 0.5}}));
@@ -153,7 +154,7 @@ TEST_F(KindsTest, BombsPicklesAndTornArraysAreRefusedByName) {
 
 TEST_F(KindsTest, AWandbRunGivesItsHistoryAndWhatItsSummaryAdds) {
   const std::string file =
-      WandbFile({WandbRow(0, 4),
+      WandbFile({WandbRecord({{{"_step"}, "0"}, {{"loss"}, "4"}}, 3), WandbRow(0, 4),
                  WandbRecord({{{"_step"}, "1"},
                               {{"note"}, "\"" + std::string(70'000, 'x') + "\""},
                               {{"val", "acc"}, "0.5"},
@@ -190,6 +191,22 @@ TEST_F(KindsTest, WandbRunsOutsideTheSeedsFolderAreFoundByItsId) {
   log("run-20260101_000000", "g_seed", WandbRow(1, 4));
   log("run-20260103_000000", "other-g_seed", WandbRow(3, 99));
   EXPECT_EQ(Read("loss"), (Points{{1, 4}, {2, 3}}));
+}
+
+TEST_F(KindsTest, ARunsRecordLeadsToItsSeedsWandbRunsAndPatterns) {
+  box_.Write("run.wandb", WandbFile({WandbRow(1, 4)}));
+  box_.Write("train.sh", R"(d=$WANDB_DIR/wandb/run-20260101_000000-$WANDB_RUN_ID
+mkdir -p $d && cp run.wandb $d/run-$WANDB_RUN_ID.wandb && echo "move #$1 made 7 points")");
+  ASSERT_THAT(box_.Seedbed({"run", "-ng", "0", "-s", "5", "--run-dir=run", "--env=WANDB_DIR=out",
+                            "--metric-pattern=score=made (.)", "--metric-pattern=move=#(.)",
+                            "--step-key=move", "--", "sh", "train.sh", "{seed}"}),
+              ExitsWith(0));
+  const ProcessResult exported = box_.Seedbed({"export", "run"});
+  EXPECT_THAT(exported.out, AllOf(HasSubstr(",loss,1,4"), HasSubstr(",score,5,7")));
+  EXPECT_THAT(box_.Read("run/metrics/summary.json"),
+              AllOf(HasSubstr("\"loss\""), HasSubstr("\"score\"")));
+  EXPECT_THAT(box_.Seedbed({"report", "run", "--metric-pattern=score"}),
+              ExitsSaying(2, "is not KEY=REGEX"));
 }
 
 TEST_F(KindsTest, Utf16IsNeverPassedOverInSilence) {

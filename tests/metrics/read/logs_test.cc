@@ -87,7 +87,8 @@ TEST_F(LogsTest, ARedrawnLineCountsOnce) {
 
 TEST_F(LogsTest, SettingsAreNoMetricsUnlessAskedFor) {
   std::string log =
-      "Namespace(epoch=100, loss=1)\nepoch: 100\nloss_weight: 2\nzero_shot_acc: 0.1\n";
+      "Namespace(epoch=100, loss=1)\nepoch: 100\nloss_weight: 2.5\nreward_win: 9\nzero_shot_acc: "
+      "0.1\n";
   for (int i = 0; i < 500; ++i) absl::StrAppend(&log, "option_", i, " : 1\n");
   box_.Write("stdout", log + "epoch 1 | loss 4 | beta 3\nepoch 2 | loss 3 | beta 3\n");
   EXPECT_EQ(Keys(), "beta epoch loss zero_shot_acc");
@@ -110,6 +111,14 @@ TEST_F(LogsTest, TablesOfEachStyle) {
   EXPECT_EQ(Values("test_acc"), (Points{{3, 0.75}}));
   EXPECT_EQ(Values("train_loss"), (Points{{1, 0.5}, {2, 0.25}}));
   EXPECT_EQ(Values("f1"), (Points{{10, 0.5}}));
+}
+
+TEST_F(LogsTest, AnUnendedLineIsSkippedAloudUnlessItOnlyClosesABox) {
+  box_.Write("stdout", "| acc | 1 |\n-----------");
+  box_.Write("stderr", "loss=2\nloss=1");
+  EXPECT_EQ(Read("acc", Writer::kGone), (Points{{0, 1}}));
+  EXPECT_EQ(Read("loss", Writer::kGone), (Points{{0, 2}}));
+  EXPECT_THAT(seed_->TakeWarnings(), ElementsAre(HasSubstr("stderr:2: skipped the last line")));
 }
 
 TEST_F(LogsTest, APatternIsTheOnlySourceOfItsKey) {

@@ -117,6 +117,15 @@ TEST_F(ReportTest, WarnsOfWhatWouldSpoilAnExperiment) {
   EXPECT_THAT(Report({"run", "--reduce", "max"}).err, HasSubstr("flatters 'score'"));
 }
 
+TEST_F(ReportTest, ACounterByAnyNameAndEpisodesThatEndUnevenlyRaiseNoAlarm) {
+  const std::string header = "step,return,games\n";
+  box_.Write("run/train_0/m.csv", header + "9,1,1\n30,5,2\n40,2,3\n75,4,4\n90,3,5\n");
+  box_.Write("run/train_1/m.csv", header + "20,2,1\n35,4,2\n60,1,3\n70,6,4\n99,5,5\n");
+  box_.Write("run/train_0/monitor.csv", "r,l\n1,1\n2,2\n");
+  box_.Write("run/train_1/monitor.csv", "r,l\n3,3\n");
+  EXPECT_EQ(Report({"run"}).err, "");
+}
+
 TEST_F(ReportTest, ASharedScheduleOrSaturatedScoreIsNoIdenticalCurve) {
   box_.Write("run/train_0/m.csv", "step,lr,acc,loss\n1,3,1,5\n2,2,1,4\n3,1,1,3\n");
   box_.Write("run/train_1/m.csv", "step,lr,acc,loss\n1,3,1,6\n2,2,1,4\n3,1,1,2\n");
