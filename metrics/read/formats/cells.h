@@ -32,6 +32,9 @@ class DecimalMarks {
   std::optional<double> Choose(absl::string_view cell, std::optional<double> point,
                                std::optional<double> comma, char delimiter) const;
 
+  bool seen_point() const { return seen_point_; }
+  bool seen_comma() const { return seen_comma_; }
+
  private:
   bool seen_point_ = false;
   bool seen_comma_ = false;

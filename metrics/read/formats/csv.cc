@@ -79,8 +79,8 @@ class CsvParser final : public LineParser {
   // takes such a row as TakeRow() would, in one pass and without copying. For any other it returns
   // false, and has changed nothing that lasts.
   bool TakeUsualRow(absl::string_view row) {
-    if (!confirmed_ || seen_decimal_comma_) return false;
-    if (!seen_decimal_point_ && absl::StrContains(row, '.')) return false;
+    if (!confirmed_ || marks_.seen_comma()) return false;
+    if (!marks_.seen_point() && absl::StrContains(row, '.')) return false;
     fields_.clear();
     absl::string_view scope;
     const char* at = row.data();
