@@ -11,11 +11,14 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "cli/client/live_hosts.h"
+#include "cli/client/run_index.h"
 #include "common/base/clock.h"
 #include "common/base/endpoint.h"
 #include "common/base/log.h"
@@ -28,6 +31,7 @@
 #include "common/os/signals.h"
 #include "common/os/unix_socket.h"
 #include "common/rundir/layout.h"
+#include "common/rundir/run_files.h"
 #include "coordinator/coordinator.h"
 #include "worker/daemon/worker.h"
 
@@ -154,7 +158,10 @@ class HostProcess {
         going = Cancel("its host process was told to stop", std::exchange(signalled, true));
       }
     }
-    if (finalized_) heartbeat_.Finish();
+    if (finalized_) {
+      heartbeat_.Finish();
+      IndexIfMoved();
+    }
     UnregisterHost(run_id_);
     if (worker_ != nullptr) worker_->Leave("its run has ended");
     AwaitRecord();
@@ -178,6 +185,19 @@ class HostProcess {
     // Where SEEDBED_HOME cannot be written, the submitter has said so.
     RegisterHost(run_id_, run_dir_, access).IgnoreError();
     return absl::OkStatus();
+  }
+
+  // So that the run's id still leads to it. The lock's descriptor has followed the directory.
+  void IndexIfMoved() const {
+    const auto holds_run = [&](const std::string& dir) {
+      return RunFiles(dir).ReadId().value_or("") == run_id_;
+    };
+    if (holds_run(run_dir_)) return;
+    std::error_code gone;
+    const std::string lock =
+        std::filesystem::canonical(absl::StrCat("/proc/self/fd/", heartbeat_.claim()), gone);
+    if (const std::string dir = DirName(DirName(lock)); !gone && holds_run(dir))
+      MoveInIndex(run_id_, dir);
   }
 
   // On a full disk this process has the only copy of the final record. That is worth a long wait if

@@ -53,11 +53,14 @@ std::vector<LiveHost> ListLiveHosts() {
   return hosts;
 }
 
+absl::Status PathIsTaken(const std::string& dir, const std::string& run_id) {
+  return Invalid("run ", run_id, " is still going, and writes to ", dir,
+                 "; use another directory, or end it first with: seedbed cancel ", run_id);
+}
+
 absl::Status CheckNoHostWritesTo(const std::string& dir) {
   for (const LiveHost& host : ListLiveHosts()) {
-    if (host.real_dir != plan::RealPath(dir)) continue;
-    return Invalid("run ", host.run_id, " is still going, and writes to ", dir,
-                   "; use another directory, or end it first with: seedbed cancel ", host.run_id);
+    if (host.real_dir == plan::RealPath(dir)) return PathIsTaken(dir, host.run_id);
   }
   return absl::OkStatus();
 }

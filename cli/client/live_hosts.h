@@ -31,6 +31,8 @@ std::vector<LiveHost> ListLiveHosts();
 // An error if a live host's run was submitted in `dir`. Its trainers go on writing to that path,
 // even if the directory has been deleted or moved.
 absl::Status CheckNoHostWritesTo(const std::string& dir);
+// That error, for any live run.
+absl::Status PathIsTaken(const std::string& dir, const std::string& run_id);
 
 // For messages.
 std::string HostEntryPath(const std::string& run_id);

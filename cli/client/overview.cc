@@ -56,6 +56,11 @@ class Overview {
   explicit Overview(pb::PoolStatus cluster) : pool_(std::move(cluster)) {}
 
   pb::PoolStatus Gather() && {
+    // A coordinator knows a run only by the path where it was submitted.
+    for (pb::Run& run : *pool_.mutable_runs()) {
+      if (const std::optional<IndexedRun> indexed = FindInIndex(run.id()))
+        run.set_dir(indexed->dir);
+    }
     using HostGlance = Glance<absl::StatusOr<pb::PoolStatus>>;
     std::vector<std::pair<IndexedRun, HostGlance>> hosts;
     for (const LiveHost& host : ListLiveHosts()) {

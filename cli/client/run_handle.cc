@@ -9,6 +9,7 @@
 
 #include "absl/strings/match.h"
 #include "cli/client/live_hosts.h"
+#include "cli/client/run_index.h"
 #include "common/base/clock.h"
 #include "common/base/glance.h"
 #include "common/base/status.h"
@@ -38,12 +39,12 @@ void FollowMove(const std::string& dir, pb::Run* run) {
   }
 }
 
+}  // namespace
+
 absl::Status NoLongerThere(const std::string& id, const std::string& dir) {
   return absl::NotFoundError(absl::StrCat("run ", id, " is no longer in ", dir,
                                           "; if it was moved, name its new directory"));
 }
-
-}  // namespace
 
 RunHandle::RunHandle(Place place, Fd parent_pipe)
     : place_(std::move(place)), parent_pipe_(std::move(parent_pipe)) {}
@@ -148,8 +149,11 @@ bool RunHandle::Nap(int ms) {
 absl::Status RunHandle::Watch(const Watcher& watcher) {
   bool heard = submitted_;
   bool lost = false;
+  // An ended run can wait only for its record.
+  std::string awaited;
   const auto on_update = [&](const pb::RunUpdate& update) {
     heard = true;
+    awaited = update.run().waiting_for();
     if (std::exchange(lost, false)) watcher.on_notice("the coordinator is back");
     if (update.run().dir() == dir()) return watcher.on_update(update);
     pb::RunUpdate moved = update;
@@ -163,6 +167,12 @@ absl::Status RunHandle::Watch(const Watcher& watcher) {
     absl::Status status = place_.client->WatchRun(id(), on_update, on_quiet);
     if (stop_watching_) return absl::CancelledError();
     if (status.ok()) {
+      if (!awaited.empty()) {
+        watcher.on_notice(absl::StrCat(
+            "the final run.json could not be written; seedbed keeps trying in the background, and "
+            "waits for ",
+            awaited));
+      }
       if (embedded()) AwaitHostsExit(watcher);
       return status;
     }
@@ -182,15 +192,13 @@ void RunHandle::AwaitHostsExit(const Watcher& watcher) {
   Detach();
   const RunFiles files(dir());
   const bool in_place = files.ReadId().value_or("") == id();
-  if (in_place && !files.SaysEnded()) {
-    watcher.on_notice(
-        "the final run.json could not be written; is the disk full? seedbed keeps trying in "
-        "the background, so make room before you resume");
-  }
   const int64_t deadline_ms = SteadyMs() + 2000;
   while (in_place ? files.IsClaimed() : Exists(HostEntryPath(id()))) {
     if (SteadyMs() >= deadline_ms || !Nap(1)) return;
   }
+  if (in_place) return;
+  if (const std::optional<IndexedRun> indexed = FindInIndex(id()); indexed && indexed->dir != dir())
+    watcher.on_notice("the run directory has been moved to " + indexed->dir);
 }
 
 absl::Status RunHandle::WatchDirectory(const Watcher& watcher) {

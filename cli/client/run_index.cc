@@ -56,9 +56,8 @@ absl::Status AddToIndex(const std::string& id, const std::string& dir) {
 void RemoveFromIndex(const std::string& id) { unlink(JoinPath(IndexDir(), id).c_str()); }
 
 void MoveInIndex(const std::string& id, const std::string& dir) {
-  if (const std::optional<IndexedRun> run = FindInIndex(id)) {
-    Link({id, dir, run->submitted_at_ns}).IgnoreError();
-  }
+  const std::optional<IndexedRun> run = FindInIndex(id);
+  if (run && run->dir != dir) Link({id, dir, run->submitted_at_ns}).IgnoreError();
 }
 
 std::optional<IndexedRun> FindInIndex(const std::string& id) {

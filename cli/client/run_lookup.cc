@@ -30,6 +30,8 @@ absl::Status CheckNamed(const std::string& run) {
 
 absl::Status UnknownRun(const std::string& run) {
   if (run == kLastRun) return absl::NotFoundError("there is no run yet; 'seedbed run' starts one");
+  if (const std::optional<IndexedRun> indexed = FindInIndex(run))
+    return NoLongerThere(run, indexed->dir);
   return absl::NotFoundError(absl::StrCat(
       "'", run, "' is neither a run's id nor its directory; 'seedbed status' lists the runs"));
 }

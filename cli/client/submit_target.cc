@@ -7,9 +7,11 @@
 
 #include "cli/client/connection.h"
 #include "cli/client/embedded_server.h"
+#include "cli/client/live_hosts.h"
 #include "cli/client/run_index.h"
 #include "cli/client/slurm_options.h"
 #include "common/base/clock.h"
+#include "common/base/glance.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/waiting.h"
@@ -21,6 +23,7 @@
 #include "common/rundir/run_writer.h"
 #include "coordinator/drivers/recorder.h"
 #include "coordinator/drivers/slurm/commands.h"
+#include "coordinator/plan/paths.h"
 #include "worker/hardware/detect.h"
 #include "worker/hardware/slurm_job.h"
 
@@ -96,7 +99,28 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
     // Defaults must not depend on which workers happen to be drained, or away for a moment.
     if (worker.state() != pb::WORKER_STATE_STOPPED) pool.machines_.push_back(worker.machine());
   }
+  for (const pb::Run& run : status.runs()) {
+    if (!HasEnded(run.state())) pool.live_dirs_[run.id()] = run.dir();
+  }
   return pool;
+}
+
+absl::Status SubmitTarget::CheckNoRunWritesTo(const std::string& dir) const {
+  RETURN_IF_ERROR(CheckNoHostWritesTo(dir));
+  const std::string real = plan::RealPath(dir);
+  // Another run's path may hang, so only a namesake's links are followed, and not for long.
+  std::map<std::string, Glance<bool>> namesakes;
+  for (const auto& [id, theirs] : live_dirs_) {
+    // The coordinator, whose word is fresher, refuses the same path.
+    if (theirs == dir || BaseName(theirs) != BaseName(real)) continue;
+    namesakes.try_emplace(id, theirs,
+                          [other = theirs, real] { return plan::RealPath(other) == real; });
+  }
+  const int64_t deadline_ms = SteadyMs() + kGlanceMs;
+  for (auto& [id, is_same] : namesakes) {
+    if (is_same.Await(deadline_ms).value_or(false)) return PathIsTaken(dir, id);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status SubmitTarget::Claim(const std::string& run_dir) {
@@ -113,13 +137,17 @@ absl::StatusOr<DeadRun> SubmitTarget::LoadForResume(const std::string& run_dir) 
   if (!RunFiles(run_dir).ReadId().ok())
     return Invalid(run_dir, " is not the directory of a seedbed run");
   RETURN_IF_ERROR(Claim(run_dir));
-  return LoadDeadRun(run_dir, cluster_.get());
+  ASSIGN_OR_RETURN(DeadRun run, LoadDeadRun(run_dir, cluster_.get()));
+  if (!run.is_copy) live_dirs_.erase(run.spec.id());
+  RETURN_IF_ERROR(CheckNoRunWritesTo(run_dir));
+  return run;
 }
 
 absl::Status SubmitTarget::Finalize(const DeadRun& run) {
   pb::RunSpec spec = run.spec;
   spec.set_dir(run.record.dir());
   const RunView view(std::move(spec), run.record);
+  if (!run.is_copy) MoveInIndex(view.spec().id(), view.spec().dir());
   if (run.record_is_due) {
     DropUnfinishedFromSummaries(view, view.spec().dir());
     RETURN_IF_ERROR(RunWriter(view.spec().dir()).SaveRecord(view));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,10 @@ class SubmitTarget {
   // This machine, or the cluster's workers that have not left, of which there may be none.
   const std::vector<pb::Machine>& machines() const { return machines_; }
 
+  // An error if a live run was submitted in `dir`, by whatever name. Its trainers go on writing to
+  // that path, even if the directory has been deleted or moved.
+  absl::Status CheckNoRunWritesTo(const std::string& dir) const;
+
   // Takes over an ended or abandoned run in order to resume it, and returns it with a final
   // record. Refuses a live one.
   absl::StatusOr<DeadRun> LoadForResume(const std::string& run_dir);
@@ -53,6 +58,8 @@ class SubmitTarget {
 
   std::shared_ptr<Client> cluster_;
   std::vector<pb::Machine> machines_;
+  // The directories of the cluster's live runs, by id.
+  std::map<std::string, std::string> live_dirs_;
   std::optional<pb::SlurmRequest> slurm_;
   // This machine's name for Slurm's nodes.
   std::string advertised_;

@@ -11,7 +11,6 @@
 #include "cli/flags/subcommand.h"
 #include "cli/flags/types.h"
 #include "cli/terminal/print.h"
-#include "cli/terminal/reading_note.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
 
@@ -44,13 +43,10 @@ absl::StatusOr<metrics::ExportFormat> ReadExportFormat(const ExportCommandOption
 
 absl::StatusOr<int> ExportMain(const ExportCommandOptions& given, const Args& args) {
   ASSIGN_OR_RETURN(const metrics::ExportFormat format, ReadExportFormat(given));
-  ReadingNote note;
   metrics::ReportOptions options = given.report;
-  options.progress = note.progress();
   ASSIGN_OR_RETURN(const std::vector<pb::Run> runs,
                    LoadReportedRuns(given.client, args.operands(), &options));
   const auto write = [&](absl::string_view rows) {
-    note.Stop();  // From here on, a pager may be what takes the time.
     if (WriteAll(STDOUT_FILENO, rows, "").ok()) return true;
     NoteLostOutput();
     return false;

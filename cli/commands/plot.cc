@@ -11,7 +11,6 @@
 #include "cli/flags/report_flags.h"
 #include "cli/flags/subcommand.h"
 #include "cli/flags/types.h"
-#include "cli/terminal/reading_note.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "metrics/report/render/figure.h"
@@ -93,12 +92,9 @@ absl::StatusOr<int> PlotMain(const PlotOptions& given, const Args& args) {
   metrics::ReportOptions options = given.report;
   if (given.kind.value_or(report::FigureKind::kCurves) == report::FigureKind::kCurves)
     options.curve_points = kPointsInFigure;
-  ReadingNote note;
-  options.progress = note.progress();
   ASSIGN_OR_RETURN(const std::vector<pb::Run> runs,
                    LoadReportedRuns(given.client, args.operands(), &options));
   ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(runs, options));
-  note.Stop();
   PrintReportWarnings(content);
   if (content.keys.empty())
     return Invalid("no metrics were found; --key and --metrics-from say what to read");

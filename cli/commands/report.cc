@@ -13,7 +13,6 @@
 #include "cli/flags/report_flags.h"
 #include "cli/flags/subcommand.h"
 #include "cli/flags/types.h"
-#include "cli/terminal/reading_note.h"
 #include "common/base/text.h"
 #include "metrics/report/render/render.h"
 #include "metrics/report/runs.h"
@@ -96,12 +95,9 @@ absl::StatusOr<int> ReportMain(const ReportCommandOptions& given, const Args& ar
   if (format == "html" && !options.timing && !options.sources)
     options.curve_points = kPlottedPoints;
   KeepFreedMemory();
-  ReadingNote note;
-  options.progress = note.progress();
   ASSIGN_OR_RETURN(const std::vector<pb::Run> runs,
                    LoadReportedRuns(given.client, args.operands(), &options));
   ASSIGN_OR_RETURN(const metrics::Report content, metrics::BuildReport(runs, options));
-  note.Stop();
   const absl::Status status = CheckReportHasContent(content, options.timing);
   if (status.ok()) PrintResult(RenderReport(content, format, options.timing));
   PrintReportWarnings(content);

@@ -19,8 +19,8 @@
 #include "cli/follow/stopper.h"
 #include "cli/follow/wording.h"
 #include "cli/terminal/console.h"
-#include "cli/terminal/reading_note.h"
 #include "common/base/clock.h"
+#include "common/rundir/run_files.h"
 #include "common/rundir/saved_run.h"
 #include "metrics/report/render/render.h"
 
@@ -242,7 +242,9 @@ class Follower {
     if (ShowsProgress(options_.display) && signal_ == 0 && presenter_.CaughtUp()) {
       // The report reads every seed's metrics, so Ctrl-C must be free to cut it short.
       signals_.Release();
-      const std::string report = report::BriefReport(handle_.dir(), ReadingNote().progress());
+      // Another run's directory may have been moved to this one's path.
+      const bool in_place = RunFiles(handle_.dir()).ReadId().value_or("") == handle_.id();
+      const std::string report = in_place ? report::BriefReport(handle_.dir()) : "";
       console_.Print(options_.json ? Stream::kErr : Stream::kOut, report);
       Drain();
       console_.Print(Stream::kErr, report.empty() ? "" : "\n");
@@ -296,11 +298,9 @@ Bookmarks MarkAsSeen(const pb::Run& run, int context_lines) {
   std::vector<pb::Task> with_logs;
   for (const pb::Task& task : run.tasks()) {
     if (task.attempts().empty()) continue;
-    Bookmark& mark = marks[task.id()];
-    // A resumed run starts its monitor's attempts afresh.
-    const bool monitor = task.kind() == pb::KIND_MONITOR;
-    if (!monitor) mark.events = CountEvents(task);
-    if (monitor || task.state() != pb::STATE_SUCCEEDED) with_logs.push_back(task);
+    marks[task.id()].events = CountEvents(task);
+    if (task.kind() == pb::KIND_MONITOR || task.state() != pb::STATE_SUCCEEDED)
+      with_logs.push_back(task);
   }
   Errand<Bookmarks> errand;
   errand.Start([with_offsets = marks, tasks = std::move(with_logs), context_lines]() mutable {

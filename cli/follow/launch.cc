@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "cli/client/live_hosts.h"
 #include "cli/follow/summary.h"
 #include "cli/terminal/print.h"
 #include "cli/terminal/signals.h"
@@ -36,7 +35,11 @@ absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const Su
                                           const DraftEditor& edit, plan::NewRunDirectory* dir) {
   for (int round = 1;; ++round) {
     ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeDraft(request, HardwareOf(pool)));
-    RETURN_IF_ERROR(CheckNoHostWritesTo(draft.spec.dir()));
+    if (const absl::Status free = pool.CheckNoRunWritesTo(draft.spec.dir()); !free.ok()) {
+      // That run may have taken the directory since it was found empty.
+      if (round < kMostRacesForDirectory && RunFiles(draft.spec.dir()).WasSubmitted()) continue;
+      return free;
+    }
     if (edit) RETURN_IF_ERROR(edit(&draft));
     absl::Status created = request.dry_run ? absl::OkStatus() : dir->Create(draft);
     if (created.ok()) return draft;

@@ -119,13 +119,12 @@ int64_t LogFeed::Poll(int64_t now_ms) {
     int64_t due_ms = kNever;
     Round round = PlanRound(now_ms, &due_ms);
     if (round.sources.empty()) return due_ms;
-    errand_folder_ = DirName(round.sources.front()->logs.front().tail.path());
     errand_since_ms_ = now_ms;
     errand_.Start([round = std::move(round)] { return ReadRound(round); }, Signals::Wake);
   }
-  const bool said = waited_ms_ >= kHungAfterMs;
+  const bool was_hung = waited_ms_ >= kHungAfterMs;
   waited_ms_ = now_ms - errand_since_ms_;
-  if (!said && waited_ms_ >= kHungAfterMs) SayWaiting();
+  if (!was_hung && waited_ms_ >= kHungAfterMs) ReleaseNotes();
   return now_ms + kHungAfterMs - (waited_ms_ % kHungAfterMs);
 }
 
@@ -171,10 +170,8 @@ bool LogFeed::HasRoom(const Source& source) {
                               [&](const Log& log) { return console_.Backlogged(log.stream); });
 }
 
-// Notes then wait no longer for the output that came before them.
-void LogFeed::SayWaiting() {
-  console_.Print(Stream::kErr, absl::StrCat("seedbed: waiting for the file system to show ",
-                                            Printable(errand_folder_), "\n"));
+// While logs hang, notes wait no longer for the output that came before them.
+void LogFeed::ReleaseNotes() {
   const auto print_notes = [&](Source& source) {
     console_.Print(Stream::kErr, std::exchange(source.notes, {}));
     source.notes_due = 0;

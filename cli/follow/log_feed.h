@@ -95,7 +95,7 @@ class LogFeed {
   // Returns the sources that it got to.
   static Round ReadRound(Round round);
   bool HasRoom(const Source& source);
-  void SayWaiting();
+  void ReleaseNotes();
   void ShowOpen(Source& source, int64_t now_ms);
   void ShowClosing(Source& source);
   LogTail::Chunk Show(Log& log);
@@ -106,8 +106,7 @@ class LogFeed {
   std::map<int, std::shared_ptr<Source>> open_;
   std::deque<std::shared_ptr<Source>> closing_;
   Errand<Round> errand_;
-  // The folder that the errand starts in, and when it set out.
-  std::string errand_folder_;
+  // When the errand set out.
   int64_t errand_since_ms_ = 0;
   int64_t waited_ms_ = 0;
   bool missed_some_ = false;

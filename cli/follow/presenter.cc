@@ -128,7 +128,8 @@ int64_t Presenter::Refresh() {
 
 int64_t Presenter::ExplainSlowEnd(int64_t now_ms) {
   const pb::Counts& counts = run_.header().counts();
-  if (counts.pending() + counts.running() > 0 || running_monitors_.empty()) {
+  if (counts.pending() + counts.running() > 0 || running_monitors_.empty() ||
+      !run_.header().waiting_for().empty()) {
     explain_end_ms_.reset();
     return kNever;
   }

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -48,6 +49,7 @@ class WaitList {
   void Remove(Waiting& wait) {
     const std::lock_guard lock(mutex_);
     std::erase(waits_, &wait);
+    announced_.erase(&wait);
   }
 
  private:
@@ -83,15 +85,20 @@ class WaitList {
     }
   }
 
-  // Empty if its turn is put off.
+  // Empty if its turn is put off, or it has nothing to add.
   std::string TakeLine(Waiting& wait) {
+    if (wait.done_ == 0 && announced_.contains(&wait)) {
+      wait.due_ms_ = SteadyMs() + kQuietMs;
+      return "";
+    }
     int64_t& next_ms = next_line_ms_[std::string(wait.what_)];
     if (SteadyMs() < next_ms) {
       wait.due_ms_ = next_ms;
       return "";
     }
     next_ms = SteadyMs() + kRepeatMs;
-    wait.due_ms_ = wait.done_ > 0 ? next_ms : kNever;
+    wait.due_ms_ = next_ms;
+    announced_.insert(&wait);
     std::string line = absl::StrCat("waiting for ", wait.what_);
     if (!wait.subject_.empty()) absl::StrAppend(&line, " ", wait.subject_);
     if (wait.done_ > 0) absl::StrAppend(&line, ": ", wait.done_.load());
@@ -103,6 +110,7 @@ class WaitList {
   std::mutex mutex_;
   std::condition_variable silenced_;
   std::vector<Waiting*> waits_;
+  std::set<const Waiting*> announced_;
   // By WHAT.
   std::map<std::string, int64_t> next_line_ms_;
   std::thread thread_;

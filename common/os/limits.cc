@@ -29,7 +29,6 @@ namespace {
 // What glibc gives a thread under `ulimit -s unlimited`.
 constexpr size_t kLeanStackBytes = size_t{2} << 20;
 constexpr size_t kHeapBytes = size_t{64} << 20;
-constexpr int kDescriptors = 48;
 
 std::optional<rlimit> users_descriptor_limit;
 int exit_status_at_limit = 0;
@@ -70,6 +69,10 @@ int ThreadsFor(Footprint footprint) {
   if (footprint == Footprint::kEmbeddedRun) return client + daemon + 6;
   return footprint == Footprint::kClient ? client : daemon;
 }
+
+// A client holds 10 beyond its standard streams. A daemon or a host holds 16, and one for each
+// task.
+int DescriptorsFor(Footprint footprint) { return footprint == Footprint::kClient ? 16 : 28; }
 
 // The lowest of `ulimit -u` and the pids.max of this process's control groups.
 uint64_t ThreadLimit() {
@@ -174,10 +177,11 @@ absl::Status CheckHeadroom(Footprint footprint) {
         "too little address space: seedbed needs another ", bytes >> 20,
         " MiB; raise 'ulimit -v' to at least ", (LimitOf(RLIMIT_AS).rlim_cur + bytes) >> 10));
   }
-  if (const int left = TryDescriptors(kDescriptors); left < kDescriptors) {
+  const int descriptors = DescriptorsFor(footprint);
+  if (const int left = TryDescriptors(descriptors); left < descriptors) {
     return absl::ResourceExhaustedError(absl::StrCat(
-        "too few open files: seedbed needs ", kDescriptors, ", and could open ", left,
-        "; raise 'ulimit -n' to at least ", LimitOf(RLIMIT_NOFILE).rlim_cur + kDescriptors - left));
+        "too few open files: seedbed needs ", descriptors, ", and could open ", left,
+        "; raise 'ulimit -n' to at least ", LimitOf(RLIMIT_NOFILE).rlim_cur + descriptors - left));
   }
   if (const int left = TryThreads(threads); left < threads) {
     return absl::ResourceExhaustedError(absl::StrCat(

@@ -12,7 +12,8 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/os/environment.h"
-#include "common/os/file_system.h"
+#include "common/os/files.h"
+#include "common/os/identity.h"
 #include "common/rundir/layout.h"
 
 namespace seedbed {
@@ -34,7 +35,7 @@ int64_t BootedAtMs() {
 ClaimNote ClaimNote::Make(const std::string& run_dir, int generation, bool serving) {
   return {.host = HostName(),
           .boot_id = BootId(),
-          .inode = FileSystem::Real().StampOf(JoinPath(run_dir, kPrivateFolder)).inode,
+          .inode = IdentityOf(JoinPath(run_dir, kPrivateFolder)),
           .generation = generation,
           .serving = serving};
 }

@@ -18,6 +18,7 @@
 #include "common/base/units.h"
 #include "common/base/waiting.h"
 #include "common/os/environment.h"
+#include "common/os/identity.h"
 #include "common/rundir/private_layout.h"
 #include "common/rundir/salvage.h"
 
@@ -102,7 +103,7 @@ std::string RunFiles::ReadSignsOfLife() const {
 
 bool RunFiles::WasRecreated() const {
   const std::optional<ClaimNote> note = ReadClaimNote();
-  return note && note->inode != fs_->StampOf(JoinPath(dir_, kPrivateFolder)).inode;
+  return note && note->inode != IdentityOf(JoinPath(dir_, kPrivateFolder));
 }
 
 bool RunFiles::IsCopyOf(const std::string& other, const std::string& id) const {

@@ -126,9 +126,13 @@ class RunsService : public pb::Runs::Service {
     return absl::CancelledError();
   }
 
-  static bool Send(const PoolView::News& news, grpc::ServerWriter<pb::RunUpdate>* writer) {
+  bool Send(const PoolView::News& news, grpc::ServerWriter<pb::RunUpdate>* writer) const {
     pb::RunUpdate update;
     *update.mutable_run() = news.view.Header();
+    // A finalized row keeps its trouble even when that is over.
+    if (news.view.row().finalized() && backend_.recorder.Owes(update.run().id())) {
+      update.mutable_run()->set_waiting_for(news.view.row().record_trouble());
+    }
     for (const int id : news.ids) {
       if (update.run().tasks_size() == kTasksPerUpdate) {
         update.set_partial(true);

@@ -1,6 +1,7 @@
 #include "metrics/read/read_seeds.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <limits>
@@ -10,6 +11,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/parallel.h"
+#include "common/base/waiting.h"
 #include "metrics/read/file_witness.h"
 #include "metrics/read/summary_cache.h"
 
@@ -21,14 +23,15 @@ constexpr int64_t kBytesInFlight = 16 << 20;
 // However large the files, this many cores are used, if there are so many.
 constexpr size_t kMostCores = 6;
 constexpr size_t kSeedsVisitedAhead = 4;
+constexpr char kSeedsToBeRead[] = "the seeds' metrics to be read";
 
 // Reads in two rounds. The first, on many threads since it mostly waits, settles the seeds that are
 // cached or small, and measures the others. The second reads those on as many as memory allows.
 class SeedBatch {
  public:
   SeedBatch(std::span<const SeedToRead> seeds, absl::string_view recipe,
-            absl::FunctionRef<std::string(SeedMetrics&)> summarize, SeedsRead& progress)
-      : seeds_(seeds), summarize_(summarize), progress_(progress), summaries_(seeds.size()) {
+            absl::FunctionRef<std::string(SeedMetrics&)> summarize)
+      : seeds_(seeds), summarize_(summarize), summaries_(seeds.size()) {
     for (const SeedToRead& seed : seeds) {
       // Seeds that are read for the same keys share a file.
       const std::string topic = Pack(std::string(recipe), seed.options.keys);
@@ -39,8 +42,6 @@ class SeedBatch {
   }
 
   std::vector<std::string> Read() && {
-    progress_.done = 0;
-    progress_.total = seeds_.size();
     std::vector<int64_t> bytes_left(seeds_.size());
     ParallelFor(seeds_.size(), kOverlappedSeeds, [&](size_t i) {
       if (!TakeFromCache(i)) bytes_left[i] = ReadSeed(i, kBytesInFlight / kOverlappedSeeds);
@@ -70,7 +71,7 @@ class SeedBatch {
     const std::string* summary = cache_of_[index]->Find(CacheKey(seeds_[index]));
     if (summary == nullptr) return false;
     summaries_[index] = *summary;
-    ++progress_.done;
+    waiting_.Advance(std::ssize(seeds_));
     return true;
   }
 
@@ -86,13 +87,13 @@ class SeedBatch {
     if (witness.over_limit()) return witness.bytes();
     summaries_[index] = summarize_(metrics);
     cache_of_[index]->Offer(CacheKey(seed), summaries_[index], witness, started_ms);
-    ++progress_.done;
+    waiting_.Advance(std::ssize(seeds_));
     return 0;
   }
 
   const std::span<const SeedToRead> seeds_;
   const absl::FunctionRef<std::string(SeedMetrics&)> summarize_;
-  SeedsRead& progress_;
+  Waiting waiting_{kSeedsToBeRead};
   std::map<std::pair<std::string, std::string>, SummaryCache> caches_;  // By run and topic.
   // These have an element for each seed.
   std::vector<SummaryCache*> cache_of_;
@@ -103,29 +104,26 @@ class SeedBatch {
 
 std::vector<std::string> ReadPackedSeeds(std::span<const SeedToRead> seeds,
                                          absl::string_view recipe,
-                                         absl::FunctionRef<std::string(SeedMetrics&)> summarize,
-                                         SeedsRead* progress) {
-  SeedsRead unwatched;
-  return SeedBatch(seeds, recipe, summarize, progress != nullptr ? *progress : unwatched).Read();
+                                         absl::FunctionRef<std::string(SeedMetrics&)> summarize) {
+  return SeedBatch(seeds, recipe, summarize).Read();
 }
 
 void VisitSeeds(std::span<const SeedToRead> seeds,
-                absl::FunctionRef<bool(size_t, SeedMetrics&)> visit, SeedsRead* progress) {
-  if (progress != nullptr) {
-    progress->done = 0;
-    progress->total = seeds.size();
-  }
+                absl::FunctionRef<bool(size_t, SeedMetrics&)> visit) {
   std::mutex mutex;
   std::condition_variable turn_passed;
   size_t turn = 0;
   std::atomic<bool> wanted = true;
   ParallelFor(seeds.size(), kSeedsVisitedAhead, [&](size_t index) {
     SeedMetrics metrics(seeds[index].files, seeds[index].options);
-    if (wanted) metrics.Poll(seeds[index].writer);
+    if (wanted) {
+      // Not around the visits, which may wait for a pager.
+      const Waiting waiting(kSeedsToBeRead);
+      metrics.Poll(seeds[index].writer);
+    }
     std::unique_lock lock(mutex);
     turn_passed.wait(lock, [&] { return turn == index; });
     wanted = wanted && visit(index, metrics);
-    if (progress != nullptr) ++progress->done;
     ++turn;
     turn_passed.notify_all();
   });

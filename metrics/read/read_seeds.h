@@ -1,7 +1,6 @@
 // Reading many seeds: side by side, and not again if an earlier process has done it.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -27,17 +26,10 @@ struct SeedToRead {
   std::string run_dir;  // Where its summary may be cached.
 };
 
-// For another thread to watch.
-struct SeedsRead {
-  std::atomic<size_t> done = 0;
-  std::atomic<size_t> total = 0;
-};
-
 // ReadSeeds for summaries that are bytes. `recipe` tells `summarize` from every other function.
 std::vector<std::string> ReadPackedSeeds(std::span<const SeedToRead> seeds,
                                          absl::string_view recipe,
-                                         absl::FunctionRef<std::string(SeedMetrics&)> summarize,
-                                         SeedsRead* progress);
+                                         absl::FunctionRef<std::string(SeedMetrics&)> summarize);
 
 // Each seed's summary, in order. `summarize` is called on several threads, and not at all for a
 // seed whose summary is cached. So its result must follow from its arguments alone, in any process,
@@ -45,10 +37,10 @@ std::vector<std::string> ReadPackedSeeds(std::span<const SeedToRead> seeds,
 template <typename Summary, typename Options>
 std::vector<Summary> ReadSeeds(std::span<const SeedToRead> seeds,
                                Summary (*summarize)(SeedMetrics&, const Options&),
-                               const Options& options, SeedsRead* progress = nullptr) {
-  std::vector<std::string> packed = ReadPackedSeeds(
-      seeds, Pack(std::string(typeid(summarize).name()), options),
-      [&](SeedMetrics& seed) { return Pack(summarize(seed, options)); }, progress);
+                               const Options& options) {
+  std::vector<std::string> packed =
+      ReadPackedSeeds(seeds, Pack(std::string(typeid(summarize).name()), options),
+                      [&](SeedMetrics& seed) { return Pack(summarize(seed, options)); });
   std::vector<Summary> summaries(seeds.size());
   for (size_t i = 0; i < seeds.size(); ++i) {
     const bool whole = Unpack(std::exchange(packed[i], {}), summaries[i]);
@@ -60,6 +52,6 @@ std::vector<Summary> ReadSeeds(std::span<const SeedToRead> seeds,
 // Gives `visit` each seed's index and whole curves, in order and one at a time, until it returns
 // false. The next few seeds are read meanwhile. It may be called on any thread.
 void VisitSeeds(std::span<const SeedToRead> seeds,
-                absl::FunctionRef<bool(size_t, SeedMetrics&)> visit, SeedsRead* progress = nullptr);
+                absl::FunctionRef<bool(size_t, SeedMetrics&)> visit);
 
 }  // namespace seedbed::metrics

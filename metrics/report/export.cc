@@ -207,7 +207,7 @@ Exported ExportCurves(const std::vector<pb::Run>& runs, const ReportOptions& opt
     return add_curves(seed.series(),
                       notes.AddSeed(seed.series(), seed.KeysSeen(), seed.TakeWarnings()));
   };
-  VisitSeeds(seeds, add_seed, options.progress);
+  VisitSeeds(seeds, add_seed);
   for (const ChosenVariant& variant : selection.variants) {
     if (!variant.from_table) continue;
     for (const pb::Task* task : variant.counted.seeds) {

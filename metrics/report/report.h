@@ -188,7 +188,6 @@ struct Report {
   std::vector<std::string> warnings;
 };
 
-struct SeedsRead;
 class ScoreTables;
 
 struct ReportOptions {
@@ -212,7 +211,6 @@ struct ReportOptions {
   FileSystem* fs = &FileSystem::Real();
   size_t curve_points = 0;  // From 4, keeps each seed's curve, thinned to this many points.
   size_t smoothing = 1;     // Those curves show the mean of this many values.
-  SeedsRead* progress = nullptr;
 };
 
 // Reads the seeds' metrics, a few in memory at a time. Seeds known not to

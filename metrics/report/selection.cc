@@ -66,8 +66,7 @@ void AddTiming(std::vector<SeedToRead> seeds, const ReportOptions& options,
     seed.options.keys.clear();
     seed.options.patterns = options.patterns;
   }
-  std::vector<SeedContent> all =
-      ReadSeeds(seeds, SummarizeSeed, SummaryOptions(), options.progress);
+  std::vector<SeedContent> all = ReadSeeds(seeds, SummarizeSeed, SummaryOptions());
   for (size_t i = 0; i < all.size(); ++i) {
     std::erase_if(all[i].series, [](const auto& series) { return !IsTimingKey(series.first); });
     contents[i].series.merge(all[i].series);
@@ -80,8 +79,8 @@ std::set<std::string> KeysFound(Selection selection, const ReportOptions& option
   std::set<std::string> found;
   if (options.tables != nullptr)
     found.insert(options.tables->Keys().begin(), options.tables->Keys().end());
-  for (const SeedContent& seed : ReadSeeds(SeedsToRead(selection, options), SummarizeSeed,
-                                           SummaryOptions(), options.progress)) {
+  for (const SeedContent& seed :
+       ReadSeeds(SeedsToRead(selection, options), SummarizeSeed, SummaryOptions())) {
     for (const auto& [key, series] : seed.series) found.insert(key);
   }
   return found;
@@ -148,7 +147,7 @@ std::vector<std::vector<SeedSummary>> SummarizeSeeds(const Selection& selection,
   const SummaryOptions wanted = {.reduction = options.reduction.value_or(Reduction()),
                                  .curve_points = options.curve_points,
                                  .smoothing = options.smoothing};
-  std::vector<SeedContent> contents = ReadSeeds(seeds, SummarizeSeed, wanted, options.progress);
+  std::vector<SeedContent> contents = ReadSeeds(seeds, SummarizeSeed, wanted);
   const auto is_narrowed = [&](const SeedToRead& seed) {
     return !seed.options.keys.empty() || seed.options.patterns != options.patterns;
   };

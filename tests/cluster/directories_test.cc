@@ -55,6 +55,27 @@ TEST_F(ClusterDirectories, ACopyMadeMidRunGainsNoSuccessOnceItsOriginalIsGone) {
   EXPECT_THAT(Starts(0), SizeIs(2));
 }
 
+// On ext4 the restored folders get the inodes of the deleted ones.
+TEST_F(ClusterDirectories, ABackupRestoredOverItsOriginalGainsNoSuccess) {
+  ASSERT_THAT(box_.Seedbed({"run", "--run-dir", "run", "--seeds", "1", "--", "sh", "-c",
+                            "test -e ok # {seed}"}),
+              ExitsWith(1));
+  Shell("cp -a run backup; touch ok");
+  ASSERT_THAT(box_.Seedbed({"resume", "run"}), ExitsWith(0));
+  Shell("rm -r run; cp -a backup run");
+  EXPECT_THAT(box_.Seedbed({"wait", "run"}), ExitsWith(1));
+}
+
+TEST_F(ClusterDirectories, ALiveRunKeepsItsPathByAnyName) {
+  const auto run = StartRun({"--seeds", "1", "--no-monitor"}, 1);
+  Shell("mv run moved; ln -s . here");
+  EXPECT_THAT(box_.Seedbed({"run", "--run-dir", "here/run", "--", "true", "{seed}"}),
+              ExitsSaying(2, "is still going, and writes to"));
+  EXPECT_FALSE(box_.Has("run"));
+  ASSERT_THAT(box_.Seedbed({"status", "moved"}), ExitsWith(0));
+  EXPECT_THAT(box_.Seedbed({"status"}).out, HasSubstr("moved"));
+}
+
 TEST_F(ClusterDirectories, ARunThatWasMovedWhileLiveRepeatsNoSeed) {
   const auto run = StartRun({"--seeds", "1", "--no-monitor"}, 1);
   Shell("mv run moved");

@@ -43,12 +43,13 @@ TEST_F(ClusterRecords, AFinalRecordIsStillOwedAfterARestart) {
            MakeDirectories(box_.Path("run/run.json/in-the-way")).ok();
   }));
   LetSeedsFinish();
-  run->Wait();
+  EXPECT_THAT(run->Wait(), ExitsSaying(0, "the final run.json could not be written"));
   Kill(coordinator_);
   ASSERT_OK(RemoveTree(box_.Path("run/run.json")));
   StartCoordinator();
   ASSERT_TRUE(Eventually([&] { return box_.Has("run/run.json"); }));
   EXPECT_EQ(Record()["state"], Json("succeeded"));
+  EXPECT_TRUE(Eventually([&] { return box_.Seedbed({"wait", "run"}).err.empty(); }));
 }
 
 }  // namespace

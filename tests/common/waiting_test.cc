@@ -1,5 +1,6 @@
 #include "common/base/waiting.h"
 
+#include <atomic>
 #include <latch>
 #include <mutex>
 #include <string>
@@ -33,6 +34,20 @@ TEST(WaitingTest, OnlyLongWaitsAreAnnouncedAndThoseOfAKindOnce) {
   SetWaitAnnouncer(nullptr);
   EXPECT_THAT(announced, ::testing::ElementsAre("waiting for the file system at /a",
                                                 "waiting for the folders: 1 of 5"));
+}
+
+TEST(WaitingTest, WorkWhoseFirstStepIsSlowStillShowsProgress) {
+  static std::atomic<int> lines = 0;
+  static std::atomic<bool> counted = false;
+  SetWaitAnnouncer([](absl::string_view line) {
+    counted = line == "waiting for slow work: 1 of 2";
+    ++lines;
+  });
+  Waiting work("slow work");
+  EXPECT_TRUE(Eventually([] { return lines > 0; }));
+  work.Advance(2);
+  EXPECT_TRUE(Eventually([] { return counted.load(); }));
+  SetWaitAnnouncer(nullptr);
 }
 
 TEST(GlanceTest, OneThatHangsHoldsUpOnlyItsKey) {

@@ -9,6 +9,7 @@ namespace seedbed {
 namespace {
 
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 class Directories : public EmbeddedRun {
  protected:
@@ -61,11 +62,55 @@ TEST_F(Directories, AMovedRunKeepsItsIdAndIsFoundByItAgain) {
   ASSERT_THAT(Run("-s 1,2 --keep-going"), ExitsWith(1));
   const std::string id = Record()["id"].as_string();
   Shell("mv run moved; touch fixed");
+  EXPECT_THAT(box_.Seedbed({"status", id}), ExitsSaying(2, "is no longer in " + box_.Path("run")));
   EXPECT_EQ(Status("moved")["id"], Json(id));
   EXPECT_EQ(Status(id)["dir"], Json(box_.Path("moved")));
   ASSERT_THAT(box_.Seedbed({"resume", id}), ExitsWith(0));
   EXPECT_EQ(Status("moved")["id"], Json(id));
   EXPECT_EQ(box_.Read("moved/train_0/starts"), "\n");
+}
+
+TEST_F(Directories, ARunThatWasMovedWhileLiveSaysWhereAndResumesByItsId) {
+  Trainer("echo $seed >> starts; ready; await go");
+  const auto run = Start("-s 1,2 --max-parallel 1");
+  ASSERT_TRUE(AllReady(1));
+  ASSERT_TRUE(Eventually([&] { return box_.Has("run/run.json"); }));
+  const std::string id = Record()["id"].as_string();
+  Shell("mv run moved; touch go");
+  EXPECT_THAT(run->Wait(), ExitsSaying(1, "has been moved to " + box_.Path("moved")));
+  EXPECT_THAT(box_.Seedbed({"report", id}).err, HasSubstr("may be cut short"));
+
+  const ProcessResult resumed = box_.Seedbed({"resume", id});
+  EXPECT_THAT(resumed, ExitsWith(0));
+  EXPECT_THAT(resumed.err, Not(HasSubstr("the monitor failed")));
+  EXPECT_EQ(box_.Read("starts"), "1\n2\n");
+}
+
+TEST_F(Directories, ARunDoesNotEndWithTheNumbersOfAnotherThatTookItsPath) {
+  Trainer(R"sh(echo '{"their_score": 1}' > "$dir/metrics.json")sh");
+  ASSERT_THAT(Run("-s 1,2").out, HasSubstr("their_score"));
+  Shell("mv run other");
+  Trainer("ready; await go");
+  const auto run = Start("-s 1 --no-monitor");
+  ASSERT_TRUE(AllReady(1));
+  ASSERT_TRUE(Eventually([&] { return box_.Has("run/run.json"); }));
+  Shell("mv run moved; mv other run; touch go");
+  EXPECT_THAT(run->Wait().out, Not(HasSubstr("their_score")));
+}
+
+TEST_F(Directories, AResumeWithNothingToDoStillLeadsTheIdToTheNewPlace) {
+  Trainer("true");
+  ASSERT_THAT(Run("-s 1"), ExitsWith(0));
+  const std::string id = Record()["id"].as_string();
+  Shell("cp -a run moved; rm -r run");
+  EXPECT_THAT(box_.Seedbed({"resume", "moved"}), ExitsSaying(0, "nothing to resume"));
+  EXPECT_EQ(Status(id)["dir"], Json(box_.Path("moved")));
+}
+
+TEST_F(Directories, WhatASeedLeftRunningIsSaidEvenWhenQuiet) {
+  Trainer("nohup sleep 300 >/dev/null 2>&1 &");
+  EXPECT_THAT(Run("-s 1 --quiet"), ExitsSaying(0, "which seedbed killed"));
+  EXPECT_THAT(box_.Seedbed({"wait", "run"}), ExitsSaying(0, "which seedbed killed"));
 }
 
 TEST_F(Directories, ALiveRunWhoseDirectoryIsGoneKeepsItsPathAndCanBeCancelled) {

@@ -39,6 +39,17 @@ TEST_F(Ulimit, Descriptors) {
   ExpectRefusalsUntilItWorks("prlimit --nofile=LIMIT", 12, 1, "ulimit -n");
 }
 
+TEST_F(Ulimit, FewDescriptorsCostAReportNoSeed) {
+  std::string curve = "step,score\n";
+  for (int step = 0; step < 2000; ++step) absl::StrAppend(&curve, step, ",1\n");
+  for (int seed = 0; seed < 200; ++seed)
+    box_.Write(absl::StrCat("r/train_", seed, "/m.csv"), curve);
+  const ProcessResult result =
+      box_.Run({"prlimit", "--nofile=6", SeedbedPath(), "report", "r", "--json"});
+  ASSERT_THAT(result, ExitsWith(0));
+  EXPECT_EQ(ParseJson(result.out)["variants"].at(0)["metrics"]["score"]["n"], Json(200));
+}
+
 TEST_F(Ulimit, Threads) {
   if (geteuid() != 0) GTEST_SKIP() << "becoming a user who has no other process takes root";
   ASSERT_THAT(box_.Run({"chmod", "777", ".", ".."}), ExitsWith(0));

@@ -67,13 +67,12 @@ std::string RenderText(const Document& document) {
   return absl::StrJoin(blocks, "\n");
 }
 
-std::string BriefReport(const std::string& run_dir, metrics::SeedsRead* progress) {
+std::string BriefReport(const std::string& run_dir) {
   if (!IsWorthReading(run_dir)) return "";
   auto runs = metrics::LoadRuns(run_dir);
   if (!runs.ok()) return "";
   for (pb::Run& run : *runs) run.clear_warnings();  // They follow, with the run's outcome.
-  const absl::StatusOr<metrics::Report> report =
-      metrics::BuildReport(*runs, {.progress = progress});
+  const absl::StatusOr<metrics::Report> report = metrics::BuildReport(*runs, {});
   if (!report.ok()) return "";
   const Document document = BriefDocument(*report);
   if (document.tables.empty()) return "";

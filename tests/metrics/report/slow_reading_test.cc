@@ -16,7 +16,10 @@ TEST(SlowReadingTest, AReportThatWaitsForAFileSaysSo) {
   box.Write("r/train_0/m.csv", "step,score\n1,2\n");
   ASSERT_EQ(mkfifo(box.Path("r/run.json").c_str(), 0600), 0);
   const std::unique_ptr<Process> report = box.Start({"report", "r"});
-  EXPECT_TRUE(Eventually([&] { return report->Err() == "seedbed: reading the run's record\n"; }));
+  EXPECT_TRUE(Eventually([&] {
+    return absl::StrContains(report->Err(), "waiting for the file system at") &&
+           absl::StrContains(report->Err(), "r/run.json");
+  }));
 }
 
 TEST(SlowReadingTest, ARunThatWaitsForItsMonitorSaysSo) {
