@@ -19,7 +19,8 @@ void AddGpusOfEnvironment(pb::SlurmRequest* request) {
         std::pair("SBATCH_TRES_PER_TASK", "--tres-per-task=")}) {
     const std::string value = GetEnv(variable).value_or("");
     const absl::StatusOr<slurm::SbatchArgs> given = slurm::SbatchArgs::Parse(*request);
-    if (value.empty() || !given.ok() || given->gpus || given->has_gres) continue;
+    if (value.empty() || !given.ok() || given->gpus) continue;
+    if (given->has_gres && absl::string_view(option) == "--gres=") continue;
     request->add_sbatch_args(option + value);
   }
 }

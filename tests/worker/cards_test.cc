@@ -201,12 +201,23 @@ TEST_F(CardsTest, TwoMigDevicesForOneSeedAreRefused) {
 TEST_F(CardsTest, TheLockIsTheJobsOwnWhereSlurmNamedTheCard) {
   ScriptNvidiaSmi(&box_, "0, GPU-a, 8000, 8000, 0, T4\n");
   const auto job = [](int id) {
-    return absl::StrCat("CUDA_VISIBLE_DEVICES=0 SLURM_JOB_END_TIME=4000000000 SLURM_JOB_ID=", id);
+    return absl::StrCat("CUDA_VISIBLE_DEVICES=0 SLURM_JOB_NODELIST=n SLURM_JOB_ID=", id);
   };
+  box_.SetEnv("SLURM_JOB_END_TIME", "4000000000");
   EXPECT_FALSE(TakeTurns(job(1), job(2))) << "shards of one card";
   EXPECT_TRUE(TakeTurns(job(1), job(1)));
   box_.Write("smi/gpus", "");
   EXPECT_FALSE(TakeTurns(job(1), job(2))) << "different cards, each numbered 0";
+}
+
+TEST_F(CardsTest, ALoginThatAJobAdoptedLocksItsCardAgainstThatJobAndTheWholeHost) {
+  ScriptNvidiaSmi(&box_, "0, GPU-a, 8000, 8000, 0, T4\n");
+  box_.SetEnv("SLURM_JOB_END_TIME", "4000000000");
+  const std::string login = "SLURM_JOB_ID=1";
+  EXPECT_TRUE(TakeTurns(login, "SLURM_JOB_ID=1 SLURM_JOB_NODELIST=n CUDA_VISIBLE_DEVICES=0"));
+  EXPECT_TRUE(TakeTurns(login, "SLURM_JOB_ID=2"));
+  EXPECT_TRUE(TakeTurns(login, "SLURM_JOB_ID=2 CUDA_VISIBLE_DEVICES=0"));
+  EXPECT_TRUE(TakeTurns(login, ""));
 }
 
 TEST_F(CardsTest, TheLockHoldsBetweenARunThatKnowsTheUuidAndOneThatDoesNot) {

@@ -123,6 +123,10 @@ TEST_F(DetectionTest, SkipsADisplayCardAndDoubtsNumbersAmongSeveralModels) {
   EXPECT_THAT(machine_.warning(),
               AllOf(HasSubstr("GPU 1 (NVIDIA DGX Display) is only for a display"),
                     HasSubstr("export CUDA_DEVICE_ORDER=PCI_BUS_ID")));
+  box_.SetEnv("SLURM_JOB_ID", "7");
+  box_.SetEnv("SLURM_JOB_END_TIME", "4000000000");
+  EXPECT_EQ(GpusWith("2"), "2");
+  EXPECT_THAT(machine_.warning(), HasSubstr("PCI_BUS_ID")) << "a login's numbers are not Slurm's";
   box_.SetEnv("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
   EXPECT_EQ(GpusWith("2"), "2");
   EXPECT_EQ(machine_.warning(), "");
@@ -188,10 +192,17 @@ TEST_F(DetectionTest, InAJobThatNamesNoCardUsesThemOnlyIfTheyAreTheJobs) {
   box_.Write("smi/status", "6");
   EXPECT_EQ(Gpus(), "");
   EXPECT_TRUE(machine_.warning_is_routine());
+
+  box_.Write("smi/gpus",
+             "Unable to determine the device handle for GPU0: 0000:01:00.0: Unknown Error\n"
+             "No devices were found\n");
+  EXPECT_EQ(Gpus(), "");
+  EXPECT_FALSE(machine_.warning_is_routine()) << "its one card has fallen off the bus";
 }
 
 TEST_F(DetectionTest, DeclaredGpusAreTheFirstVisibleOnes) {
   EXPECT_EQ(Gpus({"--gpus", "4"}), "0,1,2,3");
+  EXPECT_THAT(machine_.warning(), HasSubstr("GPU 3 was declared, but the driver does not list it"));
   EXPECT_EQ(GpusWith("2,1,0", {"--gpus", "2"}), "2,1");
   EXPECT_EQ(machine_.gpus(0).uuid(), "GPU-bb32");
   EXPECT_EQ(GpusWith("2", {"--gpus", "2"}), "2");

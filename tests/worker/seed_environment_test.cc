@@ -1,8 +1,10 @@
 // What a seed's variables and command line make of Slurm, of its cards and of its launcher.
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
+#include "common/base/text.h"
 #include "tests/worker/rig.h"
 #include "worker/trainer/frameworks.h"
 #include "worker/trainer/inheritance.h"
@@ -86,6 +88,23 @@ TEST(FrameworksTest, DeepspeedGetsThePortAndKeepsToTheSeedsCards) {
               ElementsAre(HasSubstr("with --include localhost:5")));
 }
 
+TEST(FrameworksTest, DeepspeedIsFoundBehindAWrapperButNotInAnArgument) {
+  const auto is_found = [](const std::string& line) {
+    std::vector<std::string> args = ShellSplit(line).value();
+    EXPECT_OK(PrepareDeepspeed({}, 7, &args));
+    return std::ranges::count(args, "--master_port=7") == 1;
+  };
+  for (const char* line : {"env A=b deepspeed t.py", "conda run -n deepspeed deepspeed t.py",
+                           "timeout 1h srun --ntasks=1 /env/bin/deepspeed t.py"}) {
+    EXPECT_TRUE(is_found(line)) << line;
+  }
+  for (const char* line :
+       {"conda run -n deepspeed python t.py", "uv run --with deepspeed t.py",
+        "env A=b python t.py deepspeed", "nice bash t.sh deepspeed c.py", "train deepspeed c.py"}) {
+    EXPECT_FALSE(is_found(line)) << line;
+  }
+}
+
 TEST(SharedCardTest, JaxAndTensorFlowAreToldNotToTakeAllOfIt) {
   Sandbox box;
   Rig rig(&box);
@@ -93,7 +112,7 @@ TEST(SharedCardTest, JaxAndTensorFlowAreToldNotToTakeAllOfIt) {
     pb::Launch task = WithCards(
         rig.Task("echo $XLA_PYTHON_CLIENT_PREALLOCATE/$TF_FORCE_GPU_ALLOW_GROWTH"), millis);
     task.add_environment(set);
-    rig.Run(task);
+    EXPECT_EQ(rig.Run(task).attempt().reason(), "");
     return rig.Stdout(task);
   };
   rig.Join({"--gpus", "1"});
@@ -101,10 +120,16 @@ TEST(SharedCardTest, JaxAndTensorFlowAreToldNotToTakeAllOfIt) {
   EXPECT_EQ(variables(1000), "/\n");
   EXPECT_EQ(variables(500), "false/true\n");
   EXPECT_EQ(variables(500, "XLA_PYTHON_CLIENT_PREALLOCATE=true"), "true/true\n");
+}
 
+TEST(SharedCardTest, SlurmsShardIsAShareThoughTheSeedHasAllOfIt) {
+  Sandbox box;
+  Rig rig(&box);
   rig.Join({"--gpus", "1"},
            {"env", "SLURM_JOB_ID=7", "SLURM_JOB_END_TIME=4000000000", "SLURM_SHARDS_ON_NODE=2"});
-  EXPECT_EQ(variables(1000), "false/true\n");
+  const pb::Launch task = WithCards(rig.Task("echo $TF_FORCE_GPU_ALLOW_GROWTH"), 1000);
+  EXPECT_EQ(rig.Run(task).attempt().reason(), "");
+  EXPECT_EQ(rig.Stdout(task), "true\n");
 }
 
 }  // namespace

@@ -42,6 +42,8 @@ struct CardListing {
   std::vector<Card> cards;
   // What the driver complained of besides.
   std::string complaint;
+  // There is a card that it could not reach, and that `cards` lacks.
+  bool lost_a_card = false;
 };
 
 // Calls may block for some seconds, from any thread. An error says what was asked and what it

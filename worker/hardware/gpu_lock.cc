@@ -27,24 +27,27 @@ constexpr int kLockOpenFlags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
 // Paths of the files in which a holder leaves its mark, and of those in which none but it may have.
 struct GpuLockFiles {
   explicit GpuLockFiles(const pb::Gpu& gpu) {
+    const std::optional<SlurmJob> job = SlurmJob::Current();
+    if (job) Add(gpu, "job-" + job->id() + "-", "job-" + job->StepName() + "-");
+    if (!job || !job->ChoseItsCards()) Add(gpu, "", "");
+  }
+
+  // The prefixes say among whom a UUID, and an index, is to be held.
+  void Add(const pb::Gpu& gpu, const std::string& uuid_prefix, const std::string& index_prefix) {
     std::string dir = GetEnv("SEEDBED_LOCK_DIR").value_or("");
     if (dir.empty()) dir = "/tmp/seedbed-locks";
-    const std::optional<SlurmJob> job = SlurmJob::Current();
-    const bool of_job = job && job->WhichGpus() != SlurmJob::Gpus::kNone;
-    const auto path = [&](const std::string& scope, const std::string& name) {
-      const std::string file = absl::StrCat(of_job ? "job-" + scope + "-" : "", "gpu-", name);
-      return JoinPath(dir, absl::StrReplaceAll(file, {{"/", "-"}}));
+    const auto path = [&](const std::string& prefix, const std::string& name) {
+      return JoinPath(dir, absl::StrReplaceAll(absl::StrCat(prefix, "gpu-", name), {{"/", "-"}}));
     };
-    const std::string by_index =
-        path(of_job ? job->StepName() : "", gpu.index().empty() ? gpu.name() : gpu.index());
+    const std::string by_index = path(index_prefix, gpu.index().empty() ? gpu.name() : gpu.index());
     const std::string known_at_index = by_index + ".known";
     if (gpu.uuid().empty()) {
-      marked = {by_index};
-      contested = {by_index, known_at_index};
+      marked.push_back(by_index);
+      contested.insert(contested.end(), {by_index, known_at_index});
     } else {
-      const std::string by_uuid = path(of_job ? job->id() : "", gpu.uuid());
-      marked = {by_uuid, known_at_index};
-      contested = {by_uuid, by_index};
+      const std::string by_uuid = path(uuid_prefix, gpu.uuid());
+      marked.insert(marked.end(), {by_uuid, known_at_index});
+      contested.insert(contested.end(), {by_uuid, by_index});
     }
   }
 

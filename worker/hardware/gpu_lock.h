@@ -6,8 +6,9 @@
 // lock ends with the last of them.
 //
 // A card is locked by its UUID, since containers number their cards alike. A pool that could not
-// learn the UUID goes by the index, and those that could leave a mark there for it to see. Where
-// Slurm hands out the cards, the files are the job's own: it may give one card to several jobs.
+// learn the UUID goes by the index, and those that could leave a mark there for it to see. A Slurm
+// job has files of its own. Where Slurm chose its cards it uses only those, since Slurm may give
+// one card to several jobs.
 #pragma once
 
 #include <string>

@@ -80,10 +80,12 @@ GpuSurvey::GpuSurvey(const pb::Machine& machine, const GpuDriver& driver,
     : driver_(driver),
       declared_(machine.has_declared_gpus() ? std::optional(machine.declared_gpus())
                                             : std::nullopt) {
-  if (const std::optional<SlurmJob> job = SlurmJob::Of(environment)) of_job_ = job->WhichGpus();
+  const std::optional<SlurmJob> job = SlurmJob::Of(environment);
+  if (job) of_job_ = job->WhichGpus();
   if (const std::optional<std::string> list = GetEnv(environment, "CUDA_VISIBLE_DEVICES")) {
     named_ = ParseVisibleDevices(*list);
-    order_in_doubt_ = !of_job_ && GetEnv(environment, "CUDA_DEVICE_ORDER") != "PCI_BUS_ID" &&
+    order_in_doubt_ = !(job && job->ChoseItsCards()) &&
+                      GetEnv(environment, "CUDA_DEVICE_ORDER") != "PCI_BUS_ID" &&
                       std::ranges::any_of(*named_, IsCardNumber);
   }
   if (declared_) {
@@ -152,8 +154,12 @@ void GpuSurvey::Offer(const std::vector<Card>& cards, GpuList* gpus, Warnings* w
       if (!is_new) {
         warnings->push_back(absl::StrCat("GPU ", name, " has gone from the driver's list, so no ",
                                          "more seeds start on it"));
-      } else if (declared_ || IsMigName(name)) {
+      } else if (IsMigName(name)) {
         // MIG devices also go by a name, MIG-GPU-UUID/I/J, that newer drivers do not list.
+        *gpus->Add() = TakenOnTrust(name);
+      } else if (declared_) {
+        warnings->push_back(absl::StrCat("GPU ", name, " was declared, but the driver does not ",
+                                         "list it, so its seeds may train on the CPU"));
         *gpus->Add() = TakenOnTrust(name);
       } else if (named_) {
         warnings->push_back(absl::StrCat("CUDA_VISIBLE_DEVICES names ", name,
@@ -233,7 +239,7 @@ absl::StatusOr<CardListing> GpuSurvey::Update(pb::Machine* machine) {
   machine->set_warning(absl::StrJoin(warnings, "; "));
   // A job that asked for no GPU is shown none, and a machine that has none has nothing to ask.
   const bool none_expected =
-      listing.ok() ? of_job_ && listing->cards.empty()
+      listing.ok() ? of_job_ && listing->cards.empty() && !listing->lost_a_card
                    : absl::IsNotFound(listing.status()) && !Exists("/proc/driver/nvidia/version");
   machine->clear_warning_is_routine();
   if (none_expected && !named_ && known_.empty()) machine->set_warning_is_routine(true);

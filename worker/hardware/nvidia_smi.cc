@@ -117,7 +117,10 @@ class NvidiaSmi : public GpuDriver {
       if (row.empty()) {
         remarks.push_back(line);
         // All that is seen of a card that has fallen off the bus.
-        if (absl::StartsWith(line, "Unable to")) listing.complaint = "nvidia-smi says: " + line;
+        if (absl::StartsWith(line, "Unable to")) {
+          listing.complaint = "nvidia-smi says: " + line;
+          listing.lost_a_card = true;
+        }
         continue;
       }
       Card& card = listing.cards.emplace_back(CardOf(row));

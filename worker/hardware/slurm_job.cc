@@ -61,10 +61,11 @@ Limits SlurmJob::GrantedLimits() const {
 
 SlurmJob::Gpus SlurmJob::WhichGpus(int64_t node_cpus) const {
   if (GetEnv(environment_, "CUDA_VISIBLE_DEVICES")) return Gpus::kNamed;
-  // pam_slurm_adopt gives a login only the job's id, and its cgroup.
-  const bool adopted = Get("SLURM_JOB_NODELIST").empty();
-  return adopted || GetCount("SLURM_CPUS_ON_NODE") >= node_cpus ? Gpus::kAllSeen : Gpus::kNone;
+  const bool has_node = GetCount("SLURM_CPUS_ON_NODE") >= node_cpus;
+  return IsAdoptedLogin() || has_node ? Gpus::kAllSeen : Gpus::kNone;
 }
+
+bool SlurmJob::ChoseItsCards() const { return WhichGpus() == Gpus::kNamed && !IsAdoptedLogin(); }
 
 bool SlurmJob::SharesItsCard() const {
   return GetCount("SLURM_SHARDS_ON_NODE") > 0 || !Get("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE").empty();

@@ -37,6 +37,8 @@ class SlurmJob {
   };
   // Which GPUs are the job's, on a node with that many CPUs.
   Gpus WhichGpus(int64_t node_cpus = OnlineCpus()) const;
+  // CUDA_VISIBLE_DEVICES is Slurm's, and not that of a user who has logged in to the job's node.
+  bool ChoseItsCards() const;
   // It has shards or an MPS share of a card that other jobs use too.
   bool SharesItsCard() const;
 
@@ -51,6 +53,8 @@ class SlurmJob {
 
  private:
   explicit SlurmJob(Environment environment) : environment_(std::move(environment)) {}
+  // pam_slurm_adopt gives a login only the job's id, and its cgroup.
+  bool IsAdoptedLogin() const { return Get("SLURM_JOB_NODELIST").empty(); }
   // Empty if unset.
   std::string Get(const char* name) const;
   // 0 unless it is a positive number.

@@ -47,10 +47,21 @@ size_t AfterAccelerateLaunch(const Words& args) {
   return 0;
 }
 
-// The position just after the word that runs `deepspeed`, or 0. It is also the name of a strategy.
+// Whether `word` runs the command that follows its own arguments, as does the `run` of uv or conda.
+bool IsWrapper(const std::string& word) {
+  constexpr const char* kWrappers[] = {"env", "nice", "run", "srun", "time", "timeout"};
+  return std::ranges::count(kWrappers, BaseName(word)) > 0;
+}
+
+// The position just after the word that runs `deepspeed`, or 0. It is also the name of a strategy,
+// and of many an environment.
 size_t AfterDeepspeed(const Words& args) {
-  for (size_t i = 0; i < args.size(); ++i) {
-    if (BaseName(args[i]) == "deepspeed" && (i == 0 || args[i - 1] == "run")) return i + 1;
+  bool wrapped = false;
+  for (size_t i = 0; i < args.size() && !absl::EndsWith(args[i], ".py"); ++i) {
+    if (i > 0 && absl::StartsWith(args[i - 1], "-") && !absl::StrContains(args[i - 1], '='))
+      continue;
+    if (BaseName(args[i]) == "deepspeed" && (i == 0 || wrapped)) return i + 1;
+    wrapped = IsWrapper(args[i]) || (wrapped && !absl::EndsWith(args[i], ".sh"));
   }
   return 0;
 }

@@ -213,9 +213,10 @@ absl::StatusOr<SbatchArgs> SbatchArgs::Parse(const pb::SlurmRequest& request, in
   if (!args.gpus && socket_gpus) {
     args.gpus = std::min(*socket_gpus * sockets.value_or(1), kLargestCount);
   }
-  if (task_gpus > 0) {
+  if (const int64_t each = task_gpus.value_or(socket_gpus.value_or(0)); each > 0) {
     args.step_gpus_per_node =
-        TimesGpus(options["--gpus-per-task"], std::max<int64_t>(*args.gpus / *task_gpus, 1));
+        TimesGpus(options[task_gpus ? "--gpus-per-task" : "--gpus-per-socket"],
+                  std::max<int64_t>(*args.gpus / each, 1));
   }
   if (request.node_gpus() > 0) {
     if (args.gpus > 0) return Invalid("these options ask for GPUs, so drop --node-gpus");

@@ -26,7 +26,7 @@ struct SbatchArgs {
   std::string clusters;
   bool has_gres = false;
   int64_t nodes = 1;
-  // Where GPUs are asked for by the task: the --gpus-per-node that gives a step all of them.
+  // For GPUs asked for by the task or socket: the --gpus-per-node that gives a step all of them.
   std::string step_gpus_per_node;
   // Shards or an MPS share count as one of `gpus`.
   std::optional<int64_t> gpus, cpus, cpus_per_gpu;

@@ -277,8 +277,7 @@ void Allocator::Release(const RunView& run) {
     std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
   }
   unlink(commands.AccessPath().c_str());
-  LogWarning("run ", id, " may have Slurm jobs left; `scancel --name ",
-             ShellQuote(commands.shape().name), "` ends them");
+  LogWarning("run ", id, " may have Slurm jobs left; `", commands.CancelCommand(), "` ends them");
 }
 
 }  // namespace seedbed::slurm

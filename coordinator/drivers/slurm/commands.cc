@@ -202,6 +202,14 @@ void Commands::Cancel(const std::vector<std::string>& jobs, bool only_pending) c
   }
 }
 
+std::string Commands::CancelCommand() const {
+  std::vector<std::string> args = {"scancel", "--name", shape_.name};
+  std::set<std::string> named = clusters_;
+  named.erase("");
+  if (!named.empty()) args.insert(args.end(), {"--clusters", absl::StrJoin(named, ",")});
+  return ShellJoin(args);
+}
+
 std::string Commands::DescribeFailure(const Job& job) const {
   std::string what =
       absl::StrCat("Slurm job ", job.id, " ended (", job.state, ") before it ran a seed");

@@ -37,6 +37,8 @@ class Commands {
   std::vector<std::string> NotSeenToEnd() const;
   // `only_pending` spares the jobs that have started meanwhile. The next List shows what is left.
   void Cancel(const std::vector<std::string>& jobs, bool only_pending) const;
+  // What a user would type to cancel them all.
+  std::string CancelCommand() const;
 
   // How a job ended that never had a seed, with the end of its log.
   std::string DescribeFailure(const Job& job) const;

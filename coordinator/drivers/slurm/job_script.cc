@@ -13,7 +13,7 @@ namespace {
 // srun would take these, which describe the tasks that the user's options speak of, as its own.
 constexpr char kForgetTasks[] =
     "unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_TRES_BIND SLURM_GPU_BIND "
-    "SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES\n";
+    "SLURM_GPUS_PER_SOCKET SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES\n";
 
 // Slurm gives notice of preemption only to a job's steps, so one step waits for it and the script
 // passes it on. The worker is not itself the step, since a signal for it would then reach its

@@ -75,6 +75,7 @@ TEST(JobShapeTest, ALoneTaskGetsAllOfItsNodesGpus) {
   EXPECT_EQ(gpus("-N 2 --ntasks-per-node=4 --gpus-per-task=1"), "4");
   EXPECT_EQ(gpus("-N 2 -n 4 --tres-per-task=gres/gpu:a100=2"), "a100:4");
   EXPECT_EQ(gpus("-N 2 --gpus=8 --gpus-per-task=2"), "4");
+  EXPECT_EQ(gpus("-N 2 --sockets-per-node=2 --gpus-per-socket=v100:2"), "v100:4");
   EXPECT_EQ(gpus("-N 2 --gres=gpu:4"), "");
 }
 

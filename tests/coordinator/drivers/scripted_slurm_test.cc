@@ -7,6 +7,8 @@
 
 #include "absl/strings/match.h"
 #include "common/base/text.h"
+#include "common/os/files.h"
+#include "coordinator/drivers/slurm/commands.h"
 #include "tests/support/sandbox.h"
 
 namespace seedbed {
@@ -14,6 +16,7 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 class ScriptedSlurm : public ::testing::Test {
  protected:
@@ -43,10 +46,12 @@ for word; do case $word in -*) ;; *) rm ${SLURM_CLUSTERS:-home}/$word ;; esac; d
 
   std::unique_ptr<Process> StartRun() {
     return box_.Start(
-        ShellSplit("run --slurm= --seeds 1 --advertise 127.0.0.1 -- echo {seed}").value());
+        ShellSplit("run --run-dir run --slurm= --seeds 1 --advertise 127.0.0.1 -- echo {seed}")
+            .value());
   }
-  static bool Shows(const Process& run, const std::string& text) {
-    return Eventually([&] { return absl::StrContains(run.Err(), text); });
+  // The run itself prints what it waits for only now and then.
+  bool Shows(const std::string& text) {
+    return Eventually([&] { return absl::StrContains(box_.Seedbed({"status", "run"}).out, text); });
   }
 
   Sandbox box_;
@@ -59,12 +64,34 @@ TEST_F(ScriptedSlurm, AJobOnAnotherClusterIsFollowedAndCancelledThere) {
     box_.SetEnv("SBATCH_CLUSTERS", "");
     box_.SetEnv(name, value);
     const auto run = StartRun();
-    EXPECT_TRUE(Shows(*run, "Slurm job 7 is pending (Priority)")) << run->Err();
+    EXPECT_TRUE(Shows("Slurm job 7 is pending (Priority)")) << run->Err();
     EXPECT_TRUE(box_.Has("far/7"));
     run->Signal(SIGINT);
     EXPECT_THAT(run->Wait(), ExitsWith(130));
     EXPECT_FALSE(box_.Has("far/7")) << value;
+    ASSERT_OK(RemoveTree(box_.Path("run")));
   }
+}
+
+TEST(SlurmCommandsTest, TheAdviceToCancelNamesTheClusters) {
+  pb::RunSpec spec;
+  spec.set_id("r");
+  const auto advice = [&](const Environment& environment) {
+    return slurm::Commands::For(spec, environment, "seedbed").value().CancelCommand();
+  };
+  EXPECT_EQ(advice({}), "scancel --name seedbed-r");
+  EXPECT_EQ(advice({"SBATCH_CLUSTERS=far"}), "scancel --name seedbed-r --clusters far");
+}
+
+TEST_F(ScriptedSlurm, GpusThatSbatchsVariablesAskForReachTheSeeds) {
+  const auto plan = [&](const std::string& options) {
+    return box_.Seedbed({"run", "--dry-run", "--slurm=" + options, "--", "echo", "{seed}"}).out;
+  };
+  box_.SetEnv("SBATCH_GRES", "gpu:2");
+  EXPECT_THAT(plan(""), HasSubstr("2 GPUs"));
+  EXPECT_THAT(plan("--gres=tmp:10G"), Not(HasSubstr("GPU")));
+  box_.SetEnv("SBATCH_GPUS", "3");
+  EXPECT_THAT(plan("--gres=tmp:10G"), HasSubstr("3 GPUs"));
 }
 
 TEST_F(ScriptedSlurm, AJobThatSqueueNeverShowsIsCancelledAllTheSame) {
@@ -80,9 +107,9 @@ echo '7|REVOKED|None'
 [ -z "$SQUEUE_FEDERATION" ] || [ -e over ] || echo '7|PENDING|Resources'
 )");
   const auto run = StartRun();
-  EXPECT_TRUE(Shows(*run, "Slurm job 7 is pending (Resources)")) << run->Err();
+  EXPECT_TRUE(Shows("Slurm job 7 is pending (Resources)")) << run->Err();
   box_.Write("over", "");
-  EXPECT_TRUE(Shows(*run, "Slurm job 7 ended (REVOKED)")) << run->Err();
+  EXPECT_TRUE(Shows("Slurm job 7 ended (REVOKED)")) << run->Err();
 }
 
 TEST_F(ScriptedSlurm, ASitesExplanationIsQuotedWhole) {
@@ -107,7 +134,7 @@ TEST_F(ScriptedSlurm, ARateLimitPasses) {
       "refusal",
       "sbatch: error: Batch job submission failed: Rate limit exceeded, please retry later\n");
   const auto run = StartRun();
-  EXPECT_TRUE(Shows(*run, "please retry later; trying again")) << run->Err();
+  EXPECT_TRUE(Shows("please retry later; trying again")) << run->Err();
   ASSERT_THAT(box_.Run({"rm", "refusal"}), ExitsWith(0));
   EXPECT_TRUE(Eventually([&] { return box_.Has("home/7"); }));
 }
