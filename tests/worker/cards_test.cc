@@ -109,6 +109,20 @@ TEST_F(CardsTest, ARetryGoesToAnotherCard) {
               HasSubstr("[ 1 = 1 ]"));
 }
 
+TEST_F(CardsTest, ACardThatIsLostUnderASeedGetsNoRetryThoughTheOtherIsBusy) {
+  ScriptNvidiaSmi(&box_, "0, GPU-a, 8000, 8000, 0, T4\n1, GPU-b, 8000, 7000, 0, T4\n");
+  box_.Write("after",
+             "Unable to determine the device handle for GPU0: 0000:01:00.0: Unknown Error\n"
+             "1, GPU-b, 8000, 7000, 0, T4\n");
+  const auto run = box_.Start(Training("--seeds 1,2 --num-cpus 0.1 --max-retries 1",
+                                       "[ {worker.gpus} = 1 ] || { mv after smi/gpus; exit 1; }; "
+                                       "until [ -e go ]; do sleep 0.02; done"));
+  EXPECT_TRUE(Says(*run, "exited with status 1")) << run->Err();
+  box_.Write("go", "");
+  EXPECT_THAT(run->Wait(), ExitsSaying(0, "GPU 0 has gone"));
+  EXPECT_EQ(box_.Read("run/train_0/cards"), "0\n1\n");
+}
+
 TEST_F(CardsTest, AVariedNameWinsOverTheSeedsCards) {
   EXPECT_THAT(box_.Seedbed(Training("--vary worker.gpus=x", "[ {worker.gpus} = x ]")),
               ExitsWith(0));

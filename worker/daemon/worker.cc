@@ -244,11 +244,16 @@ class LiveWorker : public Worker {
   }
 
   void OnKeeperReport(const pb::AttemptReport& report) {
-    if (report.phase() != pb::AttemptReport::PHASE_REFUSED || core_.machine().gpus().empty()) {
+    const bool refused = report.phase() == pb::AttemptReport::PHASE_REFUSED;
+    const bool failed_on_gpu = IsFinal(report) &&
+                               report.attempt().outcome() == pb::OUTCOME_FAILED &&
+                               on_gpus_.contains(report.key()) && !core_.leaving();
+    if (!(refused || failed_on_gpu) || core_.machine().gpus().empty()) {
       OnReport(report);
       return;
     }
-    // Unless the coordinator first learns what the keeper found, it would try the same again.
+    // Unless the coordinator first learns of a card that is held, full or lost, it would try the
+    // same again.
     gpu_watch_.Refresh(Locked<>([this, report] { OnReport(report); }));
   }
 
