@@ -27,7 +27,7 @@ void History::AddScoped(const Record& record) {
     if (name.empty()) continue;
     scoped_name_.clear();
     absl::StrAppend(&scoped_name_, record.scope, "/", name);
-    field.key_id = InternAs(scoped_name_, name, /*list_by_alias=*/false).id;
+    field.key_id = InternAs(scoped_name_, name, record.scope_only_parts).id;
   }
   // Each split may count steps of its own.
   Add({.fields = scoped_fields_, .order = Record::Order::kPerKey, .repeat = record.repeat});

@@ -42,6 +42,7 @@ class History final : public RecordSink {
   Key InternWithAlias(absl::string_view name, absl::string_view alias) override;
   void Add(const Record& record) override;
   void CountSkipped(int key_id) override { ++entries_[key_id]->unreadable; }
+  void CountAmbiguous(int key_id, absl::string_view why) override;
   void Withdraw(int key_id) override;
   void ChangeWriter() override { ++writer_.attempt; }
   void Rewind(int64_t step) override;
@@ -103,6 +104,7 @@ class History final : public RecordSink {
     bool is_on_two_axes = false;
     int rewinds = 0;
     int64_t unreadable = 0;
+    std::string ambiguity;
     int64_t unreadable_counted = 0;  // Those that Series::skipped has.
 
     // For telling settings.
@@ -110,6 +112,7 @@ class History final : public RecordSink {
     int64_t record_of_value = 0;  // The first with `last_value`.
     double last_value = 0;
     bool is_constant = true;
+    bool may_be_prose = true;
   };
 
   struct SavedRecord {

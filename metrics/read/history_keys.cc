@@ -105,14 +105,24 @@ void History::WatchForTraining(const Record& record) {
       entry.record_of_value = records_;
     }
     entry.last_value = field.value;
+    entry.may_be_prose &= record.may_be_prose;
   }
 }
 
 bool History::IsPrintedSetting(const Entry& entry) const {
   if (!options_.has_settings || !entry.is_constant) return false;
+  if (entry.may_be_prose) return true;
   // A score from before training, unlike `reward_win: 200`.
   if (IsOutcome(entry.name) && entry.last_value != std::trunc(entry.last_value)) return false;
   return training_began_ ? entry.first_record < *training_began_ : IsSetting(entry.name);
+}
+
+void History::CountAmbiguous(int key_id, absl::string_view why) {
+  CountSkipped(key_id);
+  Entry& entry = *entries_[key_id];
+  if (!entry.ambiguity.empty()) return;
+  entry.ambiguity = std::string(why);
+  ++edits_;
 }
 
 bool History::HasBeenSeen(absl::string_view name) const {
@@ -174,7 +184,11 @@ std::vector<std::string> History::Doubts() const {
   for (const std::unique_ptr<Entry>& entry : entries_) {
     const bool matters = options_.keys.empty() ? IsOutcome(entry->name) : entry->kept;
     const Counter* const axis = entry->last.axis;
-    if (!matters || entry->curve.empty()) continue;
+    if (!matters) continue;
+    if (!entry->ambiguity.empty() && (!options_.keys.empty() || !entry->curve.empty())) {
+      add_once(entry->ambiguity);
+    }
+    if (entry->curve.empty()) continue;
     if (entry->is_on_two_axes) {
       add_once(absl::StrCat("'", entry->name,
                             "' comes in two kinds of record that count steps differently, and "

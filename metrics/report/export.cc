@@ -204,8 +204,15 @@ Exported ExportCurves(const std::vector<pb::Run>& runs, const ReportOptions& opt
   };
   const auto add_seed = [&](size_t index, SeedMetrics& seed) {
     table.StartSeed(*places[index].first, *places[index].second);
-    return add_curves(seed.series(),
-                      notes.AddSeed(seed.series(), seed.KeysSeen(), seed.TakeWarnings()));
+    std::vector<std::string> warnings = seed.TakeWarnings();
+    // After a restart that the record knows of, this is as it should be.
+    if (seed.rewinds() > 0 && seeds[index].options.restarts == 0) {
+      warnings.push_back(absl::StrCat(
+          seeds[index].files.dir,
+          ": the step went back, which is taken for a resume, so earlier values from there on are "
+          "left out; if another field counts, name it with --step-key"));
+    }
+    return add_curves(seed.series(), notes.AddSeed(seed.series(), seed.KeysSeen(), warnings));
   };
   VisitSeeds(seeds, add_seed);
   for (const ChosenVariant& variant : selection.variants) {

@@ -14,6 +14,7 @@
 #include "metrics/read/formats/cells.h"
 #include "metrics/read/formats/line_parser.h"
 #include "metrics/read/formats/parsers.h"
+#include "metrics/read/formats/row_scope.h"
 #include "metrics/read/formats/short_decimal.h"
 #include "metrics/read/formats/words.h"
 
@@ -82,7 +83,7 @@ class CsvParser final : public LineParser {
     if (!confirmed_ || marks_.seen_comma()) return false;
     if (!marks_.seen_point() && absl::StrContains(row, '.')) return false;
     fields_.clear();
-    absl::string_view scope;
+    RowScope scope;
     const char* at = row.data();
     const char* const end = at + row.size();
     for (const Column& column : columns_) {
@@ -95,7 +96,7 @@ class CsvParser final : public LineParser {
       at = stop;
     }
     if (at != end || fields_.empty()) return false;
-    sink().Add({.fields = fields_, .scope = scope});
+    sink().Add(scope.Applied({.fields = fields_}));
     return true;
   }
 
@@ -122,16 +123,12 @@ class CsvParser final : public LineParser {
     return true;
   }
 
-  static bool TakeUsualText(const Column& column, absl::string_view cell,
-                            absl::string_view& scope) {
+  static bool TakeUsualText(const Column& column, absl::string_view cell, RowScope& scope) {
     cell = absl::StripAsciiWhitespace(cell);
     if (IsMissingCell(cell)) return true;
     const auto is_plain = [](char c) { return c != '"' && absl::ascii_isascii(c); };
     if (!std::ranges::all_of(cell, is_plain) || CellReadings(cell).IsNumber()) return false;
-    if (GivesScope(column.name, cell)) {
-      scope = cell;
-      return true;
-    }
+    if (scope.Take(column.name, cell)) return true;
     return !column.has_numbers && column.first_text_line != 0 && !absl::EndsWith(cell, "%");
   }
 
@@ -180,19 +177,18 @@ class CsvParser final : public LineParser {
     confirmed_ = true;
     for (const CellReadings& cell : readings_) marks_.Note(cell.point, cell.comma);
     fields_.clear();
-    absl::string_view scope;
+    RowScope scope;
     for (size_t i = 0; i < columns_.size(); ++i) {
       Column& column = columns_[i];
       if (column.name.empty() || IsMissingCell(cells_[i])) continue;
-      if (!readings_[i].IsNumber() && GivesScope(column.name, cells_[i])) {
-        scope = cells_[i];
-      } else if (const std::optional<double> value = ValueOf(column, cells_[i], readings_[i])) {
+      if (!readings_[i].IsNumber() && scope.Take(column.name, cells_[i])) continue;
+      if (const std::optional<double> value = ValueOf(column, cells_[i], readings_[i])) {
         fields_.push_back({.key_id = column.key.id, .value = *value});
       } else if (column.has_numbers && column.key.need == Key::Need::kAlways) {
         return;  // Without its step the row has no place: a row of totals, say.
       }
     }
-    sink().Add({.fields = fields_, .scope = scope});
+    sink().Add(scope.Applied({.fields = fields_}));
   }
 
   std::optional<double> ValueOf(Column& column, absl::string_view cell, const CellReadings& read) {

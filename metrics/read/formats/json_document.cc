@@ -2,25 +2,38 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "metrics/read/formats/columns.h"
 #include "metrics/read/formats/json_fields.h"
 #include "metrics/read/formats/parsers.h"
+#include "metrics/read/formats/row_scope.h"
 #include "metrics/read/formats/words.h"
 
 namespace seedbed::metrics {
 namespace {
 
-void AddObjects(const Json::Array& objects, Record::Repeat repeat, RecordSink& sink) {
+// `list_name` parts their keys from those of the document's other lists.
+void AddObjects(const Json::Array& objects, Record::Repeat repeat, RecordSink& sink,
+                absl::string_view list_name = {}) {
   std::vector<Field> fields;
   for (const Json& object : objects) {
     fields.clear();
     if (object.is_object()) AppendJsonFields(object, "", sink, fields);
-    if (!fields.empty()) sink.Add({.fields = fields, .repeat = repeat});
+    if (fields.empty()) continue;
+    RowScope row;
+    for (const auto& [name, value] : object.as_object()) row.Take(name, value.as_string());
+    Record record = row.Applied({.fields = fields, .repeat = repeat});
+    record.scope_only_parts = true;
+    const std::string scope =
+        absl::StrCat(list_name, list_name.empty() || record.scope.empty() ? "" : "/", record.scope);
+    record.scope = scope;
+    sink.Add(record);
   }
 }
 
@@ -37,10 +50,12 @@ class ObjectOfLists {
 
   void Read(const Json& document) && {
     // Sacred's run.json describes the machine and the command, and has the result.
-    if (document["experiment"].is_object() && document["host"].is_object()) {
-      Take(Json::Object{{"result", document["result"]}}, "");
-    } else {
-      Take(document, "");
+    const bool is_sacred = document["experiment"].is_object() && document["host"].is_object();
+    const Json result = is_sacred ? Json(Json::Object{{"result", document["result"]}}) : Json();
+    Take(is_sacred ? result : document, "");
+    for (const auto& [key, records] : record_lists_) {
+      AddObjects(*records, Record::Repeat::kSample, sink_,
+                 record_lists_.size() > 1 ? key : absl::string_view());
     }
     AddColumns(columns_, sink_);
     if (numbers_.empty()) return;
@@ -69,11 +84,13 @@ class ObjectOfLists {
   void TakeList(const std::string& key, const Json::Array& list) {
     if (list.empty()) return;
     const auto is_pair = [](const Json& pair) {
-      return pair.as_array().size() == 2 && pair.at(0).is_int() && !pair.at(1).is_int();
+      return pair.as_array().size() == 2 && pair.at(0).is_int();
     };
+    // Pairs of whole numbers may be anything, such as a confusion matrix.
+    const auto is_whole = [](const Json& pair) { return pair.at(1).is_int(); };
     if (list.front().is_object() && !ElementOf(list.front())) {
-      AddObjects(list, Record::Repeat::kSample, sink_);
-    } else if (std::ranges::all_of(list, is_pair)) {
+      record_lists_.emplace_back(key, &list);
+    } else if (std::ranges::all_of(list, is_pair) && !std::ranges::all_of(list, is_whole)) {
       TakeColumn(key, list, [](const Json& pair) { return ElementOf(pair.at(1)); });
       TakeColumn(key + "/steps", list, [](const Json& pair) { return ElementOf(pair.at(0)); });
     } else {
@@ -93,6 +110,7 @@ class ObjectOfLists {
   RecordSink& sink_;
   std::vector<Field> numbers_;
   std::vector<Column> columns_;
+  std::vector<std::pair<std::string, const Json::Array*>> record_lists_;
 };
 
 }  // namespace

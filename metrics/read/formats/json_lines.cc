@@ -13,6 +13,7 @@
 #include "metrics/read/formats/json_shape.h"
 #include "metrics/read/formats/line_parser.h"
 #include "metrics/read/formats/parsers.h"
+#include "metrics/read/formats/row_scope.h"
 #include "metrics/read/formats/words.h"
 
 namespace seedbed::metrics {
@@ -48,7 +49,7 @@ class JsonLinesParser final : public LineParser {
     const Layout* layout = FindLayout(line);
     if (layout == nullptr) return;
     fields_.clear();
-    absl::string_view scope;
+    RowScope scope;
     for (const Column& column : layout->columns) {
       const absl::string_view text = values_[column.slot];
       if (column.kind == Kind::kNull) {
@@ -57,14 +58,12 @@ class JsonLinesParser final : public LineParser {
         AddField(column, 0);
       } else if (column.kind == Kind::kNumber) {
         if (const std::optional<double> number = ParseNumber(text)) AddField(column, *number);
-      } else if (!diffusion_policy_ && GivesScope(layout->shape.slots()[column.slot].key, text)) {
-        scope = text;
-      } else if (column.needed && !text.empty()) {
-        AddQuoted(*layout, column, text);
+      } else if (diffusion_policy_ || !scope.Take(layout->shape.slots()[column.slot].key, text)) {
+        if (column.needed && !text.empty()) AddQuoted(*layout, column, text);
       }
     }
     const auto repeat = diffusion_policy_ ? Record::Repeat::kReplaces : Record::Repeat::kSample;
-    sink().Add({.fields = fields_, .order = layout->order, .repeat = repeat, .scope = scope});
+    sink().Add(scope.Applied({.fields = fields_, .order = layout->order, .repeat = repeat}));
   }
 
   // A closing brace proves that an object is whole.

@@ -16,6 +16,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "metrics/read/formats/line_parser.h"
 #include "metrics/read/formats/metric_pattern.h"
 #include "metrics/read/formats/parsers.h"
@@ -50,6 +51,21 @@ bool IsUnfinishedBar(absl::string_view line) {
   const size_t slash = line.substr(0, bar).rfind('/');
   if (bar == absl::string_view::npos || slash == absl::string_view::npos) return false;
   return !absl::EndsWith(line.substr(0, slash), line.substr(slash + 1, bar - slash - 1));
+}
+
+// Whether the line's pairs are no more than `error 404`.
+bool MayBeProse(std::span<const PrintedPair> pairs) {
+  return pairs.size() == 1 && pairs[0].separator == ' ' && pairs[0].is_plain_integer &&
+         !pairs[0].is_counter && pairs[0].split.empty() && pairs[0].scope.empty();
+}
+
+// Whether only an earlier name in its line says what the pair is about: `val loss: 1 acc: 2`.
+bool FollowsSplit(const PrintedPair& pair) {
+  if (pair.split.empty() || !pair.qualifier.empty() || !pair.scope.empty() || pair.position) {
+    return false;
+  }
+  const std::vector<absl::string_view> words = absl::StrSplit(pair.name, absl::ByAnyChar("_/-."));
+  return std::ranges::none_of(words, IsSplitName) && !IsBookkeeping(pair.name);
 }
 
 // lerobot prints steps 1000, 1200 and 1400 all as `1K`. It logs at a fixed
@@ -104,14 +120,14 @@ class LogTextParser final : public LineParser {
     fields_.assign(table_.finished().begin(), table_.finished().end());
     if (!in_table && !fields_.empty()) {
       std::erase_if(fields_, [&](const Field& field) { return HasPattern(field.key_id); });
-      AddRecord(false);
+      AddRecord(false, false);
     }
     const bool unfinished = IsUnfinishedBar(line);
-    is_redrawn_ = false;
+    is_redrawn_ = may_be_prose_ = false;
     if (!in_table && !absl::StrContains(line, "Namespace(")) TakePairs(line, unfinished);
     std::erase_if(fields_, [&](const Field& field) { return HasPattern(field.key_id); });
     TakeMatches(line, unfinished);
-    AddRecord(is_redrawn_);
+    AddRecord(is_redrawn_, may_be_prose_ && fields_.size() == 1);
   }
 
   // A rule has no number to be cut short, and may close a box.
@@ -138,6 +154,7 @@ class LogTextParser final : public LineParser {
   void TakePairs(absl::string_view line, bool unfinished) {
     std::span<const PrintedPair> pairs = scanner_.Scan(line);
     pairs = pairs.first(std::min(pairs.size(), kMaxPairsInLine));
+    may_be_prose_ = MayBeProse(pairs) && !HasPattern(KeyOf(pairs[0], {}).id);
     for (const PrintedPair& pair : pairs) {
       if (pair.is_counter) {
         name_.assign(pair.name.data(), pair.name.size());
@@ -152,16 +169,20 @@ class LogTextParser final : public LineParser {
       });
       const Key key = KeyOf(pair, has_namesake ? pair.split : absl::string_view());
       if (HasPattern(key.id)) continue;
-      if (std::ranges::count(fields_, key.id, &Field::key_id) > 0) {
-        sink().CountSkipped(key.id);
-        if (key.need == Key::Need::kKept && IsOutcome(name_) && !std::exchange(said_twice_, true)) {
-          sink().Warn(line_number(),
-                      absl::StrCat("'", name_, "' comes twice in a line, and the first was ",
-                                   "read; --metric-pattern picks the other"));
-        }
-        continue;
+      const auto earlier = std::ranges::find(fields_, key.id, &Field::key_id);
+      if (!pair.ambiguous.empty()) {
+        sink().CountAmbiguous(
+            key.id,
+            absl::StrCat("skipped the '", alias_, "' of \"", pair.ambiguous.substr(0, 40),
+                         "\" in line ", line_number(), ", and any like it, which may be one ",
+                         "number or several; --metric-pattern picks one"));
+      } else if (earlier == fields_.end()) {
+        AddValue(key.id, pair.value, unfinished);
+      } else if (earlier->value != pair.value) {
+        sink().CountAmbiguous(
+            key.id, absl::StrCat("'", alias_, "' comes twice in line ", line_number(),
+                                 ", and the first was read; --metric-pattern picks the other"));
       }
-      AddValue(key.id, pair.value, unfinished);
     }
   }
 
@@ -181,6 +202,8 @@ class LogTextParser final : public LineParser {
     }
     if (!is_split && !counts && !pair.qualifier.empty())
       absl::StrAppend(&name_, pair.qualifier, "_");
+    if (!pair.statistic.empty()) absl::StrAppend(&name_, pair.statistic, "_");
+    if (split.empty() && FollowsSplit(pair)) absl::StrAppend(&name_, pair.split, "_");
     absl::AsciiStrToLower(&name_);
     name_ += alias_;
     if (pair.position) absl::StrAppend(&name_, "/", *pair.position);
@@ -211,12 +234,13 @@ class LogTextParser final : public LineParser {
     row = unfinished ? kUnfinished : terminal_row();
   }
 
-  void AddRecord(bool replaces) {
+  void AddRecord(bool replaces, bool may_be_prose) {
     if (fields_.empty()) return;
     // An evaluation loop may print steps of its own, so a line's step orders only its keys.
     sink().Add({.fields = fields_,
                 .order = Record::Order::kPerKey,
-                .repeat = replaces ? Record::Repeat::kReplaces : Record::Repeat::kSample});
+                .repeat = replaces ? Record::Repeat::kReplaces : Record::Repeat::kSample,
+                .may_be_prose = may_be_prose});
     fields_.clear();
   }
 
@@ -226,7 +250,6 @@ class LogTextParser final : public LineParser {
   PrintedTable table_;
   RoundedSteps steps_;
   bool in_traceback_ = false;
-  bool said_twice_ = false;
   absl::flat_hash_map<int, int64_t> row_of_key_;  // The terminal row of each key's latest value.
 
   // Of the line in hand, and kept for their memory.
@@ -235,6 +258,7 @@ class LogTextParser final : public LineParser {
   std::string alias_;
   std::vector<Field> fields_;
   bool is_redrawn_ = false;
+  bool may_be_prose_ = false;
 };
 
 }  // namespace

@@ -60,6 +60,10 @@ struct Record {
   absl::string_view step_name = "step";
   // What the fields are about, where a text field says: `val` makes `loss` mean `val/loss`.
   absl::string_view scope;
+  // The scope shows in a key's name only where another scope has that key too.
+  bool scope_only_parts = false;
+  // It is a line such as `error 404`, which is a metric only if its number goes on to change.
+  bool may_be_prose = false;
 };
 
 class RecordSink {
@@ -75,6 +79,9 @@ class RecordSink {
   virtual void Add(const Record& record) = 0;
   // A value of this key could not be read.
   virtual void CountSkipped(int /*key_id*/) {}
+  // As CountSkipped, where it takes the user to say what is meant. `why` is shown only if the key
+  // matters, and only the first for each key.
+  virtual void CountAmbiguous(int key_id, absl::string_view /*why*/) { CountSkipped(key_id); }
   // All values that this key has had so far are to be forgotten.
   virtual void Withdraw(int /*key_id*/) {}
   // Later records are from another writer, such as another attempt, so none of them is a sample

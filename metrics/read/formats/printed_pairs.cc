@@ -1,12 +1,14 @@
 #include "metrics/read/formats/printed_pairs.h"
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "metrics/read/formats/cells.h"
 #include "metrics/read/formats/words.h"
 #include "metrics/read/keys.h"
 
@@ -60,28 +62,69 @@ void SkipAnyOf(absl::string_view& text, absl::string_view bytes) {
   text.remove_prefix(std::min(text.find_first_not_of(bytes), text.size()));
 }
 
-absl::string_view TakeNumberToken(absl::string_view& text) {
-  return TakeWhile(
-      text, [](char c) { return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '+'; });
+bool IsNumberByte(char c) { return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '+'; }
+
+absl::string_view TakeNumberToken(absl::string_view& text) { return TakeWhile(text, IsNumberByte); }
+
+// `text` has a comma between digits, which may also part a list or mark decimals.
+std::optional<double> ParseThousands(absl::string_view text, absl::string_view name) {
+  const std::optional<CounterName> counter = AsCounter(name);
+  const bool is_large = counter ? counter->period != CounterName::Period::kEpoch
+                                : IsOutcome(name) && absl::StrContains(text, '.');
+  return is_large ? ParseWithMark(text, '.') : std::nullopt;
+}
+
+// `9842/10000 (98%)` is 98.42. `rest` follows the fraction.
+std::optional<double> ParsePercentage(absl::string_view fraction, absl::string_view rest) {
+  const size_t slash = fraction.find('/');
+  const std::optional<double> part = ParseNumber(fraction.substr(0, slash));
+  const std::optional<double> all = ParseNumber(fraction.substr(slash + 1));
+  SkipAnyOf(rest, " (");
+  const std::optional<double> rounded = ParseNumber(TakeNumberToken(rest));
+  if (!part || !all || *all == 0 || !rounded || !absl::StartsWith(rest, "%")) return std::nullopt;
+  const double percent = 100 * *part / *all;
+  return std::abs(percent - *rounded) <= 1 ? std::optional(percent) : std::nullopt;
+}
+
+// Takes numbers that `mark`, a comma or a slash, joins.
+void TakeJoinedNumbers(absl::string_view& text, char mark, PrintedPair& pair) {
+  absl::string_view rest = text;
+  absl::string_view joined = TakeWhile(rest, [&](char c) { return c == mark || IsNumberByte(c); });
+  joined = joined.substr(0, joined.find_last_not_of(".,") + 1);
+  text.remove_prefix(joined.size());
+  std::optional<double> value;
+  if (mark == ',') {
+    value = ParseThousands(joined, pair.name);
+  } else if (IsOutcome(pair.name)) {
+    value = ParsePercentage(joined, text);
+  }
+  pair.value = value.value_or(0);
+  if (!value) pair.ambiguous = joined;
 }
 
 // Takes the number that `text` starts with, unless it is only the start of a
-// time, a date, a fraction, a size or a progress bar.
+// time, a date, a size or a progress bar.
 bool TakePrintedNumber(absl::string_view& text, PrintedPair& pair) {
   absl::string_view rest = text;
   absl::string_view token = TakeNumberToken(rest);
   absl::ConsumeSuffix(&token, ".");
-  if (absl::ConsumeSuffix(&token, "K")) {
+  if (absl::ConsumeSuffix(&token, "K") || absl::ConsumeSuffix(&token, "k")) {
     pair.unit = 1e3;
   } else if (absl::ConsumeSuffix(&token, "M")) {
     pair.unit = 1e6;
   }
   const std::optional<double> value = ParseNumber(token);
-  const bool runs_on =
-      rest.size() > 1 && absl::ascii_isdigit(rest[1]) &&
-      (rest[0] == ':' || rest[0] == ',' || rest[0] == '_' || (rest[0] == '/' && !pair.is_counter));
-  if (!value || runs_on || absl::StartsWith(rest, "%|")) return false;
-  pair.value = *value * pair.unit;
+  const char mark = rest.size() > 1 && absl::ascii_isdigit(rest[1]) ? rest[0] : ' ';
+  if (!value || mark == ':' || mark == '_' || absl::StartsWith(rest, "%|")) return false;
+  if (mark == ',' || (mark == '/' && !pair.is_counter)) {
+    rest = text;
+    TakeJoinedNumbers(rest, mark, pair);
+    if (pair.is_counter && !pair.ambiguous.empty()) return false;
+  } else {
+    pair.value = *value * pair.unit;
+    pair.is_plain_integer = token.find_first_not_of("-0123456789") == absl::string_view::npos &&
+                            !absl::StartsWith(rest, "%");
+  }
   if (pair.is_counter && absl::ConsumePrefix(&rest, "/")) TakeWhile(rest, absl::ascii_isdigit);
   text = rest;
   return true;
@@ -150,6 +193,7 @@ void PairScanner::TakeWord(absl::string_view word) {
   const bool is_prose = !is_pair && CouldBeLogKey(word) && absl::ascii_isalpha(word.back());
   const bool is_unit = std::exchange(after_quantity_, after_space_ && ParseNumber(word));
   loose_words_ = is_prose ? loose_words_ + 1 : 0;
+  before_previous_ = previous_;
   previous_ = is_pair || (is_unit && !IsSplitName(word)) ? absl::string_view() : word;
 }
 
@@ -158,6 +202,10 @@ bool PairScanner::TakePair(absl::string_view word) {
   const bool is_quoted = !rest.empty() && (rest[0] == '\'' || rest[0] == '"');
   SkipAnyOf(rest, "'\"");
   SkipAnyOf(rest, " \t");
+  if ((absl::StartsWith(rest, "is ") || absl::StartsWith(rest, "is:")) && IsOutcome(word)) {
+    rest.remove_prefix(2);
+    SkipAnyOf(rest, " ");
+  }
   PrintedPair pair = {.name = word};
   if (!rest.empty() && (rest[0] == ':' || rest[0] == '=')) {
     pair.separator = rest[0];
@@ -174,6 +222,11 @@ bool PairScanner::TakePair(absl::string_view word) {
   if (!CouldBeLogKey(word)) return false;
 
   if (CouldQualify(previous_)) pair.qualifier = previous_;
+  if (IsSplitName(pair.qualifier) &&
+      IsAnyWord(before_previous_,
+                {"best", "max", "min", "highest", "lowest", "mean", "avg", "average"})) {
+    pair.statistic = before_previous_;
+  }
   pair.is_counter =
       IsCounterWord(word) && !IsAnyWord(pair.qualifier, {"best", "max", "per", "every"});
   pair.scope = open_dicts_.empty() || open_dicts_.back().empty() ? scope_ : open_dicts_.back();
@@ -190,6 +243,11 @@ bool PairScanner::TakePair(absl::string_view word) {
     absl::string_view after = rest;
     absl::ConsumePrefix(&after, ")");
     if (!EndsPair(after) || (loose_words_ > 1 && !IsOutcome(word))) return false;
+  }
+  // The word may yet be something else, as in `Test: 5/20 loss 0.5`.
+  if (!pair.ambiguous.empty()) {
+    pairs_.push_back(pair);
+    return false;
   }
   rest_ = rest;
   if (!pair.is_counter) {

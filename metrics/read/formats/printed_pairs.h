@@ -17,6 +17,8 @@ struct PrintedPair {
 
   // The word just before the name: `val` in `val loss`, `actor` in `actor loss`.
   absl::string_view qualifier;
+  // `best` in `best val acc`.
+  absl::string_view statistic;
   // What this part of the line is about: `valid` in `| valid | loss 3`, or a nested dict's key.
   absl::string_view scope;
   // The latest qualifier that names a split: `val` for `acc` in `val loss: 1, acc: 2`.
@@ -25,6 +27,9 @@ struct PrintedPair {
 
   char separator = ' ';  // Or `:` or `=`.
   bool is_counter = false;
+  bool is_plain_integer = false;  // It has no decimals, and is no percentage.
+  // If not empty there is no value, but this, which may be one number or two: `1,234`, `3/4`.
+  absl::string_view ambiguous;
 };
 
 // Picks the pairs out of one line:
@@ -50,6 +55,7 @@ class PairScanner {
   std::vector<absl::string_view> open_dicts_;  // Their keys.
   absl::string_view dict_key_;                 // Of a dict that is about to open.
   absl::string_view previous_;                 // The word before, if one space parts them.
+  absl::string_view before_previous_;
   bool after_space_ = false;
   bool after_quantity_ = false;  // The word before is a number that stands alone.
   absl::string_view scope_;

@@ -22,12 +22,6 @@ bool IsSplitName(absl::string_view word) {
   return IsAnyWord(word, {"train", "training", "val", "valid", "validation", "eval", "test"});
 }
 
-bool GivesScope(absl::string_view field, absl::string_view text) {
-  if (IsAnyWord(field, {"split", "phase", "stage", "mode", "subset", "set"}))
-    return IsSplitName(text);
-  return IsAnyWord(field, {"metric"}) && !text.empty() && text.size() <= 100;
-}
-
 std::optional<double> ParseNumber(absl::string_view text) {
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
   if (text.empty()) return std::nullopt;

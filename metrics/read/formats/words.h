@@ -14,10 +14,6 @@ bool IsAnyWord(absl::string_view word, std::initializer_list<absl::string_view> 
 // `train`, `val`, `test` and the like.
 bool IsSplitName(absl::string_view word);
 
-// Whether a field with this text gives its record's scope: split=val, or
-// metric=loss in a table with one value a row.
-bool GivesScope(absl::string_view field, absl::string_view text);
-
 // Reads the whole of `text` as a decimal number, exactly. It may have a sign,
 // or be nan, inf or infinity in any case. What is too large reads as infinite.
 std::optional<double> ParseNumber(absl::string_view text);

@@ -103,6 +103,34 @@ TEST_F(KindsTest, ListsFindTheirSteps) {
   EXPECT_EQ(seed_->Find("auc")->skipped, 1);
 }
 
+TEST_F(KindsTest, ADocumentsListsOfRecordsAreKeptApart) {
+  Write("h.json", R"({"train": [{"epoch": 1, "loss": 3}, {"epoch": 2, "loss": 2}],
+      "val": [{"epoch": 1, "loss": 5, "acc": 1}, {"epoch": 2, "loss": 4, "acc": 2}],
+      "f1": [[10, 0], [20, 0.5]]})");
+  Write("rows.json",
+        R"([{"step": 1, "split": "train", "mse": 1}, {"step": 1, "split": "val", "mse": 2}])");
+  EXPECT_EQ(Keys(), "acc epoch f1 train/loss train/mse val/loss val/mse");
+  EXPECT_EQ(Values("train/loss"), (Points{{1, 3}, {2, 2}}));
+  EXPECT_EQ(Values("val/loss"), (Points{{1, 5}, {2, 4}}));
+  EXPECT_EQ(Values("f1"), (Points{{10, 0}, {20, 0.5}}));
+  EXPECT_EQ(seed_->rewinds(), 0);
+}
+
+TEST_F(KindsTest, RowsAboutDifferentThingsAreNotAveraged) {
+  Write("a.jsonl", R"({"step": 1, "type": "train", "loss": 3}
+{"step": 1, "type": "eval", "loss": 5, "acc": 7}
+{"step": 1, "split": "dev", "f1": 1}
+{"step": 1, "split": "ood", "f1": 2}
+)");
+  Write("b.csv", "step,split,metric,value\n1,train,mse,1\n1,val,mse,2\n2,val,mse,3\n");
+  Write("c.csv", "step,tag,y\n1,kl,1\n1,auc,2\n");
+  Write("d.csv", "step,tag,z\n1,my-run,1\n");
+  EXPECT_EQ(Keys(),
+            "acc auc/y dev/f1 eval/loss kl/y ood/f1 train/loss train/mse/value val/mse/value z");
+  EXPECT_EQ(Values("eval/loss"), (Points{{1, 5}}));
+  EXPECT_EQ(Values("val/mse/value"), (Points{{1, 2}, {2, 3}}));
+}
+
 TEST_F(KindsTest, AListInARowHasAKeyForEachPosition) {
   Write("m.jsonl", "{\"step\": 1, \"ap\": [0.5, 0.25], \"one\": [3], \"names\": [\"a\", 1]}\n");
   Write("m.csv", "step,wrapped\n1,\"tensor(0.5, device='cpu')\"\n2,[4.]\n");

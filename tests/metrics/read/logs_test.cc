@@ -66,9 +66,59 @@ TEST_F(LogsTest, ASplitThatLeadsAPhraseAppliesToTheRestOfTheLine) {
   box_.Write("stdout",
              "| epoch 1 | loss 4 | num_updates 10\n"
              "| epoch 1 | valid on 'dev' subset | loss 6 | num_updates 10\n"
-             "epoch 2, val acc 7, loss 3, num_updates 20\n");
+             "epoch 2, loss 3, val acc 7, num_updates 20\n");
   EXPECT_EQ(Values("loss"), (Points{{10, 4}, {20, 3}}));
   EXPECT_EQ(Values("valid/loss"), (Points{{10, 6}}));
+}
+
+TEST_F(LogsTest, ASplitBeforeOneNamePartsTheNamesAfterIt) {
+  box_.Write("stdout",
+             "Epoch 1/2\ntrain Loss: 0.6 Acc: 0.7 kl: 3\nval Loss: 0.5 Acc: 0.8\n"
+             "Epoch 2/2\ntrain Loss: 0.4 Acc: 0.75 kl: 2\nval Loss: 0.3 Acc: 0.65\n"
+             "Best val Acc: 0.8\n");
+  EXPECT_EQ(Keys(), "best_val_Acc kl train_Acc train_Loss val_Acc val_Loss");
+  EXPECT_EQ(Values("train_Acc"), (Points{{1, 0.7}, {2, 0.75}}));
+  EXPECT_EQ(Values("val_Acc"), (Points{{1, 0.8}, {2, 0.65}}));
+  EXPECT_EQ(Values("val_Loss"), (Points{{1, 0.5}, {2, 0.3}}));
+}
+
+TEST_F(LogsTest, AWordAndAWholeNumberAreAMetricOnlyOnceTheNumberChanges) {
+  box_.Write("stdout", "error 404\nreward 5\nerror 404\nreward 6\naccuracy 1.0\ntest score 9\n");
+  box_.Write("stderr", "err 7\nrecall 75%\nregret: 3\n");
+  EXPECT_EQ(Keys(), "accuracy recall regret reward test_score");
+  EXPECT_EQ(Values("reward"), (Points{{0, 5}, {1, 6}}));
+  Follow({.keys = {"err"}});
+  EXPECT_EQ(Values("err"), (Points{{0, 7}}));
+}
+
+TEST_F(LogsTest, ThousandsFractionsAndSentencesAreRead) {
+  box_.Write("stdout",
+             "step 900/30,000 reward: 999.5\nstep 1,000/30,000 reward: -1,234.5, shape: 3,224,224\n"
+             "step 20k reward: 7\nTest set: Accuracy: 9850/10000 (98%)\n"
+             "val mse is 0.25, the f1 is: 0.5.\n");
+  EXPECT_EQ(Keys(), "Accuracy f1 reward val_mse");
+  EXPECT_EQ(Values("reward"), (Points{{900, 999.5}, {1000, -1234.5}, {20000, 7}}));
+  EXPECT_EQ(Values("Accuracy"), (Points{{20000, 98.5}}));
+  EXPECT_EQ(Values("val_mse"), (Points{{20000, 0.25}}));
+  EXPECT_THAT(seed_->TakeWarnings(), IsEmpty());
+}
+
+TEST_F(LogsTest, AnAmbiguousValueIsSkippedAloudIfItsKeyMatters) {
+  box_.Write("stdout", "loss_mix: 1,2\nscore: 999\nscore: 1,234\nl2: 1 l2: 2 mse: 3 mse: 3\n");
+  EXPECT_EQ(Values("score"), (Points{{0, 999}}));
+  EXPECT_EQ(seed_->Find("score")->skipped, 1);
+  EXPECT_THAT(seed_->TakeWarnings(),
+              ElementsAre(AllOf(HasSubstr("\"1,234\" in line 3"), HasSubstr("--metric-pattern"))));
+  Follow({.keys = {"l2"}});
+  EXPECT_EQ(Values("l2"), (Points{{0, 1}}));
+  EXPECT_THAT(seed_->TakeWarnings(), ElementsAre(HasSubstr("'l2' comes twice in line 4")));
+}
+
+TEST_F(LogsTest, NoPartOfJoinedNumbersIsTakenForTheValue) {
+  box_.Write("stdout",
+             "loss: 1.5e-3,5 mse: 0,75 acc: 3/4 (10%) score: 1,234.5K\n"
+             "Train: 5/20 f1 0.5\nTest: 5/20 f1 0.25\n");
+  EXPECT_EQ(Keys(), "test/f1 train/f1");
 }
 
 TEST_F(LogsTest, ARedrawnLineCountsOnce) {

@@ -62,6 +62,11 @@ demo,"task=b,shift=-1",b,-1,7,train_0,score,2,7.0
             R"("task":"train_1","key":"score","step":2,"value":8.0})");
 }
 
+TEST_F(ExportTest, ValuesThatAStepGoingBackDropsAreNotLeftOutInSilence) {
+  box_.Write("r/train_0/m.csv", "fold,epoch,acc\n0,1,0.5\n0,2,0.6\n1,1,0.7\n1,2,0.8\n");
+  EXPECT_THAT(box_.Seedbed({"export", "r"}), ExitsSaying(0, "train_0: the step went back"));
+}
+
 TEST_F(ExportTest, NumbersComeBackExactly) {
   box_.Write("r/train_0/m.csv",
              "step,x\n0,0.30000000000000004\n1,-5e-324\n2,1.7976931348623157e308\n3,nan\n"
