@@ -271,6 +271,7 @@ components:
     Strings: { type: array, items: { type: string } }
     Number: { type: [number, "null"], description: Null where undefined or not finite. }
     Interval: { type: [array, "null"], items: { $ref: "#/components/schemas/Number" } }
+    Direction: { enum: [higher, lower, null], description: Which way is better; null if not known. }
 
     Status:
       type: object
@@ -330,19 +331,53 @@ components:
               dir: { type: string }
               group: { type: string }
               resources: { $ref: "#/components/schemas/Resources" }
+              coordinates:
+                type: array
+                description: Its value on each axis.
+                items:
+                  type: object
+                  properties: { axis: { type: string }, value: { type: string } }
         monitor_keys: { $ref: "#/components/schemas/Strings" }
         metrics_from: { $ref: "#/components/schemas/Strings" }
         step_key: { type: string }
         metric_patterns: { $ref: "#/components/schemas/Strings" }
         wandb_dirs: { $ref: "#/components/schemas/Strings" }
-        stopping_rule: { type: object, description: Under --until-decided or --until-ci. }
-        verdicts: { type: array, items: { type: object }, description: What that rule found. }
+        stopping_rule: { $ref: "#/components/schemas/StoppingRule" }
+        verdicts: { type: array, items: { $ref: "#/components/schemas/Verdict" } }
         warnings: { $ref: "#/components/schemas/Strings" }
         by: { type: string, description: The axis whose values are different problems. }
         paired: { type: boolean, description: Tests go by each seed's difference. }
         batches: { type: integer, description: "1, and one more each time that seeds were added." }
         tasks: { type: array, items: { $ref: "#/components/schemas/Task" } }
         next_page_token: { type: string, description: Only where its tasks were asked for. }
+    StoppingRule:
+      type: object
+      description: Under --until-decided or --until-ci.
+      properties:
+        until_decided: { type: boolean }
+        ci_width: { type: number, description: 0 for no target. }
+        max_seeds: { type: integer }
+        baseline: { type: string }
+        alpha: { type: number }
+        margin: { type: number, description: 0 for no equivalence test. }
+        key: { type: string }
+        reduce: { type: string }
+        minimize: { type: boolean }
+        direction_assumed: { type: boolean, description: Nothing said which way is better. }
+    Verdict:
+      type: object
+      description: What a stopping rule concluded about one variant.
+      required: [variant, baseline, result, seeds, explanation]
+      properties:
+        variant: { type: string }
+        baseline: { type: string }
+        result: { type: string }
+        seeds: { type: integer }
+        explanation: { type: string }
+        diff: { $ref: "#/components/schemas/Number" }
+        diff_low: { $ref: "#/components/schemas/Number" }
+        diff_high: { $ref: "#/components/schemas/Number" }
+        within: { type: string, description: The problem that both variants ran on. }
     Task:
       type: object
       required: [id, name, kind, variant, state, dir, command, waiting_for, attempts]
@@ -520,11 +555,19 @@ components:
         variants: { type: array, items: { $ref: "#/components/schemas/VariantMetrics" } }
         comparisons: { type: array, items: { $ref: "#/components/schemas/Comparison" } }
         paired: { type: boolean }
-        suite: { type: object, description: The first key across problems. }
-        grid: { type: object, description: The ranking and each axis's main effect. }
+        suite: { $ref: "#/components/schemas/Suite" }
+        grid: { $ref: "#/components/schemas/Grid" }
         notes: { $ref: "#/components/schemas/Strings" }
         stopping: { $ref: "#/components/schemas/Strings" }
-        left_out: { type: array, items: { type: object } }
+        left_out:
+          type: array
+          items:
+            type: object
+            properties:
+              variant: { type: string }
+              name: { type: string }
+              seed: { type: integer }
+              state: { $ref: "#/components/schemas/State" }
         warnings: { $ref: "#/components/schemas/Strings" }
     Comparison:
       type: object
@@ -535,7 +578,7 @@ components:
         baseline: { type: string }
         within: { type: [string, "null"] }
         minimize: { type: boolean }
-        better: { enum: [higher, lower, null] }
+        better: { $ref: "#/components/schemas/Direction" }
         diff: { $ref: "#/components/schemas/Number" }
         ci95: { $ref: "#/components/schemas/Interval" }
         t: { $ref: "#/components/schemas/Number" }
@@ -551,3 +594,79 @@ components:
         significant: { type: boolean }
         sequential_result: { type: [string, "null"] }
         verdict: { type: string }
+    Suite:
+      type: object
+      description: The first key across problems.
+      required: [by, key, better, problems, missing, methods, comparisons]
+      properties:
+        by: { type: string }
+        key: { type: string }
+        better: { $ref: "#/components/schemas/Direction" }
+        problems: { $ref: "#/components/schemas/Strings" }
+        missing:
+          type: array
+          items:
+            type: object
+            properties: { method: { type: string }, problem: { type: string } }
+        methods:
+          type: array
+          items:
+            type: object
+            properties:
+              name: { type: string }
+              iqm: { $ref: "#/components/schemas/Estimate" }
+              mean: { $ref: "#/components/schemas/Estimate" }
+              median: { $ref: "#/components/schemas/Estimate" }
+              optimality_gap: { $ref: "#/components/schemas/Estimate" }
+              profile:
+                type: [array, "null"]
+                items:
+                  type: object
+                  properties:
+                    threshold: { type: number }
+                    value: { type: number }
+                    ci95: { $ref: "#/components/schemas/Interval" }
+        comparisons:
+          type: array
+          items:
+            type: object
+            properties:
+              variant: { type: string }
+              baseline: { type: string }
+              probability_of_improvement: { $ref: "#/components/schemas/Estimate" }
+              iqm_difference: { $ref: "#/components/schemas/Estimate" }
+              wins: { type: integer }
+              losses: { type: integer }
+              verdict: { type: string }
+    Estimate:
+      type: [object, "null"]
+      description: Null where it needs a common scale, which only `report --normalize` has.
+      required: [value, ci95, interval]
+      properties:
+        value: { $ref: "#/components/schemas/Number" }
+        ci95: { $ref: "#/components/schemas/Interval" }
+        interval: { enum: [expanded, percentile, null], description: Which kind `ci95` is. }
+        ci95_expanded: { $ref: "#/components/schemas/Interval" }
+    Grid:
+      type: object
+      description: The first key over several axes, none of which has problems.
+      required: [key, ranking, effects]
+      properties:
+        key: { type: string }
+        ranking: { $ref: "#/components/schemas/Strings" }
+        effects:
+          type: array
+          items:
+            type: object
+            properties:
+              axis: { type: string }
+              settings: { type: integer, description: Those of the other axes that count. }
+              values:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    value: { type: string }
+                    mean: { $ref: "#/components/schemas/Number" }
+                    diff: { $ref: "#/components/schemas/Number" }
+                    ci95: { $ref: "#/components/schemas/Interval" }

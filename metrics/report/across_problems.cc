@@ -102,6 +102,7 @@ class SuiteBuilder {
     for (const std::string& problem : report_.Problems()) {
       const auto has_it = [&](const auto& method) { return method.second.contains(problem); };
       const auto having = std::ranges::count_if(cells_, has_it);
+      problems_scored_ += having > 0 ? 1 : 0;
       if (having == 0) {
         unscored.push_back(problem);
       } else if (having == std::ssize(cells_)) {
@@ -114,8 +115,8 @@ class SuiteBuilder {
       }
     }
     if (!unscored.empty()) {
-      warnings.push_back(
-          absl::StrCat("no method has a value of '", suite_.key, "' on ", ListSome(unscored)));
+      warnings.push_back(absl::StrCat("no method has a value of '", suite_.key, "' on ",
+                                      ListSome(unscored), OtherKeyOn(unscored[0])));
     }
     for (const auto& [method, problems] : lacking) {
       warnings.push_back(absl::StrCat(
@@ -125,6 +126,17 @@ class SuiteBuilder {
               : absl::StrCat("results across problems cover only the ", suite_.problems.size(),
                              " that all methods share")));
     }
+  }
+
+  // A suite may score some problems by reward and others by success.
+  std::string OtherKeyOn(const std::string& problem) const {
+    for (const std::string& key : report_.main_keys) {
+      for (const VariantSummary& variant : report_.variants) {
+        if (variant.problem == problem && variant.FindScored(key) != nullptr)
+          return absl::StrCat("; for ", problem, ", pass --key ", ShellQuote(key), " alone");
+      }
+    }
+    return "";
   }
 
   void CheckSeeds(std::vector<std::string>& warnings) const {
@@ -193,37 +205,50 @@ class SuiteBuilder {
     result.probability_of_improvement = EstimateFrom(
         ImprovementAcross(scores_[lower ? base : own], scores_[lower ? own : base], {.seed = own}));
     if (!iqms_.empty()) result.iqm_difference = EstimateFrom(Difference(iqms_[own], iqms_[base]));
+    bool tested = false;
     for (const Comparison& within : report_.comparisons) {
-      if (within.key != suite_.key || !within.significant || within.within.empty() ||
+      if (within.key != suite_.key || within.within.empty() ||
           method_of_.at(within.variant) != result.method ||
           std::ranges::count(suite_.problems, within.within) == 0) {
         continue;
       }
-      ++(within.Wins() ? result.wins : result.losses);
+      tested |= within.p() ||
+                (!within.sequential_result.empty() && within.sequential_result != "untested");
+      if (within.significant) ++(within.Wins() ? result.wins : result.losses);
     }
 
     const bool known = suite_.direction != Direction::kUnknown;
     const char* better = known ? "better" : "higher";
     result.verdict = absl::StrCat(result.method, " against ", result.baseline, " on ", suite_.key,
-                                  ", across ", Count(std::ssize(suite_.problems), "problem"), ": ");
+                                  ", across ", ProblemsInWords(), ": ");
     if (result.iqm_difference)
       absl::StrAppend(&result.verdict, "IQM ", EstimateInWords(*result.iqm_difference, true), ", ");
-    absl::StrAppend(&result.verdict, "P(", better, ") ",
-                    EstimateInWords(result.probability_of_improvement, false),
-                    "; tested one by one, ", "it is shown ", better, " on ", result.wins, " and ",
-                    known ? "worse" : "lower", " on ", result.losses,
-                    CaveatsAcross(own, base).Clause(), ".");
+    absl::StrAppend(
+        &result.verdict, "P(", better, ") ",
+        EstimateInWords(result.probability_of_improvement, false),
+        tested ? absl::StrCat("; tested one by one, it is shown ", better, " on ", result.wins,
+                              " and ", known ? "worse" : "lower", " on ", result.losses)
+               : "; no problem could be tested alone",
+        CaveatsAcross(own, base).Clause(), ".");
     return result;
+  }
+
+  std::string ProblemsInWords() const {
+    const int64_t shared = std::ssize(suite_.problems);
+    if (shared == problems_scored_) return Count(shared, "problem");
+    return absl::StrCat(shared, " of ", problems_scored_, " problems");
   }
 
   Caveats CaveatsAcross(size_t own, size_t base) const {
     int lost = 0;
     int unequal = 0;
+    int single = 0;
     double with_lost_last = 0;
     for (const std::string& problem : suite_.problems) {
       const MetricSummary& a = Metric(own, problem);
       const MetricSummary& b = Metric(base, problem);
       lost += a.n_lost + b.n_lost;
+      single += a.values.size() == 1 || b.values.size() == 1 ? 1 : 0;
       unequal += StepsDiffer(a, b) ? 1 : 0;
       with_lost_last += ImprovementWithLostLast(a, b) / static_cast<double>(suite_.problems.size());
     }
@@ -233,6 +258,10 @@ class SuiteBuilder {
           absl::StrFormat("only among the seeds that finished, and that probability is %.2f with "
                           "the other %d ranked last",
                           with_lost_last, lost));
+    }
+    if (single > 0) {
+      caveats.Add(absl::StrCat("a side has a single score on ", Count(single, "problem"),
+                               ", so this may be luck"));
     }
     if (unequal > 0) {
       caveats.Add(absl::StrCat("they trained for different numbers of steps on ",
@@ -251,6 +280,7 @@ class SuiteBuilder {
   // Those that have a value, by method and problem.
   std::map<std::string, std::map<std::string, const MetricSummary*>> cells_;
   std::map<std::string, std::string> method_of_;  // By variant.
+  int64_t problems_scored_ = 0;                   // By any method.
   // For each of the suite's methods.
   std::vector<SuiteScores> scores_;
   std::vector<Resampled> iqms_;

@@ -155,7 +155,17 @@ class Analyst {
       if (!variant.problem.empty() && variant.FindScored(LeadKey()) != nullptr)
         problems.insert(variant.problem);
     }
-    return options_.scale->CheckCovers({problems.begin(), problems.end()});
+    RETURN_IF_ERROR(options_.scale->CheckCovers({problems.begin(), problems.end()}));
+    if (!options_.minimize) return absl::OkStatus();
+    const Direction asked = DirectionOf(LeadKey());
+    for (const std::string& problem : problems) {
+      if (DirectionOn(problem, asked) == asked) continue;
+      return Invalid(*options_.minimize ? "--minimize" : "--maximize",
+                     " contradicts the bounds of ", Printable(problem), ", whose low is ",
+                     *options_.minimize ? "below" : "above",
+                     " its high; swap them, or leave the flag out");
+    }
+    return absl::OkStatus();
   }
 
   Direction DirectionOf(const std::string& key) const {

@@ -1,8 +1,10 @@
 #include "metrics/report/scale.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <optional>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -15,24 +17,39 @@ namespace {
 
 struct BoundsColumns {
   size_t problem = 0;
-  size_t low = 1;
-  size_t high = 2;
+  size_t low = 0;
+  size_t high = 0;
+  bool by_order = false;  // Their names do not say which is the low.
 };
 
-// By their names, or else by their order if there are only three.
+// By their names, or else by their order if just two hold numbers.
 std::optional<BoundsColumns> FindBoundsColumns(const Sheet& sheet) {
   const std::vector<std::string>& header = sheet.header();
-  const std::optional<size_t> low = sheet.FindColumn("low");
-  const std::optional<size_t> high = sheet.FindColumn("high");
-  if (!low && !high && header.size() == 3) return BoundsColumns();
-  if (!low || !high) return std::nullopt;
-  std::optional<size_t> problem;
-  for (size_t i = 0; i < header.size(); ++i) {
-    if (i == low || i == high) continue;
-    if (!problem || (NamesProblems(header[i]) && !NamesProblems(header[*problem]))) problem = i;
+  std::optional<size_t> low = sheet.FindColumn("low");
+  std::optional<size_t> high = sheet.FindColumn("high");
+  if (low.has_value() != high.has_value()) return std::nullopt;
+  if (!low) {
+    low = sheet.FindColumn("random");
+    high = sheet.FindColumn("human");
   }
-  if (!problem) return std::nullopt;
-  return BoundsColumns{.problem = *problem, .low = *low, .high = *high};
+  const bool by_order = !low || !high;
+  std::vector<size_t> numbers;
+  std::vector<size_t> others;
+  for (size_t i = 0; i < header.size(); ++i) {
+    const bool is_bound =
+        by_order ? sheet.HoldsNumbers(i) && !NamesProblems(header[i]) : i == low || i == high;
+    (is_bound ? numbers : others).push_back(i);
+  }
+  // Problems may be numbered.
+  if (others.empty() && numbers.size() == 3)
+    return BoundsColumns{.low = 1, .high = 2, .by_order = true};
+  if (numbers.size() != 2 || others.empty()) return std::nullopt;
+  const auto named =
+      std::ranges::find_if(others, [&](size_t i) { return NamesProblems(header[i]); });
+  return BoundsColumns{.problem = named != others.end() ? *named : others[0],
+                       .low = by_order ? numbers[0] : *low,
+                       .high = by_order ? numbers[1] : *high,
+                       .by_order = by_order};
 }
 
 }  // namespace
@@ -62,6 +79,12 @@ absl::StatusOr<Scale> Scale::Load(const std::string& source) {
       return sheet.Error(
           row, absl::StrCat("the low and the high of '", problem, "' are equal, at ", bounds.low,
                             "; scores are divided by their distance, so they must differ"));
+    }
+    // Columns in the other order would turn every verdict round.
+    if (columns->by_order && bounds.low > bounds.high) {
+      return sheet.Error(row, absl::StrCat("the first bound of '", problem,
+                                           "' is above its second; name the column of poor scores "
+                                           "low, and that of good scores high"));
     }
     const auto [known, is_new] = scale.bounds_.emplace(problem, bounds);
     if (known->second.low != bounds.low || known->second.high != bounds.high) {

@@ -7,8 +7,8 @@
 
 namespace seedbed {
 
-// Expects the same values. A later release may add members to an object, and reword why something
-// waits. `path` names the document in failures.
+// Expects the same values. A later release may add members to an object and caveats to a
+// verdict, and reword why something waits. `path` names the document in failures.
 void ExpectHoldsAllOf(const Json& now, const Json& then, const std::string& path = "");
 
 }  // namespace seedbed

@@ -30,7 +30,11 @@ DASHES = ["-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2))]
 # In inches: a column of a two-column paper, and its whole text.
 COLUMN_WIDTH = 3.3
 TEXT_WIDTH = 6.75
-LEAST_PANEL_WIDTH = 1.3
+# What a page leaves for the panels, beside the legend and a caption.
+PANELS_HEIGHT = 7.8
+USUAL_PANEL_WIDTH = 1.3
+LEAST_PANEL_WIDTH = 0.95
+LEAST_PANEL_HEIGHT = 0.75
 CHARACTER_WIDTH = 0.062
 
 STYLE = {
@@ -124,16 +128,32 @@ def draw_intervals(axes: Any, panel: dict[str, Any], methods: list[str], is_firs
     axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 2.5, 5, 10]))
 
 
+def lay_out_lines(count: int, width: float) -> tuple[int, float]:
+    """The rows, and a panel's height. Panels shrink as far as they can to fit on a page."""
+    columns = max(int(width / USUAL_PANEL_WIDTH), 1)
+    while True:
+        rows = math.ceil(count / columns)
+        height = min(0.3 + 0.6 * width / math.ceil(count / rows), 2.6)
+        if rows * height <= PANELS_HEIGHT:
+            return rows, height
+        if width / (columns + 1) < LEAST_PANEL_WIDTH:
+            return rows, max(PANELS_HEIGHT / rows, LEAST_PANEL_HEIGHT)
+        columns += 1
+
+
 def draw(data: dict[str, Any]) -> Figure:
     panels, methods = data["panels"], data["methods"]
     intervals = data["kind"] == "intervals"
     width = data["width"] or (COLUMN_WIDTH if len(panels) <= 6 else TEXT_WIDTH)
     longest_name = CHARACTER_WIDTH * max(map(len, methods))
     room = width - (longest_name if intervals else 0)
-    rows = math.ceil(len(panels) / max(int(room / (LEAST_PANEL_WIDTH - 0.2 * intervals)), 1))
+    if intervals:
+        rows = math.ceil(len(panels) / max(int(room / (USUAL_PANEL_WIDTH - 0.2)), 1))
+        panel_height = 0.4 + 0.15 * len(methods)
+    else:
+        rows, panel_height = lay_out_lines(len(panels), width)
     columns = math.ceil(len(panels) / rows)
     panel_width = max(room / columns, 0.8)
-    panel_height = 0.4 + 0.15 * len(methods) if intervals else min(0.3 + 0.6 * panel_width, 2.6)
 
     has_legend = not intervals and any(methods)
     fits_one_row = sum(CHARACTER_WIDTH * len(name) + 0.4 for name in methods) <= width

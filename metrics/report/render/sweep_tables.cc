@@ -42,6 +42,7 @@ void Transpose(Table& table, const std::string& corner) {
 // One problem's scores, by method; null where there is none.
 using ProblemRow = std::vector<const MetricSummary*>;
 
+// Published scores come one to a cell, and do not outvote the cells that have a spread.
 size_t UsualSeeds(const std::map<std::string, ProblemRow>& rows) {
   std::map<size_t, int> cells_with;
   for (const auto& [problem, row] : rows) {
@@ -49,6 +50,7 @@ size_t UsualSeeds(const std::map<std::string, ProblemRow>& rows) {
       if (metric != nullptr) ++cells_with[metric->values.size()];
     }
   }
+  if (cells_with.size() > 1) cells_with.erase(1);
   return std::ranges::max_element(cells_with, {}, [](const auto& entry) { return entry.second; })
       ->first;
 }
@@ -147,10 +149,10 @@ Table ProblemTable(const metrics::Report& report, const std::string& key) {
       return metric != nullptr && (metric->values.size() != usual_seeds || metric->n_lost > 0);
     });
   }
-  table.caption = absl::StrCat("Mean ± standard deviation of ", key, " over ",
-                               Count(static_cast<int64_t>(usual_seeds), "seed"),
-                               unusual ? " (or as in brackets)" : "", ", from each seed's ",
-                               report.reduction.InWords());
+  table.caption = absl::StrCat(
+      usual_seeds == 1 ? "Value of " : "Mean ± standard deviation of ", key,
+      usual_seeds == 1 ? " in " : " over ", Count(static_cast<int64_t>(usual_seeds), "seed"),
+      unusual ? " (or as in brackets)" : "", ", from each seed's ", report.reduction.InWords());
   if (methods.size() > std::max(kMostMethodColumns, table.rows.size())) Transpose(table, "method");
   table.aligns_spreads = true;
   return table;

@@ -18,6 +18,12 @@ function close(node) {
   if (node.properties) node.additionalProperties = false;
 }
 
+/** @param {any} spec The OpenAPI file, which this closes. */
+function strictValidator(spec) {
+  close(spec);
+  return new Ajv2020({ strict: false, formats: { "date-time": /^\d{4}-.*T.*Z$/ } });
+}
+
 // Variant b scores ten more, and its seed 3 fails.
 const TRAIN = `
 lead=0; [ "$SEEDBED_VARIANT" = v=a ] || lead=10
@@ -45,8 +51,7 @@ test("the HTTP API", async (t) => {
   const filled = (path, run) => path.replace("{run}", run).replace("{task}", "1");
 
   await t.test("replies as its OpenAPI file says", async () => {
-    close(spec);
-    const ajv = new Ajv2020({ strict: false, formats: { "date-time": /^\d{4}-.*T.*Z$/ } });
+    const ajv = strictValidator(spec);
     for (const path of paths) {
       for (const run of [done, live, "nosuchrun"]) {
         const response = await box.fetch(filled(path, run));
@@ -218,4 +223,33 @@ test("the HTTP API", async (t) => {
     }
     assert.deepEqual([...new Set(states)], ["running", "cancelled"]);
   });
+});
+
+test("the OpenAPI file describes problems, grids and stopping rules", async (t) => {
+  const box = new Sandbox(t);
+  await box.startCoordinator();
+  await box.startWorker();
+  box.write("cues/train", 'echo "score=$((SEEDBED_SEED + ${#SEEDBED_VARIANT}))"');
+  const spec = parse(await (await fetch(`${box.url}/api/v1/openapi.yaml`)).text());
+  const ajv = strictValidator(spec);
+  /** @param {string} path @param {string} name */
+  const described = async (path, name) => {
+    const reply = await box.get(path);
+    const schema = { $ref: `#/components/schemas/${name}`, components: spec.components };
+    assert.ok(ajv.validate(schema, reply), `${path}: ${JSON.stringify(ajv.errors)}`);
+    return reply;
+  };
+  /** @param {string} name @param {string[]} flags */
+  const sweep = async (name, ...flags) => {
+    const usual = ["--seeds", "1-3", "-k", "score", "--vary", "v=a,bb"];
+    const run = await box.submit(name, [...usual, ...flags], "train");
+    await box.start("wait", run).status;
+    return `runs/${run}`;
+  };
+
+  const suite = await sweep("suite", "--vary", "env=x,y", "--until-decided", "--max-seeds", "4");
+  assert.deepEqual(each((await described(suite, "Run")).verdicts, "within"), ["x", "y"]);
+  assert.equal((await described(`${suite}/report`, "Report")).suite.comparisons.length, 1);
+  const grid = await sweep("grid", "--vary", "size=1,22");
+  assert.equal((await described(`${grid}/report`, "Report")).grid.effects.length, 2);
 });

@@ -64,6 +64,19 @@ TEST_F(Plot, DrawsEachKindAndKeepsNamesAsText) {
   EXPECT_TRUE(absl::StartsWith(draw("profile", "a.png"), "\x89PNG"));
 }
 
+TEST_F(Plot, ManyPanelsShrinkToFitAPage) {
+  if (!HasMatplotlib()) GTEST_SKIP() << "needs matplotlib";
+  ASSERT_THAT(Draw({"--script", "figure"}), ExitsWith(0));
+  EXPECT_THAT(box_.Run({kPlottingPython, "-c", R"(
+import math, runpy
+plot = runpy.run_path("figure/plot.py")
+for count in range(1, 71):
+    rows, height = plot["lay_out_lines"](count, 6.75)
+    assert rows * height <= 8 and math.ceil(count / rows) <= 7, count
+)"}),
+              ExitsWith(0));
+}
+
 TEST_F(Plot, TheScriptRunsAloneAndItsEditsAreKept) {
   if (!HasMatplotlib()) GTEST_SKIP() << "needs matplotlib";
   ASSERT_THAT(Draw({"--script", "figure"}), ExitsWith(0));

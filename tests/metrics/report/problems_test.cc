@@ -73,16 +73,22 @@ TEST_F(Problems, EveryFormatMarksTheBest) {
               HasSubstr("| **420 ± 28** |"));
 }
 
-TEST_F(Problems, TheLatexCompilesWhateverTheNamesAndTheLength) {
+TEST_F(Problems, TheLatexCompilesAndFitsWhateverTheNamesAndTheLength) {
   if (box_.Run({"sh", "-c", "kpsewhich booktabs.sty"}).exit_code != 0)
     GTEST_SKIP() << "needs pdflatex and booktabs";
-  std::string scores = "algo,env,seed,score\n";
-  for (int row = 0; row < 400; ++row) {
-    absl::StrAppend(&scores, row % 2 == 0 ? "a_$1" : "b&%", ",[e]^", row / 4, ",", row % 4 / 2, ",",
-                    row % 7 - 3, "\n");
+  std::string tables;
+  for (const auto& [methods, problems] : {std::pair(2, 100), std::pair(4, 4), std::pair(5, 5)}) {
+    const std::vector<std::string> names = {"a_$1", "b&%", "β-VAE", "λ≥2", "dreamerv3"};
+    std::string scores = "algo,env,seed,score\n";
+    for (int row = 0; row < 2 * methods * problems; ++row) {
+      absl::StrAppend(&scores, names[row / 2 % methods], ",[e]^cartpole-balance", row / 2 / methods,
+                      ",", row % 2, ",", (row % 7 * 150) + 100, "\n");
+    }
+    box_.Write("long.csv", scores);
+    tables += Report({"long.csv", "--normalize", "none", "--format", "latex"}).out;
   }
-  box_.Write("long.csv", scores);
-  box_.Write("tables.tex", Report({"long.csv", "--normalize", "none", "--format", "latex"}).out);
+  EXPECT_THAT(tables, HasSubstr(R"($\beta$-VAE & $\lambda$$\geq$2)"));
+  box_.Write("tables.tex", tables);
   box_.Write(
       "paper.tex",
       R"(\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\end{document})");
@@ -166,6 +172,44 @@ TEST_F(Problems, BoundsThatFallSayThatLowerIsBetterThere) {
   EXPECT_NEAR(report["suite"]["methods"].at(1)["mean"]["value"].as_number(), (0.78 + 0.71) / 2,
               1e-12);
   EXPECT_EQ(report["suite"]["comparisons"].at(0)["probability_of_improvement"]["value"], Json(1.0));
+}
+
+TEST_F(Problems, TheOrderOfTheBoundsColumnsNeverTurnsAVerdictRound) {
+  const Json clean = Suite({"scores.csv"});
+  for (const char* bounds : {"game,Human,Random\nAlien,1200,200\nBoxing,100,0\n",
+                             "min,max,name,source\n200,1200,Alien,a\n0,100,Boxing,b\n",
+                             ",name,low,high\n,Alien,200,1200\n,Boxing,0,100\n"}) {
+    box_.Write("bounds.csv", bounds);
+    EXPECT_EQ(Suite({"scores.csv"}), clean) << bounds;
+  }
+  box_.Write("bounds.csv", "game,expert,untrained\nAlien,1200,200\nBoxing,100,0\n");
+  EXPECT_THAT(Report({"scores.csv", "--normalize", "bounds.csv"}),
+              ExitsSaying(2, "line 2: the first bound of 'Alien' is above its second"));
+}
+
+TEST_F(Problems, BoundsDoNotOverruleAFlag) {
+  box_.Write("bounds.csv", "game,low,high\nAlien,1200,200\nBoxing,0,100\n");
+  EXPECT_THAT(Report({"scores.csv", "--normalize", "bounds.csv", "--maximize"}),
+              ExitsSaying(2, "--maximize contradicts the bounds of Alien"));
+  EXPECT_THAT(Report({"scores.csv", "--normalize", "bounds.csv", "--minimize"}),
+              ExitsSaying(2, "--minimize contradicts the bounds of Boxing"));
+}
+
+TEST_F(Problems, APublishedMeanIsNotSaidToHaveBeenTested) {
+  box_.Write("published.csv",
+             "algo,game,score\na,Alien,1\na,Boxing,1\na,Pong,1\nb,Alien,2\nb,Boxing,2\n");
+  EXPECT_THAT(Report({"scores.csv", "published.csv"}).out,
+              AllOf(HasSubstr("over 2 seeds (or as in brackets)"),
+                    HasSubstr("algo=a against algo=spr on score, across 2 of 3 problems: P(better) "
+                              "0.00; no problem could be tested alone; but a side has a single "
+                              "score on 2 problems, so this may be luck.")));
+}
+
+TEST_F(Problems, AProblemWithAnotherKeyIsPointedTo) {
+  box_.Write("results/sac/walk.csv", "reward,seed\n5,1\n");
+  box_.Write("results/sac/push.csv", "success,seed\n1,1\n");
+  EXPECT_THAT(Report({"results"}),
+              ExitsSaying(0, "of 'reward' on push; for push, pass --key success alone"));
 }
 
 TEST_F(Problems, AMissingCellIsNamedAndItsProblemCountsForNobody) {

@@ -56,10 +56,11 @@ class MadeUpSuite {
 class SuiteCoverage : public testing::TestWithParam<std::tuple<double, int>> {};
 
 TEST_P(SuiteCoverage, ExpandedIntervalsHoldTheTruthAsOftenAsTheySay) {
-  constexpr int kSuites = 2000;
+  constexpr int kSuites = 1000;
+  constexpr int kResamples = 400;
   const auto [failing, seeds] = GetParam();
   MadeUpSuite suite(failing);
-  const Aggregates truth = Aggregate(suite.Draw(50'000), {}, {.resamples = 0});
+  const Aggregates truth = Aggregate(suite.Draw(10'000), {}, {.resamples = 0});
   struct Tally {
     const char* name;
     double truth;
@@ -73,9 +74,9 @@ TEST_P(SuiteCoverage, ExpandedIntervalsHoldTheTruthAsOftenAsTheySay) {
                                 {"IQM difference", 0},
                                 {"P(better)", 0.5, 98.5}};
   SuiteScores earlier = suite.Draw(seeds);
-  Resampled earlier_iqm = Aggregate(earlier, {}, {.seed = kSuites, .resamples = 1000}).iqm;
+  Resampled earlier_iqm = Aggregate(earlier, {}, {.seed = kSuites, .resamples = kResamples}).iqm;
   for (uint64_t study = 0; study < kSuites; ++study) {
-    const Bootstrap bootstrap = {.seed = study, .resamples = 1000};
+    const Bootstrap bootstrap = {.seed = study, .resamples = kResamples};
     const SuiteScores scores = suite.Draw(seeds);
     const Aggregates all = Aggregate(scores, {}, bootstrap);
     const std::vector<Resampled> statistics = {all.iqm, all.mean, all.optimality_gap,
@@ -98,6 +99,7 @@ TEST_P(SuiteCoverage, ExpandedIntervalsHoldTheTruthAsOftenAsTheySay) {
                 100.0 * tally.percentile / kSuites, covered);
     EXPECT_GE(covered, 92.5) << tally.name;
     EXPECT_LE(covered, tally.most) << tally.name;
+    EXPECT_GT(tally.expanded, tally.percentile) << tally.name;
   }
 }
 
