@@ -112,7 +112,8 @@ hydra: {job: {env_set: {OTHER: '${oc.env:HUB_TOKEN}'}}}
   EXPECT_THAT(Read("out/config.yaml"),
               AllOf(HasSubstr("${oc.env:HUB_TOKEN,none}"), HasSubstr("${oc.env:OTHER,none}"),
                     HasSubstr("max_tokens: shown\n"), HasSubstr("api_key: none\n")));
-  EXPECT_THAT(Seedbed({"compose", "-cn", "c", "-cd", "conf"}).out, HasSubstr("by_variable: hunter2\n"));
+  EXPECT_THAT(Seedbed({"compose", "-cn", "c", "-cd", "conf"}).out,
+              HasSubstr("by_variable: hunter2\n"));
 
   Write("conf/c.yaml", "seed: 0\nmulti_run:\n  run_dir: runs/${oc.env:HUB_TOKEN}\n");
   EXPECT_THAT(Refusal(plain_), AllOf(HasSubstr("may hold a secret"), HasSubstr("--run-dir")));
