@@ -90,7 +90,7 @@ struct Flag : FlagTraits {
   Flag(const char* name, FlagType<T> type, const char* placeholder, absl::string_view help,
        Target target, FlagTraits traits = {})
       : Flag(name, type.form, placeholder, help, std::move(traits)) {
-    set = [read = type.read, target](const Given& given) -> absl::Status {
+    set = [read = type.read, target = std::move(target)](const Given& given) -> absl::Status {
       ASSIGN_OR_RETURN(T value, read(given));
       if constexpr (std::is_pointer_v<Target>) {
         *target = std::move(value);

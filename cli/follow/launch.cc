@@ -35,7 +35,7 @@ absl::StatusOr<plan::Draft> PlanAndCreate(const plan::Request& request, const Su
                                           const DraftEditor& edit, plan::NewRunDirectory* dir) {
   for (int round = 1;; ++round) {
     ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeDraft(request, HardwareOf(pool)));
-    if (const absl::Status free = pool.CheckNoRunWritesTo(draft.spec.dir()); !free.ok()) {
+    if (absl::Status free = pool.CheckNoRunWritesTo(draft.spec.dir()); !free.ok()) {
       // That run may have taken the directory since it was found empty.
       if (round < kMostRacesForDirectory && RunFiles(draft.spec.dir()).WasSubmitted()) continue;
       return free;

@@ -12,12 +12,12 @@ namespace seedbed {
 absl::Status RunAnchor::CheckPath() const { return CheckAt(path_); }
 
 absl::StatusOr<std::string> RunAnchor::Find() {
-  const absl::Status at_path = CheckPath();
+  absl::Status at_path = CheckPath();
   if (at_path.ok()) {
     if (held_ == nullptr) held_ = fs_->Open(path_).value_or(nullptr);
     return path_;
   }
-  const std::string alias = held_ == nullptr ? "" : held_->alias();
+  std::string alias = held_ == nullptr ? "" : held_->alias();
   if (alias.empty()) return at_path;
   const absl::Status at_alias = CheckAt(alias);
   if (at_alias.ok()) return alias;

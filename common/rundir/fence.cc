@@ -22,7 +22,7 @@ absl::Status Fence::Check() const {
 
 absl::Status Fence::Renew() {
   RETURN_IF_ERROR(anchor_.CheckPath());
-  const absl::Status renewed = fs_->Overwrite(Path(kLeaseSuffix), absl::StrCat(++renewals_, "\n"));
+  absl::Status renewed = fs_->Overwrite(Path(kLeaseSuffix), absl::StrCat(++renewals_, "\n"));
   RETURN_IF_ERROR(CheckNotRevoked());
   return renewed;
 }

@@ -179,7 +179,8 @@ absl::StatusOr<bool> RunFiles::ReadLongRecord(const pb::RunSpec& spec, OnPage on
                     view.Set(std::move(row));
                     *page.add_tasks() = view.Task(task.id());
                     waiting.Advance(roster.size());
-                    if (++count % kTasksPerPage == 0 || count == roster.size()) {
+                    ++count;
+                    if (count % kTasksPerPage == 0 || count == roster.size()) {
                       wanted = on_page(std::exchange(page, header));
                     }
                     return wanted;

@@ -17,6 +17,7 @@ std::optional<pb::Attempt> Decide(std::vector<pb::AttemptReport> parts, int node
   std::optional<pb::Attempt> decided;
   if (std::ssize(parts) >= nodes) decided = parts[0].attempt();
   std::vector<std::string> workers;
+  workers.reserve(parts.size());
   for (const pb::AttemptReport& part : parts) workers.push_back(part.attempt().worker());
   // As the scheduler would have heard them. A part is cancelled after its peer has failed, whatever
   // the clocks of their machines say.

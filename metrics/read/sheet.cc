@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kMaxSheetBytes = size_t{128} << 20;
 constexpr size_t kMaxLinesInSheetRow = 100;
-constexpr size_t kMaxTitleLines = 100;
+constexpr size_t kMaxLinesAboveSheet = 100;
 
 bool IsNumberCell(const std::string& cell) {
   return ParseWithMark(cell, '.') || ParseWithMark(cell, ',');
@@ -36,7 +36,7 @@ std::optional<HeaderLine> FindHeader(const std::vector<absl::string_view>& lines
   std::optional<HeaderLine> header;
   std::ptrdiff_t most = 2;
   std::vector<std::string> cells;
-  for (size_t i = 0; i < std::min(lines.size(), kMaxTitleLines); ++i) {
+  for (size_t i = 0; i < std::min(lines.size(), kMaxLinesAboveSheet); ++i) {
     if (IsRemark(lines[i])) continue;
     const char delimiter = GuessDelimiter(lines[i]);
     SplitCells(lines[i], delimiter, cells);
@@ -74,7 +74,8 @@ absl::StatusOr<Sheet> Sheet::Read(const std::string& path) {
     Row row = {.line = static_cast<int64_t>(i + 1)};
     std::string whole(lines[i]);
     for (const size_t first = i; !SplitCells(whole, sheet.delimiter_, row.cells);) {
-      if (++i == lines.size() || i - first == kMaxLinesInSheetRow)
+      ++i;
+      if (i == lines.size() || i - first == kMaxLinesInSheetRow)
         return sheet.Error(row, "a quote is never closed");
       absl::StrAppend(&whole, " ", lines[i]);
     }

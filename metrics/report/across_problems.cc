@@ -36,8 +36,8 @@ std::vector<double> ProfileThresholds(const std::vector<SuiteScores>& methods, b
 }
 
 std::string EstimateInWords(const Estimate& estimate, bool with_sign) {
-  const std::string value = with_sign ? absl::StrFormat("%+.3g", estimate.value)
-                                      : absl::StrFormat("%.2f", estimate.value);
+  std::string value = with_sign ? absl::StrFormat("%+.3g", estimate.value)
+                                : absl::StrFormat("%.2f", estimate.value);
   if (!estimate.HasWidth()) return value;
   const auto [low, high] = *estimate.expanded;
   return with_sign ? absl::StrFormat("%s (95%% interval %.3g to %.3g)", value, low, high)

@@ -144,7 +144,7 @@ TEST_F(Directories, WhereLocksAreLocalAnotherMachineNeitherBuriesNorDoublesALive
   box_.Write("tmp/keep", "");
   box_.SetEnv("TMPDIR", box_.Path("tmp"));
   Trainer(R"sh(echo >> "$dir/starts"; ready; await go)sh");
-  const std::string id = Detach("-s 1 --no-monitor");
+  Detach("-s 1 --no-monitor");
   ASSERT_TRUE(AllReady(1));
   const auto elsewhere = [&](const std::string& command) {
     return box_.Run({"unshare", "--uts", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",

@@ -87,7 +87,10 @@ class CsvParser final : public LineParser {
     const char* at = row.data();
     const char* const end = at + row.size();
     for (const Column& column : columns_) {
-      if (&column != columns_.data() && (at == end || *at++ != delimiter_)) return false;
+      if (&column != columns_.data()) {
+        if (at == end || *at != delimiter_) return false;
+        ++at;
+      }
       while (at != end && *at == ' ') ++at;
       if (at == end || *at == delimiter_) continue;
       if ((column.has_numbers || column.name.empty()) && TakePlainNumber(column, at, end)) continue;

@@ -186,7 +186,7 @@ absl::Status TakeArchive(absl::string_view bytes, ArrayReader& arrays) {
   ZipBytes source = {.bytes = bytes};
   zlib_filefunc64_def functions = source.Functions();
   const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen2_64("", &functions), unzClose);
-  const absl::Status damaged = Invalid("it is a damaged or unfinished archive");
+  absl::Status damaged = Invalid("it is a damaged or unfinished archive");
   if (zip == nullptr) return damaged;
   uint64_t bytes_left = kMaxUnpackedBytes;
   uint64_t count = 0;
