@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "cli/follow/run_mirror.h"
 #include "cli/follow/summary.h"
-#include "cli/follow/tables.h"
 #include "common/rundir/run_view.h"
 #include "tests/support/sandbox.h"
 
