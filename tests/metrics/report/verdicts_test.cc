@@ -16,7 +16,9 @@ TEST_F(Verdicts, TheNameSaysWhichWayIsBetterOrNothingIsCalledBetter) {
   for (const std::string key : {"ms_per_step", "valLoss", "ece", "cost", "novelty"}) {
     WriteSeeds(key + "/a", {1, 2, 3, 4}, key);
     WriteSeeds(key + "/b", {11, 12, 13, 14}, key);
-    if (key != "novelty") EXPECT_THAT(Verdict({key}), HasSubstr("which is worse"));
+    if (key != "novelty") {
+      EXPECT_THAT(Verdict({key}), HasSubstr("which is worse"));
+    }
   }
   EXPECT_THAT(Report({"novelty"}).out,
               AllOf(HasSubstr("higher by 10"), HasSubstr("--minimize or --maximize"),
