@@ -168,7 +168,7 @@ test("the HTTP API", async (t) => {
     assert.deepEqual(series.all_keys.toSorted(), ["a/b c", "loss"]);
     const { curves } = series.variants[1].metrics["a/b c"];
     assert.deepEqual(curves.seeds[2].points.flat(), [1, 14, 2, 15, 3, 16]);
-    assert.deepEqual(each(curves.band, "mean"), [13, 14, 15]);
+    assert.deepEqual(each(curves.band, "mean"), [12.5, 13.5, 14.5]);
     const report = await box.get(`runs/${done}/report`);
     assert.deepEqual(report, JSON.parse(await box.seedbed("report", done, "--format", "json")));
     assert.deepEqual(report.variants[1].metrics["a/b c"].values, [14, 15]);
