@@ -44,12 +44,15 @@ absl::StatusOr<Fence::Reading> Fence::Probe(bool revoke, const TaskFiles& files)
 absl::Status Fence::CheckNotRevoked() const {
   const absl::Status found = fs_->Stat(Path(kRevocationSuffix)).status();
   if (found.ok()) return absl::AbortedError("the coordinator had given it up");
-  return absl::IsNotFound(found) ? absl::OkStatus() : found;
+  // It is missing only if the directory is still in sight.
+  return absl::IsNotFound(found) ? anchor_.CheckPath() : found;
 }
 
 // A trainer may outlive its keeper, or go on while that is frozen.
 std::string Fence::StampsOf(const TaskFiles& files) const {
   constexpr size_t kMostFiles = 64;
+  // NFS may remember a log as missing, from before the trainer started.
+  fs_->Open(DirName(files.stdout_path)).IgnoreError();
   std::vector<std::string> paths = {files.stdout_path, files.stderr_path, files.dir};
   for (const auto& entry :
        fs_->List(files.dir, kMostFiles).value_or(std::vector<FileSystem::Entry>())) {

@@ -57,6 +57,40 @@ TEST_F(FenceTest, ATrainerThatWritesIsAliveWithoutItsKeeper) {
   }
 }
 
+TEST_F(FenceTest, ADirectoryThatVanishesInTheMiddleOfACheckHidesNoRevocation) {
+  struct Vanishing : MemoryFileSystem {
+    absl::StatusOr<FileStamp> Stat(const std::string& path) override {
+      if (path.ends_with(".revoked")) Move("/run", "/elsewhere");
+      return MemoryFileSystem::Stat(path);
+    }
+  } fs;
+  ASSERT_OK(RunWriter("/run", fs).Mark("ours"));
+  Fence fence("/run", Key(), fs);
+  ASSERT_TRUE(fence.Probe(/*revoke=*/true, TaskFiles::In("/run", "train_0"))->revoked);
+  EXPECT_FALSE(fence.Renew().ok());
+}
+
+TEST_F(FenceTest, ALogThatWasOnceMissingStillShowsLife) {
+  // As an NFS client, which remembers a missing name until its folder is opened.
+  struct Forgetful : MemoryFileSystem {
+    absl::StatusOr<std::unique_ptr<ReadableFile>> Open(const std::string& path) override {
+      std::erase_if(missing, [&](const std::string& name) { return DirName(name) == path; });
+      if (missing.contains(path) || !Stat(path).ok()) {
+        missing.insert(path);
+        return absl::NotFoundError(path);
+      }
+      return MemoryFileSystem::Open(path);
+    }
+    std::set<std::string> missing;
+  } fs;
+  ASSERT_OK(RunWriter("/run", fs).Mark("ours"));
+  const Fence fence("/run", Key(), fs);
+  const TaskFiles files = TaskFiles::In("/run", "train_0");
+  const std::string before = fence.Probe(/*revoke=*/false, files)->life;
+  fs.Put(files.stdout_path, "step 1\n");
+  EXPECT_NE(fence.Probe(/*revoke=*/false, files)->life, before);
+}
+
 TEST_F(FenceTest, ADirectoryOutOfSightProvesNothingToEitherSide) {
   fs_.Move("/run", "/elsewhere");
   EXPECT_FALSE(Probe(/*revoke=*/true).ok());
