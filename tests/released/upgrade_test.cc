@@ -66,8 +66,7 @@ TEST_F(Upgrade, ARunDirectoryResumesFromItsExitRecordsAlone) {
 }
 
 TEST_F(Upgrade, ALiveLocalRunCanBeFollowedToItsEnd) {
-  auto run = StartRun({"--seeds", "1"}, 1);
-  Kill(run);
+  ASSERT_THAT(StartRun({"--seeds", "1", "--detach"}, 1)->Wait(), ExitsWith(0));
   UseCurrent();
   const auto attach = Start({"attach", "run"});
   ASSERT_TRUE(Eventually([&] { return !attach->Err().empty(); }));
@@ -162,7 +161,7 @@ trap 'touch stopped; exit' TERM
 echo $$ >> starts.$1
 while :; do sleep 0.05; done
 )");
-  const auto run = UpgradeWorkerUnder({"--seeds", "1"}, 1);
+  const auto run = UpgradeWorkerUnder({"--seeds", "1", "--stop-signal", "TERM"}, 1);
   EXPECT_TRUE(IsAlive(Starts(0).at(0)));
   run->Signal(SIGINT);
   EXPECT_THAT(run->Wait(), ExitsWith(130));
