@@ -66,10 +66,11 @@ TEST_F(Upgrade, ARunDirectoryResumesFromItsExitRecordsAlone) {
 }
 
 TEST_F(Upgrade, ALiveLocalRunCanBeFollowedToItsEnd) {
+  box_.Write("train.sh", box_.Read("train.sh").insert(sizeof("#!/bin/sh"), "echo training\n"));
   ASSERT_THAT(StartRun({"--seeds", "1", "--detach"}, 1)->Wait(), ExitsWith(0));
   UseCurrent();
   const auto attach = Start({"attach", "run"});
-  ASSERT_TRUE(Eventually([&] { return !attach->Err().empty(); }));
+  ASSERT_TRUE(Eventually([&] { return absl::StrContains(attach->Out(), "training"); }));
   ExpectUndisturbed(*attach, 1);
 }
 
