@@ -20,6 +20,8 @@ bool HungMount::Prepare() {
 
 HungMount::HungMount(Sandbox& box, const std::string& backing, const std::string& point)
     : point_(box.Path(point)) {
+  // At exit, LeakSanitizer would wait for ever to stop a thread whose call hangs.
+  box.SetEnv("LSAN_OPTIONS", "detect_leaks=0");
   EXPECT_OK(MakeDirectories(box.Path(backing)));
   EXPECT_OK(MakeDirectories(point_));
   daemon_ = box.StartProgram({"bindfs", "-f", "--multithreaded", "-o",

@@ -330,7 +330,9 @@ TEST_F(KeeperTest, AsProcessOneItReapsOrphansAndHearsSignals) {
   }
   rig_.Join({"--gpus", "0"}, unshare);
   // Without its fork server, this keeper is process 1's to reap.
-  const pb::Launch orphan = rig_.Task("echo $PPID; kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat)");
+  const pb::Launch orphan = rig_.Task(
+      "echo $PPID; parent() { cut -d' ' -f4 /proc/$PPID/stat; }; kill -KILL $(parent); "
+      "until [ $(parent) = 1 ]; do sleep 0.02; done");
   rig_.Run(orphan);
   const pb::Launch task =
       rig_.Task(absl::StrCat("while [ -e /proc/", std::stoi(rig_.Stdout(orphan)),

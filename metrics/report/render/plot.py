@@ -92,7 +92,7 @@ def columns_of(marks: list[list[Any]]) -> list[list[float]]:
     return [[math.nan if mark[i] is None else mark[i] for mark in marks] for i in range(4)]
 
 
-def draw_lines(axes: Any, panel: dict[str, Any], kind: str) -> None:
+def draw_lines(axes: Any, panel: dict[str, Any], kind: str, width: float) -> None:
     for line in panel["lines"]:
         places, values, lows, highs = columns_of(line["marks"])
         style = style_of(line["method"])
@@ -107,7 +107,10 @@ def draw_lines(axes: Any, panel: dict[str, Any], kind: str) -> None:
     axes.yaxis.set_major_locator(
         MaxNLocator(5 if kind == "profile" else 4, steps=[1, 2, 2.5, 5, 10])
     )
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=kind == "curves"))
+    bins = 4 if width >= USUAL_PANEL_WIDTH else 3
+    axes.xaxis.set_major_locator(
+        MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], integer=kind == "curves")
+    )
     axes.xaxis.set_major_formatter(FuncFormatter(compact))
 
 
@@ -169,7 +172,7 @@ def draw(data: dict[str, Any]) -> Figure:
         if intervals:
             draw_intervals(axes, panel, methods, i % columns == 0)
         else:
-            draw_lines(axes, panel, data["kind"])
+            draw_lines(axes, panel, data["kind"], panel_width)
 
     # The labels and the legend each get a margin, and the panels share what is left.
     left, bottom, top = (
