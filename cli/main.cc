@@ -26,18 +26,20 @@ namespace seedbed {
 // Each is defined in cli/commands, in the file of its name.
 Subcommand RunCommand(), StatusCommand(), AttachCommand(), WaitCommand(), LogsCommand(),
     CancelCommand(), ResumeCommand(), ReportCommand(), ExportCommand(), PlotCommand(),
-    DashboardCommand(), BenchCommand(), ProfileCommand(), PublishCommand(), ExecCommand(),
-    ComposeCommand(), MonitorCommand(), CoordinatorCommand(), WorkerCommand(), WorkersCommand(),
-    DoctorCommand(), CompletionCommand(), ManualCommand();
+    ShowCommand(), DiffCommand(), ReproduceCommand(), DashboardCommand(), BenchCommand(),
+    ProfileCommand(), PublishCommand(), ExecCommand(), ComposeCommand(), MonitorCommand(),
+    CoordinatorCommand(), WorkerCommand(), WorkersCommand(), DoctorCommand(), CompletionCommand(),
+    ManualCommand();
 
 namespace {
 
 constexpr Subcommand (*kSubcommands[])() = {
-    RunCommand,       StatusCommand,     AttachCommand,      WaitCommand,    LogsCommand,
-    CancelCommand,    ResumeCommand,     ReportCommand,      ExportCommand,  PlotCommand,
-    DashboardCommand, BenchCommand,      ProfileCommand,     PublishCommand, ExecCommand,
-    ComposeCommand,   MonitorCommand,    CoordinatorCommand, WorkerCommand,  WorkersCommand,
-    DoctorCommand,    CompletionCommand, ManualCommand};
+    RunCommand,         StatusCommand,  AttachCommand,    WaitCommand,      LogsCommand,
+    CancelCommand,      ResumeCommand,  ReportCommand,    ExportCommand,    PlotCommand,
+    ShowCommand,        DiffCommand,    ReproduceCommand, DashboardCommand, BenchCommand,
+    ProfileCommand,     PublishCommand, ExecCommand,      ComposeCommand,   MonitorCommand,
+    CoordinatorCommand, WorkerCommand,  WorkersCommand,   DoctorCommand,    CompletionCommand,
+    ManualCommand};
 
 std::string Overview() {
   std::string text =

@@ -3,6 +3,7 @@ seedbed_library(common_os FOLDERS os DEPS common_base)
 seedbed_library(common_rpc FOLDERS rpc DEPS common_os proto_grpc)
 seedbed_library(common_run FOLDERS run run/slurm DEPS common_base proto)
 seedbed_library(common_rundir FOLDERS rundir DEPS common_os common_run)
+seedbed_library(common_code FOLDERS code DEPS common_rundir dep_openssl)
 
 find_package(Git QUIET)
 execute_process(COMMAND ${GIT_EXECUTABLE} -C ${PROJECT_SOURCE_DIR} describe --always --dirty --exclude=*

@@ -23,6 +23,7 @@ function(seedbed_test folder)
 endfunction()
 
 seedbed_test(common DEPS common_rundir)
+seedbed_test(common/code DEPS common_code)
 
 seedbed_test(metrics/read DEPS metrics_read)
 seedbed_test(metrics/stats DEPS metrics_report)

@@ -26,7 +26,7 @@ conda_loggers=(python=3.12 wandb=0.25 mlflow-skinny=3.10)
 conda_trainers=(
   stable-baselines3=2.7
   python=3.12 pytorch-cpu=2.13 accelerate=1.13 transformers=5 hydra-core=1.3 huggingface_hub
-  lightning=2
+  lightning=2 pip setuptools
 )
 conda_report_bench=(python=3.12 python-duckdb pandas)
 

@@ -12,7 +12,7 @@ import sources
 # other also has its subfolders.
 ORDER = """
     proto web
-    common/base common/os common/rpc common/run common/rundir
+    common/base common/os common/rpc common/run common/rundir common/code
     metrics/read metrics/stats metrics/report metrics/monitor
     coordinator/compose coordinator/plan
     coordinator/core coordinator/store coordinator/engine coordinator/drivers coordinator/rpc

@@ -10,7 +10,6 @@
 #include "common/base/status.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
-#include "coordinator/plan/paths.h"
 
 namespace seedbed {
 namespace {
@@ -28,7 +27,7 @@ absl::Status RegisterHost(const std::string& run_id, const std::string& dir, con
   RETURN_IF_ERROR(MakeDirectories(HostsDir(), 0700));
   return WriteFileAtomically(
       HostEntryPath(run_id),
-      absl::StrJoin({access.address, access.token, dir, plan::RealPath(dir)}, kFieldSeparator),
+      absl::StrJoin({access.address, access.token, dir, RealPath(dir)}, kFieldSeparator),
       {.mode = 0600});
 }
 
@@ -60,7 +59,7 @@ absl::Status PathIsTaken(const std::string& dir, const std::string& run_id) {
 
 absl::Status CheckNoHostWritesTo(const std::string& dir) {
   for (const LiveHost& host : ListLiveHosts()) {
-    if (host.real_dir == plan::RealPath(dir)) return PathIsTaken(dir, host.run_id);
+    if (host.real_dir == RealPath(dir)) return PathIsTaken(dir, host.run_id);
   }
   return absl::OkStatus();
 }

@@ -23,7 +23,6 @@
 #include "common/rundir/run_writer.h"
 #include "coordinator/drivers/recorder.h"
 #include "coordinator/drivers/slurm/commands.h"
-#include "coordinator/plan/paths.h"
 #include "worker/hardware/detect.h"
 #include "worker/hardware/slurm_job.h"
 
@@ -107,14 +106,13 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
 
 absl::Status SubmitTarget::CheckNoRunWritesTo(const std::string& dir) const {
   RETURN_IF_ERROR(CheckNoHostWritesTo(dir));
-  const std::string real = plan::RealPath(dir);
+  const std::string real = RealPath(dir);
   // Another run's path may hang, so only a namesake's links are followed, and not for long.
   std::map<std::string, Glance<bool>> namesakes;
   for (const auto& [id, theirs] : live_dirs_) {
     // The coordinator, whose word is fresher, refuses the same path.
     if (theirs == dir || BaseName(theirs) != BaseName(real)) continue;
-    namesakes.try_emplace(id, theirs,
-                          [other = theirs, real] { return plan::RealPath(other) == real; });
+    namesakes.try_emplace(id, theirs, [other = theirs, real] { return RealPath(other) == real; });
   }
   const int64_t deadline_ms = SteadyMs() + kGlanceMs;
   for (auto& [id, is_same] : namesakes) {

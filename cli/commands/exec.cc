@@ -79,7 +79,7 @@ absl::StatusOr<int> ExecMain(RunOptions& options, const Args& args) {
                    SubmitTarget::Choose(options.pool, plan::MayUseGpus(request)));
   const bool scratch = request.run_dir.empty();
   if (scratch) request.run_dir = ScratchRunDir(pool);
-  request.record_git = !scratch;
+  request.settings.set_throwaway(scratch);
 
   ASSIGN_OR_RETURN(const LaunchResult result,
                    PlanAndLaunch(request, pool, {{.display = Display::kPassThrough}}));

@@ -97,17 +97,21 @@ absl::StatusOr<int> ResumeMain(const ResumeOptions& given, const Args& args) {
 
   ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeResumeDraft(run, request, HardwareOf(pool)));
   if (run.is_copy) GiveNewId(&draft);
+  const plan::Checkpoints checkpoints = plan::FindCheckpoints(run, draft, CheckpointPath);
+  plan::WarnOfUnusedCheckpoints(checkpoints, &draft);
   for (const std::string& warning : draft.warnings) PrintWarning(Printable(warning));
   LaunchOptions options = OutputOf(given);
   options.notices = draft.notices;
+  options.previous = &run.record;
+  options.checkpoints = checkpoints;
   if (request.changes.dry_run) {
-    PrintPreview(plan::PreviewResume(run, draft, CheckpointPath), options);
+    if (!options.json) PrintPlan(draft.spec, pool, options);
+    PrintPreview(plan::PreviewResume(run, draft, checkpoints), options);
     PrintMessage("this was a dry run; nothing was started");
     return 0;
   }
   if (request.new_snapshot) plan::GitProbe(draft.spec.snapshot().source()).Record(&draft.spec);
   RETURN_IF_ERROR(plan::PrepareResume(draft));
-  options.previous = &run.record;
   ASSIGN_OR_RETURN(const LaunchResult result, Launch(draft.spec, pool, options));
   return result.exit_status;
 }

@@ -41,7 +41,8 @@ std::string ReplayCommand(const pb::RunSpec& spec) {
     const bool joined = absl::ConsumePrefix(&entry, "--env=");
     const absl::string_view name = entry.substr(0, entry.find('='));
     if (!line.empty()) line += ' ';
-    if ((joined || previous == "--env") && IsShellName(name) && NamesSecret(name)) {
+    if ((joined || previous == "--env") && name != entry && IsShellName(name) &&
+        NamesSecret(name)) {
       absl::StrAppend(&line, joined ? "--env=" : "", name, "=\"$", name, "\"");
     } else {
       line += ShellQuote(word);

@@ -75,6 +75,18 @@ auto Replacing(google::protobuf::RepeatedPtrField<std::string>* field) {
   };
 }
 
+absl::StatusOr<Words> ReadVariables(const Given& given) {
+  const auto is_name = [](const std::string& word) {
+    return !word.empty() &&
+           std::ranges::all_of(word, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+  };
+  Given pairs = given;
+  std::erase_if(pairs.words, is_name);
+  RETURN_IF_ERROR(as::ReadPairs(pairs).status());
+  return given.words;
+}
+
+constexpr FlagType<Words> kVariableList = {Form::kPairs, ReadVariables};
 constexpr FlagType<int> kStopSignal = {Form::kWord, as::ParsedBy<ParseStopSignal>};
 constexpr FlagType<int64_t> kGpuMillis = {Form::kWord, as::ParsedBy<ParseGpuMillis>};
 constexpr FlagType<int64_t> kMemoryBytes = {Form::kWord, as::ParsedBy<ParseMemory>};
@@ -158,7 +170,7 @@ FlagTable TaskFlags(plan::Request* request, const plan::Request& usual) {
        [=](int64_t ms) { stop->set_grace_ms(ms); }, {.scope = kInAnyTask}},
       {"stop-signal", kStopSignal, "SIGNAL", "what asks a seed to stop (default {default})",
        [=](int signal) { stop->set_signal(signal); }, {.fallback = "INT", .scope = kInAnyTask}},
-      {"env", as::kPairs, "NAME=VALUE", "a variable for the seeds",
+      {"env", kVariableList, "NAME=VALUE", "a variable for the seeds; NAME alone passes yours, and never saves it",
        [=](const Words& pairs) { Share({.env = pairs}, request); }, {.scope = kInAnyTask | kInVariant}},
       {"unbuffer-python", as::kSwitch, "", "set PYTHONUNBUFFERED",
        [=](bool) { Share({.env = {"PYTHONUNBUFFERED=1"}}, request); }, {.aliases = {"-u"}, .scope = kInAnyTask}},
@@ -168,6 +180,8 @@ FlagTable TaskFlags(plan::Request* request, const plan::Request& usual) {
        &request->snapshot, {.scope = kInAnyTask, .conflict = kSnapshotOrNot}},
       {"no-snapshot", as::kSwitch, "", "run from the working directory itself",
        [=](bool) { request->snapshot = false; }, {.scope = kInAnyTask, .conflict = kSnapshotOrNot}},
+      {"chdir", as::kPath, "DIR", "where each seed starts, such as {dir}; files that the command names are still found",
+       &request->chdir, {.scope = kInAnyTask}},
       {"data-src", as::kPath, "DIR", "what data in the snapshot leads to (default ./" + usual.data_src + ")",
        &request->data_src, {.aliases = {"-d"}, .scope = kInAnyTask}},
   };

@@ -17,6 +17,7 @@
 #include "cli/follow/presenter.h"
 #include "cli/follow/run_mirror.h"
 #include "cli/follow/stopper.h"
+#include "cli/follow/summary.h"
 #include "cli/follow/wording.h"
 #include "cli/terminal/console.h"
 #include "common/base/clock.h"
@@ -248,6 +249,9 @@ class Follower {
       console_.Print(options_.json ? Stream::kErr : Stream::kOut, report);
       Drain();
       console_.Print(Stream::kErr, report.empty() ? "" : "\n");
+      if (const std::string hint = in_place ? SuggestCause(run_) : ""; !hint.empty()) {
+        console_.Print(Stream::kErr, hint + "\n");
+      }
     }
     console_.Print(Stream::kErr, presenter_.Outcome());
   }

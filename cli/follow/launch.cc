@@ -76,14 +76,18 @@ std::string ListCommands(const pb::Run& record) {
   return text;
 }
 
-std::string DescribePlanOn(const SubmitTarget& pool, const RunView& planned, int fd) {
-  return follow::DescribePlan(planned, pool.machines(), pool.workers() == Lifetime::kEmbedded,
-                              follow::Style::Of(fd));
+std::string DescribePlanOn(const SubmitTarget& pool, const RunView& planned,
+                           const LaunchOptions& options, int fd) {
+  const follow::PlanContext context = {.machines = pool.machines(),
+                                       .embedded = pool.workers() == Lifetime::kEmbedded,
+                                       .previous = options.previous,
+                                       .checkpoints = options.checkpoints};
+  return follow::DescribePlan(planned, context, follow::Style::Of(fd));
 }
 
 void PrintDryRun(const pb::RunSpec& spec, const SubmitTarget& pool, const LaunchOptions& options) {
   const RunView planned(spec);
-  if (!options.json) PrintResult(DescribePlanOn(pool, planned, STDOUT_FILENO) + "\n");
+  if (!options.json) PrintResult(DescribePlanOn(pool, planned, options, STDOUT_FILENO) + "\n");
   PrintPreview(planned.Record(), options);
   if (!options.json) PrintMessage("this was a dry run; nothing was created");
 }
@@ -98,7 +102,8 @@ LaunchOptions OutputOf(const RunOptions& options) {
 absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
                                     const LaunchOptions& options) {
   const RunView planned(spec);
-  if (options.display == Display::kFull) PrintNote(DescribePlanOn(pool, planned, STDERR_FILENO));
+  if (options.display == Display::kFull)
+    PrintNote(DescribePlanOn(pool, planned, options, STDERR_FILENO));
   for (const std::string& notice : options.notices) PrintNotice(notice);
   if (options.display == Display::kFull) PrintNote("\n");
 
@@ -122,7 +127,7 @@ absl::StatusOr<LaunchResult> Launch(const pb::RunSpec& spec, SubmitTarget& pool,
 absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, SubmitTarget& pool,
                                            LaunchOptions options, const DraftEditor& edit) {
   std::optional<plan::GitProbe> git;
-  if (request.record_git) git.emplace(AbsolutePath("."));
+  if (!request.settings.throwaway()) git.emplace(AbsolutePath("."));
   plan::NewRunDirectory dir;
   ASSIGN_OR_RETURN(plan::Draft draft, PlanAndCreate(request, pool, edit, &dir));
   if (git) git->Record(&draft.spec);
@@ -150,6 +155,10 @@ plan::Hardware HardwareOf(const SubmitTarget& pool) {
   return {.machines = pool.machines(),
           .embedded = pool.workers() == Lifetime::kEmbedded,
           .slurm = pool.slurm()};
+}
+
+void PrintPlan(const pb::RunSpec& spec, const SubmitTarget& pool, const LaunchOptions& options) {
+  PrintNote(DescribePlanOn(pool, RunView(spec), options, STDERR_FILENO) + "\n");
 }
 
 void PrintPreview(const pb::Run& record, const LaunchOptions& options) {

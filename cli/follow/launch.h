@@ -7,6 +7,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct LaunchOptions : follow::Options {
   std::vector<std::string> notices;
   // On resume, the record that SubmitTarget::LoadForResume gave.
   const pb::Run* previous = nullptr;
+  // And the checkpoints of the seeds that will run again, by task id.
+  std::map<int, std::string> checkpoints;
 };
 
 // What --detach, --quiet and --json ask for.
@@ -53,6 +56,9 @@ absl::StatusOr<LaunchResult> PlanAndLaunch(const plan::Request& request, SubmitT
 void RecordInvocation(const std::string& subcommand, const Args& args, plan::Request* request);
 
 plan::Hardware HardwareOf(const SubmitTarget& pool);
+
+// On standard error: where the run goes, which seeds will run, and on what.
+void PrintPlan(const pb::RunSpec& spec, const SubmitTarget& pool, const LaunchOptions& options);
 
 // For a dry run: the record or a line for each seed that has yet to succeed, and the notices.
 void PrintPreview(const pb::Run& record, const LaunchOptions& options);

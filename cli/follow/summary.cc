@@ -1,8 +1,10 @@
 #include "cli/follow/summary.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -12,6 +14,7 @@
 #include "common/base/text.h"
 #include "common/run/slots.h"
 #include "common/run/slurm/job_shape.h"
+#include "common/run/warnings.h"
 #include "common/rundir/layout.h"
 #include "metrics/report/runs.h"
 
@@ -50,6 +53,34 @@ std::string SeedFolders(const Plan& plan) {
   return Abridge(static_cast<int>(seeds.size()), [&](int i) {
     return absl::StrCat(seeds[i].seed, " in ", TaskPlace(plan.spec, seeds[i]).Name());
   });
+}
+
+void AddResumedSeeds(const Plan& plan, const PlanContext& context, std::vector<Row>* facts) {
+  constexpr int kMostListed = 20;
+  std::set<int> finished;
+  for (const pb::Task& task : context.previous->tasks()) {
+    if (task.state() == pb::STATE_SUCCEEDED) finished.insert(task.id());
+  }
+  int count = 0;
+  for (int id = plan.roster.first_seed(); id < plan.roster.size(); ++id) {
+    if (finished.contains(id) || ++count > kMostListed) continue;
+    const TaskPlace place(plan.spec, plan.roster[id]);
+    std::string text = absl::StrCat(place.seed, " in ", place.Label());
+    if (const auto found = context.checkpoints.find(id); found != context.checkpoints.end()) {
+      const bool used = UsesCheckpoint(plan.spec.variants(plan.roster[id].variant).train());
+      absl::StrAppend(&text, used ? ", from " : ", which has ",
+                      RelativePath(found->second, place.Dir()));
+    }
+    facts->push_back({count == 1 ? "seeds" : "", Printable(text)});
+  }
+  if (count > kMostListed)
+    facts->push_back({"", absl::StrCat("and ", count - kMostListed, " more")});
+}
+
+std::string DescribeSnapshot(const pb::Snapshot& snapshot) {
+  return absl::StrCat(
+      "of ", Printable(snapshot.source()),
+      snapshot.code().commit().empty() ? "" : ", at " + DescribeCode(snapshot.code()));
 }
 
 bool VariantsNeedTheSame(const pb::RunSpec& spec) {
@@ -127,23 +158,48 @@ std::string DescribeFailure(const pb::Task& task, bool with_tail, const Style& s
   return absl::StrCat(text, "  ", style.Paint("log", Ink::kDim), "  ", Printable(log), "\n");
 }
 
+bool LackedAFile(const pb::Task& task) {
+  constexpr const char* kSigns[] = {"no such file",       "not found",     "cannot find",
+                                    "can't open",         "cannot open",   "does not exist",
+                                    "no module named",    "notfounderror", "not a git repository",
+                                    "there is no program"};
+  const pb::Attempt* attempt = LatestAttempt(task);
+  if (attempt == nullptr) return false;
+  const std::string said =
+      absl::AsciiStrToLower(attempt->reason() + absl::StrJoin(attempt->stderr_tail(), "\n"));
+  return std::ranges::any_of(kSigns,
+                             [&](const char* sign) { return absl::StrContains(said, sign); });
+}
+
+bool LeftNothing(const pb::Task& task) {
+  const auto entries = FileSystem::Real().List(task.dir(), 1);
+  return entries.ok() && entries->empty();
+}
+
 }  // namespace
 
-std::string DescribePlan(const RunView& run, const std::vector<pb::Machine>& machines,
-                         bool embedded, const Style& style) {
+std::string DescribePlan(const RunView& run, const PlanContext& context, const Style& style) {
   const pb::RunSpec& spec = run.spec();
   const Roster& roster = run.plan().roster;
   std::vector<Row> facts = {{"directory", Printable(spec.dir())}};
+  if (spec.has_snapshot()) facts.push_back({"snapshot", DescribeSnapshot(spec.snapshot())});
+  const int finished = context.previous == nullptr ? 0 : context.previous->counts().succeeded();
   if (roster.seed_count() > 0) {
     const auto name = [&](int i) { return spec.variants(i).name(); };
     if (spec.variants_size() > 1)
       facts.push_back({"variants", Abridge(spec.variants_size(), name)});
-    facts.push_back({"seeds", SeedFolders(run.plan())});
+    if (context.previous == nullptr) {
+      facts.push_back({"seeds", SeedFolders(run.plan())});
+    } else {
+      AddResumedSeeds(run.plan(), context, &facts);
+    }
     facts.push_back({"each gets", SeedNeeds(spec)});
-    facts.push_back({"runs on", PoolRoom(run.plan(), machines, embedded)});
+    facts.push_back({"runs on", PoolRoom(run.plan(), context.machines, context.embedded)});
   }
   return absl::StrCat(
-      RunTitle(spec.id(), spec.name(), style), ": ", Count(roster.seed_count(), "seed"),
+      RunTitle(spec.id(), spec.name(), style), ": ",
+      finished > 0 ? absl::StrCat(roster.seed_count() - finished, " of ") : "",
+      Count(roster.seed_count(), "seed"),
       spec.variants_size() > 1 ? " over " + Count(spec.variants_size(), "variant") : "", "\n",
       FormatFacts(facts, style));
 }
@@ -196,6 +252,25 @@ std::string DescribeFailures(const RunMirror& run, const Style& style) {
     absl::StrAppend(&text, DescribeFailure(run.task(id), new_tail, style), "\n");
   }
   return text;
+}
+
+std::string SuggestCause(const RunMirror& run) {
+  constexpr size_t kMostLookedAt = 100;
+  const auto first_few = [&](pb::State state) {
+    return run.seeds(state) | std::views::take(kMostLookedAt) |
+           std::views::transform([&](int id) -> const pb::Task& { return run.task(id); });
+  };
+  if (std::ranges::any_of(first_few(pb::STATE_FAILED), LackedAFile) &&
+      Exists(SnapshotDir(run.header().dir()))) {
+    return "seedbed: the seeds ran in a snapshot, a copy of the working directory; if the command "
+           "works by hand, try --no-snapshot\n";
+  }
+  if (run.header().state() == pb::STATE_SUCCEEDED &&
+      std::ranges::all_of(first_few(pb::STATE_SUCCEEDED), LeftNothing)) {
+    return "seedbed: no seed wrote to its directory. If the trainer writes files, seeds may be "
+           "overwriting each other's: give it {dir} as its output folder, or add --chdir {dir}\n";
+  }
+  return "";
 }
 
 std::string SuggestCommands(const RunMirror& run, const Style& style) {

@@ -14,7 +14,6 @@
 #include "common/rundir/layout.h"
 
 namespace seedbed::follow {
-namespace {
 
 absl::StatusOr<int> FindTask(const pb::Run& run, absl::string_view word) {
   constexpr size_t kMostSuggestions = 1000;
@@ -39,6 +38,8 @@ absl::StatusOr<int> FindTask(const pb::Run& run, absl::string_view word) {
   return Invalid("run ", run.id(), " has no ", numeric ? "seed" : "task", " '", word, "'",
                  hint.empty() ? "; 'seedbed status " + run.id() + "' lists them" : hint);
 }
+
+namespace {
 
 absl::StatusOr<std::unique_ptr<RunHandle>> OpenFirst(const ClientOptions& client,
                                                      const Words& words, size_t most) {

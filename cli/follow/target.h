@@ -20,8 +20,10 @@ struct Target {
 
 enum class Operands : bool { kRun, kRunAndOptionalTask };
 
-// TASK is `train_3`, `VARIANT/train_3`, `metrics`, or a seed's number. If one is named, the
-// record has its tasks whatever `detail` says.
+// The position of TASK, which is `train_3`, `VARIANT/train_3`, `metrics`, or a seed's number.
+absl::StatusOr<int> FindTask(const pb::Run& run, absl::string_view word);
+
+// If a TASK is named, the record has its tasks whatever `detail` says.
 absl::StatusOr<Target> OpenTarget(const ClientOptions& client, const Args& args, Operands operands,
                                   RunHandle::Detail detail = RunHandle::Detail::kTasks);
 

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/base/waiting.h"
 #include "common/os/file_system.h"
@@ -56,6 +57,22 @@ std::string AbsolutePath(absl::string_view path) {
   std::error_code ignored;
   if (whole.is_relative()) whole = fs::current_path(ignored) / whole;
   return std::string(WithoutTrailingSlashes(whole.lexically_normal().native()));
+}
+
+std::string RealPath(const std::string& path) {
+  const Waiting waiting(kFileSystemAt, path);
+  std::error_code error;
+  const std::string real = fs::weakly_canonical(AbsolutePath(path), error);
+  return AbsolutePath(error ? path : real);
+}
+
+bool IsWithin(absl::string_view path, absl::string_view folder) {
+  return absl::ConsumePrefix(&path, absl::StripSuffix(folder, "/")) &&
+         (path.empty() || path[0] == '/');
+}
+
+std::string RelativePath(const std::string& path, const std::string& folder) {
+  return fs::path(path).lexically_relative(folder);
 }
 
 std::string ExecutablePath() {

@@ -24,6 +24,11 @@ std::string BaseName(absl::string_view path);
 std::string DirName(absl::string_view path);
 // Without "." and ".." parts or a trailing slash. Links are not followed.
 std::string AbsolutePath(absl::string_view path);
+// Absolute, with links followed as far as the path exists.
+std::string RealPath(const std::string& path);
+// These two take absolute paths, and compare them as text. A folder is within itself.
+bool IsWithin(absl::string_view path, absl::string_view folder);
+std::string RelativePath(const std::string& path, const std::string& folder);
 // The file that this process was started from.
 std::string ExecutablePath();
 

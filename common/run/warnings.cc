@@ -83,6 +83,28 @@ void KeepNotes(const pb::Attempt& other, pb::Attempt* attempt) {
   for (const std::string& text : other.warnings()) AddWarning(text, attempt->mutable_warnings());
   for (const std::string& text : other.gpu_models())
     AddWarning(text, attempt->mutable_gpu_models());
+  if (other.has_code() && !attempt->has_code()) *attempt->mutable_code() = other.code();
+  if (other.has_packages() && !attempt->has_packages()) attempt->set_packages(other.packages());
+  if (other.has_gpu_driver()) attempt->set_gpu_driver(other.gpu_driver());
+}
+
+std::string DescribeCode(const pb::Code& code) {
+  const std::string id = "id " + code.id().substr(0, 8);
+  if (code.commit().empty()) return Printable(id);
+  return Printable(absl::StrCat("commit ", code.commit().substr(0, 7),
+                                code.dirty() ? " with changes (" + id + ")" : ""));
+}
+
+std::vector<const pb::Code*> CodeOfResult(
+    const google::protobuf::RepeatedPtrField<pb::Attempt>& attempts) {
+  std::vector<const pb::Code*> codes;
+  if (attempts.empty() || attempts.rbegin()->outcome() != pb::OUTCOME_SUCCEEDED) return codes;
+  for (auto attempt = attempts.rbegin(); attempt != attempts.rend(); ++attempt) {
+    if (attempt->pid() == 0) continue;
+    if (attempt->has_code()) codes.push_back(&attempt->code());
+    if (attempt->checkpoint().empty()) break;
+  }
+  return codes;
 }
 
 void RunWarnings::Add(int id, const google::protobuf::RepeatedPtrField<pb::Attempt>& attempts) {
@@ -93,6 +115,15 @@ void RunWarnings::Add(int id, const google::protobuf::RepeatedPtrField<pb::Attem
     if (attempt.pid() == 0) continue;
     for (const std::string& model : attempt.gpu_models()) Mention(model, id, &models_);
   }
+  if (!attempts.empty() && attempts.rbegin()->has_packages() &&
+      attempts.rbegin()->outcome() == pb::OUTCOME_SUCCEEDED) {
+    Mention(attempts.rbegin()->packages(), id, &packages_);
+  }
+  for (const pb::Code* code : CodeOfResult(attempts)) {
+    if (Mention(code->id(), id, &codes_) && !code_names_.contains(code->id())) {
+      code_names_[code->id()] = DescribeCode(*code);
+    }
+  }
 }
 
 Sentences RunWarnings::Describe(const Sentences& planned, Labeller label) const {
@@ -102,8 +133,36 @@ Sentences RunWarnings::Describe(const Sentences& planned, Labeller label) const 
   }
   for (const auto& [text, ids] : warnings_) sentences.Add(WithTasks(text, ids, label));
   if (overflowed_) sentences.Add("there are more warnings, with the attempts in run.json");
-  if (std::string models = DescribeModels(label); !models.empty()) sentences.Add(std::move(models));
+  for (std::string& text : DescribeDifferences(label)) sentences.Add(std::move(text));
   return sentences;
+}
+
+std::vector<std::string> RunWarnings::DescribeDifferences(Labeller label) const {
+  std::vector<std::string> texts = {DescribeModels(label), DescribeCodes(label),
+                                    DescribePackages(label)};
+  std::erase(texts, "");
+  return texts;
+}
+
+std::string RunWarnings::DescribePackages(Labeller label) const {
+  if (packages_.size() < 2) return "";
+  std::string text = "seeds ran with different Python packages, which can change their results: ";
+  for (const auto& [packages, ids] : packages_) {
+    absl::StrAppend(&text, WithTasks("id " + packages.substr(0, 8), ids, label), "; ");
+  }
+  return text + "'seedbed show' lists them";
+}
+
+std::string RunWarnings::DescribeCodes(Labeller label) const {
+  if (codes_.size() < 2) return "";
+  std::multimap<int, std::string> by_first_task;
+  for (const auto& [code, ids] : codes_) {
+    by_first_task.emplace(*ids.begin(), WithTasks(code_names_.at(code), ids, label));
+  }
+  std::string text = "seeds ran different code, so their results may not belong together: ";
+  for (const auto& [id, part] : by_first_task) absl::StrAppend(&text, part, "; ");
+  return text +
+         "'seedbed show' names the files that differ in a run, and 'seedbed diff' between runs";
 }
 
 std::string RunWarnings::DescribeModels(Labeller label) const {

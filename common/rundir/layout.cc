@@ -100,6 +100,8 @@ std::string RecordPath(absl::string_view run_dir) { return JoinPath(run_dir, kRe
 std::string PlanPath(absl::string_view run_dir) { return JoinPath(run_dir, kPlanName); }
 std::string OnFinishPath(absl::string_view run_dir) { return JoinPath(run_dir, kOnFinishName); }
 std::string SnapshotDir(absl::string_view run_dir) { return PrivatePath(run_dir, "snapshot"); }
+std::string CodeDir(absl::string_view run_dir) { return PrivatePath(run_dir, "code"); }
+std::string PythonHookDir(absl::string_view run_dir) { return PrivatePath(run_dir, "python"); }
 std::string SlurmDir(absl::string_view run_dir) { return PrivatePath(run_dir, "slurm"); }
 
 std::string EmbeddedAccessPath(absl::string_view run_dir) {

@@ -72,6 +72,10 @@ std::string PlanPath(absl::string_view run_dir);
 // The output of --on-finish.
 std::string OnFinishPath(absl::string_view run_dir);
 std::string SnapshotDir(absl::string_view run_dir);
+// What is kept of the code and the packages that attempts ran: see common/code/archive.h.
+std::string CodeDir(absl::string_view run_dir);
+// Comes first on the PYTHONPATH of a seed that runs in the snapshot.
+std::string PythonHookDir(absl::string_view run_dir);
 // Job scripts and their output.
 std::string SlurmDir(absl::string_view run_dir);
 // The access file and the log of the embedded server that last ran it.

@@ -1,5 +1,7 @@
 #include "common/rundir/placeholders.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 
 namespace seedbed {
@@ -89,6 +91,13 @@ bool Mentions(absl::string_view text, absl::string_view name) {
     return std::optional<std::string>();
   });
   return found;
+}
+
+bool UsesCheckpoint(const pb::Command& command) {
+  const auto mentions = [](const std::string& text) { return Mentions(text, "checkpoint"); };
+  return !command.resume_args().empty() || mentions(command.config()) ||
+         std::any_of(command.args().begin(), command.args().end(), mentions) ||
+         std::any_of(command.env().begin(), command.env().end(), mentions);
 }
 
 }  // namespace seedbed

@@ -40,4 +40,7 @@ std::string EscapePlaceholders(absl::string_view literal);
 // Whether filling `text` would use `{name}`.
 bool Mentions(absl::string_view text, absl::string_view name);
 
+// Whether the command is told of the checkpoint in its directory.
+bool UsesCheckpoint(const pb::Command& command);
+
 }  // namespace seedbed

@@ -49,6 +49,34 @@ absl::Status ApplyValueOverrides(const DefaultsList& list, const Repository& rep
   return absl::OkStatus();
 }
 
+bool IsMultirun(const Value& config, Surroundings& surroundings) {
+  Resolver resolver(config, surroundings);
+  const TreeNode* mode = resolver.SelectAnywhere("hydra.mode").value_or(nullptr);
+  return mode != nullptr && absl::EndsWith(mode->value->Str(), "MULTIRUN");
+}
+
+absl::StatusOr<ConfiguredSweep> ReadConfiguredSweep(Resolver& resolver, bool multirun,
+                                                    bool lenient) {
+  std::vector<Unresolved> left_as_written;
+  const auto read = [&](absl::string_view path) -> absl::StatusOr<Value> {
+    ASSIGN_OR_RETURN(const TreeNode* node, resolver.SelectAnywhere(path));
+    if (node == nullptr) return Value();
+    return resolver.Materialize(*node, lenient ? &left_as_written : nullptr);
+  };
+  ConfiguredSweep sweep = {.multirun = multirun};
+  ASSIGN_OR_RETURN(const Value target, read("hydra.sweeper._target_"));
+  if (!absl::EndsWith(target.Str(), ".BasicSweeper")) {
+    ASSIGN_OR_RETURN(const Value choice, read("hydra.runtime.choices.hydra/sweeper"));
+    sweep.plugin = (target.is_null() ? choice : target).Str();
+  }
+  ASSIGN_OR_RETURN(const Value params, read("hydra.sweeper.params"));
+  if (!params.is_map()) return sweep;
+  for (const auto& [key, value] : params.entries()) {
+    sweep.overrides.push_back(absl::StrCat(key.Str(), "=", value.Str()));
+  }
+  return sweep;
+}
+
 }  // namespace
 
 std::string DefaultConfigDir() {
@@ -68,11 +96,15 @@ absl::StatusOr<Composition> Compose(const Request& request) {
 
   // Not earlier: a defaults list must be resolved, and takes only a file's name from a variable.
   surroundings.withhold_secrets = request.withhold_secrets;
+  for (const std::string& name : request.withheld_variables) {
+    surroundings.unknown_variables[name] = Withheld(name);
+  }
   Editor editor(surroundings);
   for (const PlacedConfig& placed : list.configs) RETURN_IF_ERROR(editor.Merge(placed));
   ASSIGN_OR_RETURN(const ConfigFile* schema, repository.Load("hydra/config"));
   RETURN_IF_ERROR(CheckHydraKeys(editor.config(), schema->content));
   RETURN_IF_ERROR(ApplyValueOverrides(list, repository, editor));
+  const bool multirun = IsMultirun(editor.config(), surroundings);  // A job's own mode is RUN.
   RETURN_IF_ERROR(
       DescribeJob(request, overrides, std::move(list.choices), surroundings, editor.config()));
 
@@ -80,6 +112,8 @@ absl::StatusOr<Composition> Compose(const Request& request) {
   Resolver resolver(editor.config(), surroundings);
   ASSIGN_OR_RETURN(composition.config,
                    resolver.MaterializeJob(request.lenient ? &composition.unresolved : nullptr));
+  // Hydra resolves none of these for a single job, so a fault in them fails nothing else.
+  composition.sweep = ReadConfiguredSweep(resolver, multirun, request.lenient);
   return composition;
 }
 

@@ -39,6 +39,8 @@ struct Request {
   bool lenient = false;
   // With `lenient`, so does an `${oc.env:...}` whose variable or key names a secret.
   bool withhold_secrets = false;
+  // And these variables, whatever they are called.
+  std::vector<std::string> withheld_variables;
 };
 
 // A value that a lenient composition left as written.
@@ -49,9 +51,18 @@ struct Unresolved {
   bool secret = false;  // Whether it was withheld.
 };
 
+// What the `hydra` node says about running many jobs.
+struct ConfiguredSweep {
+  bool multirun = false;  // `hydra.mode` is MULTIRUN.
+  std::string plugin;     // The sweeper, unless it is Hydra's basic one.
+  // `hydra.sweeper.params`, as KEY=VALUE.
+  std::vector<std::string> overrides;
+};
+
 struct Composition {
   Value config;                        // A map: resolved, and without the `hydra` node.
   std::vector<Unresolved> unresolved;  // In the config's order.
+  absl::StatusOr<ConfiguredSweep> sweep;
 };
 
 // Errors name the file, line and key, and the nearest valid spelling. Sweep

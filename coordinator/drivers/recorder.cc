@@ -9,6 +9,7 @@
 #include "common/base/proto_json.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/code/snapshot_sharing.h"
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
 #include "common/rundir/run_writer.h"
@@ -25,6 +26,13 @@ constexpr int64_t kFirstRetryMs = 1000;
 constexpr int64_t kLongestRetryMs = 60'000;
 constexpr int64_t kSlowWriteMs = 2000;
 constexpr int64_t kOnFinishTimeoutMs = 60'000;
+
+void ShareEndedSnapshot(const pb::RunSpec& spec, RunAnchor& anchor) {
+  if (!spec.has_snapshot() || spec.throwaway()) return;
+  const absl::StatusOr<std::string> dir = anchor.Find();
+  const absl::Status status = dir.ok() ? ShareSnapshot(*dir, spec) : dir.status();
+  if (!status.ok()) LogInfo("run ", spec.id(), " keeps its own snapshot: ", status.message());
+}
 
 }  // namespace
 
@@ -114,6 +122,7 @@ void Recorder::Record(const SharedProgress& progress) {
     if (!view->spec().on_finish().empty()) {
       RunOnFinish(*view, progress->anchor.Find().value_or(""), pool_.EnvironmentOf(progress->id));
     }
+    ShareEndedSnapshot(view->spec(), progress->anchor);
   }
   // If the database fails, the run is observed again once that is mended.
   if (current && !engine_.Call(core::Finalized{progress->id, progress->generation}).ok()) return;

@@ -420,6 +420,16 @@ components:
         workers: { $ref: "#/components/schemas/Strings" }
         warnings: { $ref: "#/components/schemas/Strings" }
         gpu_models: { $ref: "#/components/schemas/Strings" }
+        gpu_driver: { type: string }
+        packages: { type: string, description: Names a Python and its packages' versions. }
+        code:
+          type: object
+          description: Absent where it was not recorded.
+          required: [commit, dirty, id]
+          properties:
+            commit: { type: string, description: Empty outside a git repository. }
+            dirty: { type: boolean }
+            id: { type: string, description: Shared by attempts that ran the same code. }
     Worker:
       type: object
       required: [name, state, reason, machine, holders]

@@ -16,6 +16,7 @@
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/code/repository.h"
 #include "common/os/files.h"
 #include "common/os/subprocess.h"
 
@@ -56,10 +57,6 @@ std::optional<v1::Git> UncheckedHead(const std::string& dir) {
 }
 
 }  // namespace
-
-bool InGitRepository(const std::string& dir) {
-  return Exists(JoinPath(dir, ".git")) || (dir != DirName(dir) && InGitRepository(DirName(dir)));
-}
 
 absl::StatusOr<std::set<std::string>> GitIgnoredPaths(const std::string& dir) {
   const auto git = [&](std::vector<std::string> args) {

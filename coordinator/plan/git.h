@@ -13,9 +13,6 @@
 
 namespace seedbed::plan {
 
-// `dir` is absolute.
-bool InGitRepository(const std::string& dir);
-
 // What git ignores under `dir`, relative to it. A folder stands for all that is in it. Nothing
 // counts as ignored where `dir` itself is.
 absl::StatusOr<std::set<std::string>> GitIgnoredPaths(const std::string& dir);

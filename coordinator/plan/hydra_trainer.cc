@@ -1,6 +1,7 @@
 // Starts a Hydra project's seeds with the command line of Diffusion Policy's Ray launcher.
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -18,6 +19,7 @@
 #include "coordinator/compose/sweep.h"
 #include "coordinator/compose/tree.h"
 #include "coordinator/compose/writer.h"
+#include "coordinator/plan/hydra_sweep.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/trainer.h"
 #include "coordinator/plan/variants.h"
@@ -31,12 +33,6 @@ constexpr char kRunDirKey[] = "multi_run.run_dir";
 constexpr char kNameBaseKey[] = "multi_run.wandb_name_base";
 constexpr char kOpenBrace[] = "SEEDBED_OPEN_";
 constexpr char kCloseBrace[] = "_SEEDBED_CLOSE";
-
-// "a.b" for "++a.b=1".
-std::string OverrideKey(absl::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of("+~"), text.size()));
-  return std::string(text.substr(0, text.find('=')));
-}
 
 // The template for KEY=PREFIXtrain_i, in which neither Hydra nor a placeholder alters `prefix`.
 std::string PerSeedOverride(absl::string_view key, absl::string_view prefix) {
@@ -123,6 +119,7 @@ class HydraTrainer : public Trainer {
       // A Hydra application has no other arguments.
       variant.overrides.insert(variant.overrides.end(), variant.args.begin(), variant.args.end());
       for (std::string& text : variant.overrides) text = FillVaried(text, variant.values);
+      RETURN_IF_ERROR(AdoptConfiguredSweep(&variant));
       RETURN_IF_ERROR(ExpandOne(variant, &expanded));
       RETURN_IF_ERROR(CheckRunSize(expanded.size(), request_.seeds.size()));
     }
@@ -159,7 +156,8 @@ class HydraTrainer : public Trainer {
     }
     ASSIGN_OR_RETURN(const Composition composition, Compose(variant, first_seed));
     ASSIGN_OR_RETURN(const std::vector<std::string> ours, OwnOverrides(composition, first_seed));
-    Recipe recipe = {.config_yaml = compose::ToYaml(composition.config)};
+    Recipe recipe = {.config_yaml = compose::ToYaml(composition.config),
+                     .warnings = {sweep_warnings_.begin(), sweep_warnings_.end()}};
     for (const std::string& literal :
          {request_.python, ForSeeds(request_.hydra.script),
           "--config-name=" + request_.hydra.config_name, "--config-dir=" + ForSeeds(config_dir_)}) {
@@ -210,6 +208,8 @@ class HydraTrainer : public Trainer {
     }
     Environment extra;
     for (const std::string& entry : variant.env) {
+      if (!absl::StrContains(entry, '=') && GetEnv(entry))
+        request.withheld_variables.push_back(entry);
       extra.insert(extra.begin(), FillPlaceholders(FillVaried(entry, variant.values), values));
     }
     request.environment = [extra](const std::string& name) {
@@ -239,6 +239,19 @@ class HydraTrainer : public Trainer {
     return absl::StrCat("seedbed run -- ", ShellJoin(words), " ",
                         project.seed_key.empty() ? "seed" : project.seed_key,
                         "={seed} hydra.run.dir={dir}");
+  }
+
+  // A fault in the overrides or the config is left for later steps to report.
+  absl::Status AdoptConfiguredSweep(VariantRequest* variant) {
+    compose::Request request = ComposeRequest(*variant, StandIn());
+    const auto points = compose::ExpandSweeps(request, kMaxVariants);
+    if (!points.ok()) return absl::OkStatus();
+    request.overrides = points->front().overrides;
+    const absl::StatusOr<Composition> composition = compose::Compose(request);
+    if (!composition.ok()) return absl::OkStatus();
+    RETURN_IF_ERROR(composition->sweep.status());
+    return AdoptSweep(*composition->sweep, OverrideKey(SeedKey(composition->config).value_or("")),
+                      &variant->overrides, &sweep_warnings_);
   }
 
   absl::Status ExpandOne(const VariantRequest& variant, std::vector<VariantRequest>* out) const {
@@ -318,6 +331,7 @@ class HydraTrainer : public Trainer {
   const absl::Time now_ = absl::Now();
   // The run's name, once Propose has been called.
   std::string name_;
+  std::set<std::string> sweep_warnings_;
 };
 
 }  // namespace

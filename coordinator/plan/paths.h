@@ -7,13 +7,6 @@
 
 namespace seedbed::plan {
 
-// Absolute, with links followed as far as the path exists.
-std::string RealPath(const std::string& path);
-
-// These two take absolute paths, and compare them as text. A folder is within itself.
-bool IsWithin(absl::string_view path, absl::string_view folder);
-std::string RelativePath(const std::string& path, const std::string& folder);
-
 // `path` with HOME for a leading "~", which no shell expands in a file or after "=".
 std::string ExpandHome(const std::string& path);
 

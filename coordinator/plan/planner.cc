@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/time/time.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -13,6 +14,7 @@
 #include "common/run/validate.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
+#include "coordinator/plan/freezing.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/review.h"
 #include "coordinator/plan/run_directory.h"
@@ -45,7 +47,13 @@ pb::Command TrainCommand(const VariantRequest& variant, const Recipe& recipe,
                          const std::string& run_name) {
   pb::Command command;
   command.mutable_args()->Add(recipe.args.begin(), recipe.args.end());
-  for (const std::string& entry : variant.env) command.add_env(FillVaried(entry, variant.values));
+  for (const std::string& entry : variant.env) {
+    if (absl::StrContains(entry, '=')) {
+      command.add_env(FillVaried(entry, variant.values));
+    } else {
+      command.add_passed_env(entry);
+    }
+  }
   command.set_config(recipe.config_template);
   command.add_default_env("WANDB_RUN_GROUP={group}");
   command.add_default_env(absl::StrCat("WANDB_NAME=", EscapePlaceholders(run_name),
@@ -92,6 +100,7 @@ void AddMonitor(const Request& request, const VariedValues& values, const Recipe
     variant->mutable_monitor_resources()->set_cpu_millis(kWholeCpu);
   }
   *monitor.mutable_env() = variant->train().env();
+  *monitor.mutable_passed_env() = variant->train().passed_env();
 }
 
 absl::Status AddVariant(const Request& request, const VariantRequest& wanted,
@@ -108,6 +117,7 @@ absl::Status AddVariant(const Request& request, const VariantRequest& wanted,
       spec, {.seed = request.seeds[0], .variant = spec.variants_size() - 1, .index = 0});
   ASSIGN_OR_RETURN(Recipe recipe, trainer.Prepare(wanted, first_seed));
   *variant.mutable_train() = TrainCommand(wanted, recipe, spec.name());
+  variant.mutable_train()->set_chdir(FillVaried(request.chdir, wanted.values));
   for (const auto& [name, value] : wanted.values) {
     pb::VariedValue& kept = *variant.add_values();
     kept.set_name(name);
@@ -132,11 +142,10 @@ absl::Status AddSnapshot(const Request& request, Draft* draft) {
   pb::Snapshot& facts = *spec.mutable_snapshot();
   facts.set_source(spec.working_dir());
   facts.set_data_src(AbsolutePath(request.data_src));
-  facts.set_taken_at_ms(spec.created_at_ms());
   spec.set_working_dir(SnapshotDir(spec.dir()));
-  ASSIGN_OR_RETURN(draft->snapshot, Snapshot::Survey(facts.source(), facts.data_src(), spec.dir(),
-                                                     &draft->warnings));
-  return draft->snapshot->CheckSize();
+  RETURN_IF_ERROR(PlanSnapshot(draft));
+  LeadCommandsIntoSnapshot(draft);
+  return absl::OkStatus();
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/code/code_state.h"
 #include "coordinator/plan/fit.h"
 #include "coordinator/plan/request.h"
 #include "coordinator/plan/snapshot.h"
@@ -19,6 +20,8 @@ struct Draft {
   // Each variant's config.yaml; empty for none.
   std::vector<std::string> configs;
   std::optional<Snapshot> snapshot;
+  // What that will hold, if it is known.
+  std::optional<CodeState> code;
   // What looks like a mistake, and what is merely worth knowing.
   std::vector<std::string> warnings;
   std::vector<std::string> notices;

@@ -30,7 +30,7 @@ struct VariantRequest {
   std::vector<std::pair<std::string, std::string>> coordinates;
   // Appended to the command.
   std::vector<std::string> args;
-  // NAME=VALUE.
+  // NAME=VALUE, or NAME for the submitter's.
   std::vector<std::string> env;
   // Hydra's.
   std::vector<std::string> overrides;
@@ -75,6 +75,8 @@ struct Request {
   std::vector<std::string> base_configs;
   std::vector<std::string> resume_args;
   std::string checkpoint_pattern;
+  // A template; empty for the working directory.
+  std::string chdir;
 
   // The run has each of `variants` at each combination of `axes` and of Hydra's sweep overrides.
   // `shared` is applied to all of them, last.
@@ -92,7 +94,6 @@ struct Request {
   std::optional<bool> snapshot;
   std::string data_src = "data";
 
-  bool record_git = true;
   // A program that cannot be found is then only a warning.
   bool dry_run = false;
 };

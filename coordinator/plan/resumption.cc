@@ -2,14 +2,19 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <unordered_set>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "common/base/units.h"
+#include "common/code/archive.h"
+#include "common/code/snapshot_sharing.h"
+#include "common/code/source_files.h"
 #include "common/os/files.h"
+#include "common/run/warnings.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/run_view.h"
+#include "coordinator/plan/freezing.h"
 #include "coordinator/plan/interrupt.h"
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/review.h"
@@ -70,28 +75,73 @@ absl::Status RenewSnapshot(const SavedRun& run, Draft* draft) {
   if (!spec.has_snapshot()) {
     return Invalid("--new-snapshot: the run has none; its seeds use the code as it is now");
   }
-  ASSIGN_OR_RETURN(draft->snapshot,
-                   Snapshot::Survey(spec.snapshot().source(), spec.snapshot().data_src(),
-                                    spec.dir(), &draft->warnings));
-  spec.mutable_snapshot()->set_taken_at_ms(NowMs());
   if (const int done = run.record.counts().succeeded(); done > 0) {
     draft->notices.push_back(Count(done, "seed") + " finished with the earlier snapshot's code");
   }
-  return draft->snapshot->CheckSize();
+  return PlanSnapshot(draft);
 }
 
-void WarnOfOldSnapshot(const pb::RunSpec& spec, std::vector<std::string>* warnings) {
+// The recorded files that have changed, and that the snapshot has no copy of.
+std::vector<std::string> ChangedPastSnapshot(const pb::RunSpec& spec, const Snapshot& survey) {
+  const absl::StatusOr<Manifest> recorded =
+      CodeArchive(spec.dir()).LoadManifest(spec.snapshot().code());
+  if (!recorded.ok()) return {};
+  const absl::StatusOr<CodeState> now = ReadCodeState(spec.snapshot().source());
+  if (!now.ok()) return {};
+  std::vector<std::string> changed = DifferingFiles(*recorded, now->files);
+  std::erase_if(changed, [&](const std::string& path) {
+    return !NamesSource(path) || !recorded->contains(path) || !now->files.contains(path) ||
+           survey.FindCopied(JoinPath(now->root, path)) != nullptr;
+  });
+  return changed;
+}
+
+// The record stops naming the snapshot's code, and keeps the reason.
+void Disown(const std::string& why, Draft* draft) {
+  draft->spec.mutable_snapshot()->clear_code();
+  draft->warnings.push_back(why + ", so the code of later seeds is not recorded");
+  AddWarning(draft->warnings.back(), draft->spec.mutable_warnings());
+}
+
+void ReviewOldSnapshot(Draft* draft) {
+  const pb::RunSpec& spec = draft->spec;
+  if (const auto edited = EditedInSnapshot(spec.dir(), spec.snapshot()); !edited.empty()) {
+    return Disown("the snapshot was edited, in " + ListSome(edited, 3), draft);
+  }
   std::vector<std::string> ignored;
   const absl::StatusOr<Snapshot> now =
       Snapshot::Survey(spec.snapshot().source(), spec.snapshot().data_src(), spec.dir(), &ignored);
   if (!now.ok()) return;  // The source may be gone, and the snapshot does not need it.
+  if (const auto live = ChangedPastSnapshot(spec, *now); !live.empty()) {
+    Disown(ListSome(live, 3) + " changed outside the snapshot", draft);
+  }
   const std::vector<std::string> changes = now->ChangesSince(spec.working_dir());
   if (changes.empty()) return;
   const std::string more =
       changes.size() > 1 ? " and " + Count(std::ssize(changes) - 1, "other file") : "";
-  warnings->push_back(absl::StrCat("the snapshot is older than the code: ", changes[0], more,
-                                   " changed since. The seeds run the snapshot; resume with "
-                                   "--new-snapshot to take a new one"));
+  draft->warnings.push_back(absl::StrCat("the snapshot is older than the code: ", changes[0], more,
+                                         " changed since. The seeds run the snapshot; resume with "
+                                         "--new-snapshot to take a new one"));
+}
+
+// Says so before the GPUs are spent; the record would, after.
+void WarnOfOtherCode(const SavedRun& run, std::vector<std::string>* warnings) {
+  std::map<std::string, const pb::Code*> finished_with;
+  for (const pb::Task& task : run.record.tasks()) {
+    for (const pb::Code* code : CodeOfResult(task.attempts())) finished_with[code->id()] = code;
+  }
+  if (finished_with.empty()) return;
+  const absl::StatusOr<CodeState> now =
+      ReadCodeState(ProjectOf(run.spec.variants(0).train(), run.spec.working_dir()));
+  if (!now.ok()) return;
+  finished_with.erase(now->code.id());
+  if (finished_with.empty()) return;
+  const pb::Code& earlier = *finished_with.begin()->second;
+  const absl::StatusOr<Manifest> files = CodeArchive(run.record.dir()).LoadManifest(earlier);
+  warnings->push_back(absl::StrCat(
+      "the code has changed since seeds finished with ", DescribeCode(earlier),
+      files.ok() ? ", in " + ListSome(DifferingFiles(*files, now->files), 3) : "",
+      "; those that start now run it as it is, so for one result from one code start a new run"));
 }
 
 void WarnOfExtraEpochs(const pb::Run& record, std::vector<std::string>* warnings) {
@@ -111,7 +161,7 @@ absl::Status SwapInSnapshot(const Draft& draft) {
     kept = absl::StrCat(current, ".", number);
   }
   RETURN_IF_ERROR(RemoveTree(fresh));
-  absl::Status status = draft.snapshot->CopyTo(fresh);
+  absl::Status status = TakeSnapshot(draft, fresh);
   if (status.ok() && ((Exists(current) && rename(current.c_str(), kept.c_str()) != 0) ||
                       rename(fresh.c_str(), current.c_str()) != 0)) {
     status = ErrnoError("replace", current);
@@ -129,18 +179,45 @@ bool HasWorkLeft(const SavedRun& run, const ResumeRequest& request) {
          (run.spec.has_stopping_rule() && run.record.state() != pb::STATE_SUCCEEDED);
 }
 
-pb::Run PreviewResume(const SavedRun& run, const Draft& draft, CheckpointFinder find_checkpoint) {
+Checkpoints FindCheckpoints(const SavedRun& run, const Draft& draft, CheckpointFinder find) {
+  const Roster roster(draft.spec);
+  Checkpoints checkpoints;
+  for (const pb::Task& task : run.record.tasks()) {
+    if (!IsUnfinishedSeed(task) || task.attempts().empty()) continue;
+    const pb::Command& train = draft.spec.variants(roster[task.id()].variant).train();
+    if (std::optional<std::string> path = find(task.dir(), train.checkpoint_pattern())) {
+      checkpoints[task.id()] = *std::move(path);
+    }
+  }
+  return checkpoints;
+}
+
+void WarnOfUnusedCheckpoints(const Checkpoints& checkpoints, Draft* draft) {
+  // That trainer looks for its own.
+  if (draft->spec.diffusion_policy()) return;
+  const Roster roster(draft->spec);
+  std::vector<std::string> unused;
+  for (const auto& [id, path] : checkpoints) {
+    if (UsesCheckpoint(draft->spec.variants(roster[id].variant).train())) continue;
+    unused.push_back(RelativePath(path, draft->spec.dir()));
+  }
+  if (unused.empty()) return;
+  draft->warnings.push_back(absl::StrCat(
+      "without --resume-args, nothing tells the trainer of ", ListSome(unused, 3),
+      "; unless it looks by itself, it will start over and may write over what is there. To go on "
+      "instead, resume with its flag, as in --resume-args '--resume {checkpoint}'"));
+}
+
+pb::Run PreviewResume(const SavedRun& run, const Draft& draft, const Checkpoints& checkpoints) {
   const RunView view(draft.spec, run.record);
   pb::Run record = view.Record();
   for (pb::Task& task : *record.mutable_tasks()) {
     if (!IsUnfinishedSeed(task)) continue;
     const RosterEntry& entry = view.plan().roster[task.id()];
-    const pb::Command& train = draft.spec.variants(entry.variant).train();
-    RenderCommand(train,
-                  {.task = TaskPlace(draft.spec, entry),
-                   .attempt = task.attempts_size() + 1,
-                   .checkpoint = find_checkpoint(task.dir(), train.checkpoint_pattern())},
-                  &task);
+    Placeholders values = {.task = TaskPlace(draft.spec, entry),
+                           .attempt = task.attempts_size() + 1};
+    if (checkpoints.contains(task.id())) values.checkpoint = checkpoints.at(task.id());
+    RenderCommand(draft.spec.variants(entry.variant).train(), values, &task);
   }
   return record;
 }
@@ -166,12 +243,16 @@ absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& 
         spec.has_snapshot() ? "pass --new-snapshot" : "put it back, or link to it there");
   }
   if (hardware.embedded && spec.setup().empty()) RETURN_IF_ERROR(CheckPrograms(spec, code));
-  if (spec.has_snapshot() && !request.new_snapshot) WarnOfOldSnapshot(spec, &draft.warnings);
+  if (spec.has_snapshot() && !request.new_snapshot) ReviewOldSnapshot(&draft);
+  if (!spec.has_snapshot()) WarnOfOtherCode(run, &draft.warnings);
   if (spec.diffusion_policy()) WarnOfExtraEpochs(run.record, &draft.warnings);
   return draft;
 }
 
 absl::Status PrepareResume(const Draft& draft) {
+  if (draft.spec.has_snapshot()) {
+    RETURN_IF_ERROR(UnshareSnapshot(draft.spec.dir(), draft.spec.generation()));
+  }
   return WithInterruptsHeld([&] {
     if (draft.snapshot) RETURN_IF_ERROR(SwapInSnapshot(draft));
     return LayOutTasks(draft.spec);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,14 +31,20 @@ bool HasWorkLeft(const SavedRun& run, const ResumeRequest& request);
 using CheckpointFinder = std::optional<std::string> (*)(const std::string& dir,
                                                         const std::string& pattern);
 
+// Those of the seeds that will run again, by task id.
+using Checkpoints = std::map<int, std::string>;
+Checkpoints FindCheckpoints(const SavedRun& run, const Draft& draft, CheckpointFinder find);
+void WarnOfUnusedCheckpoints(const Checkpoints& checkpoints, Draft* draft);
+
 // The record as it will be when `draft` has been submitted, with the commands that will then run.
-pb::Run PreviewResume(const SavedRun& run, const Draft& draft, CheckpointFinder find_checkpoint);
+pb::Run PreviewResume(const SavedRun& run, const Draft& draft, const Checkpoints& checkpoints);
 
 // Changes no file. The draft has a snapshot only if a new one is to be taken.
 absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& request,
                                       const Hardware& hardware);
 
-// Makes the new seeds' folders and the new snapshot. The old snapshot is kept beside it.
+// Makes the new seeds' folders, and gives the run its own snapshot again, or the new one. The old
+// snapshot is kept beside that.
 absl::Status PrepareResume(const Draft& draft);
 
 }  // namespace seedbed::plan

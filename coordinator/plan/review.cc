@@ -88,6 +88,9 @@ absl::Status ReviewPlaceholders(const Request& request, const pb::Command& comma
 }
 
 void ReviewEnvironment(const pb::Command& command, std::set<std::string>* warnings) {
+  for (const std::string& name : command.passed_env()) {
+    if (!GetEnv(name)) warnings->insert("--env " + name + " passes nothing, since it is not set");
+  }
   const Environment given = {command.env().begin(), command.env().end()};
   if (GetEnv(given, "CUDA_DEVICE_ORDER").value_or("PCI_BUS_ID") != "PCI_BUS_ID") {
     warnings->insert(
@@ -143,6 +146,11 @@ void ReviewPaths(const Request& request, const pb::RunSpec& spec, std::set<std::
     }
   }
   if (!spec.has_snapshot()) return;
+  if (absl::StrContains(spec.dir(), ':')) {
+    warnings->insert(
+        "the run directory's path has a colon, and so cannot be on PYTHONPATH; an "
+        "editable install will then lead past the snapshot");
+  }
   for (const std::string& arg : spec.variants(0).train().args()) {
     const std::string path = arg.substr(arg.find('=') + 1);
     if (absl::StartsWith(path, "../") && Exists(path)) {

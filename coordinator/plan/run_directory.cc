@@ -12,6 +12,7 @@
 #include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
 #include "common/rundir/run_writer.h"
+#include "coordinator/plan/freezing.h"
 #include "coordinator/plan/interrupt.h"
 
 namespace seedbed::plan {
@@ -99,7 +100,7 @@ absl::Status NewRunDirectory::Fill(const Draft& draft) {
   // A trainer cannot make `data/x` through a link that leads nowhere. Where this fails, the path
   // may yet exist on the workers.
   MakeAndRemember(spec.snapshot().data_src()).IgnoreError();
-  return draft.snapshot->CopyTo(spec.working_dir());
+  return TakeSnapshot(draft, spec.working_dir());
 }
 
 absl::Status NewRunDirectory::MakeAndRemember(const std::string& path) {

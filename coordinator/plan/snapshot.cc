@@ -18,12 +18,13 @@
 #include "common/base/status.h"
 #include "common/base/units.h"
 #include "common/base/waiting.h"
+#include "common/code/repository.h"
+#include "common/code/source_files.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
 #include "coordinator/plan/git.h"
 #include "coordinator/plan/interrupt.h"
-#include "coordinator/plan/paths.h"
 
 namespace seedbed::plan {
 namespace {
@@ -39,6 +40,8 @@ constexpr char kSnapshotRemedy[] =
 Entry LinkEntry(std::string name, std::string target) {
   return {.name = std::move(name), .kind = Entry::Kind::kLink, .link_target = std::move(target)};
 }
+
+bool IsPythonPackage(const std::string& dir) { return Exists(JoinPath(dir, "__init__.py")); }
 
 // Walks the source tree. All its paths are absolute, and free of links.
 class Surveyor {
@@ -58,7 +61,8 @@ class Surveyor {
     }
     for (const std::string& name : names) {
       const std::string path = JoinPath(dir, name);
-      if (name == ".git" || left_out_.contains(path)) continue;
+      // Python takes cached bytecode for a source of the same size and second, edited or not.
+      if (name == ".git" || name == "__pycache__" || left_out_.contains(path)) continue;
       listing_.Advance();
       if (++entries_ > kMaxSnapshotEntries) {
         return Invalid("a snapshot of ", source_, " would hold more than the limit of ",
@@ -70,6 +74,24 @@ class Surveyor {
       folder->children.push_back(*std::move(entry));
     }
     return absl::OkStatus();
+  }
+
+  // For a package that lies among data: copies its source files, and links to all else.
+  absl::StatusOr<Entry> DescribePackage(const std::string& dir) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(dir));
+    Entry package = {.name = BaseName(dir)};
+    for (const std::string& name : names) {
+      const std::string path = JoinPath(dir, name);
+      if (name == "__pycache__") continue;
+      std::optional<Entry> entry = LinkEntry(name, path);
+      if (NamesSource(name)) {
+        ASSIGN_OR_RETURN(entry, Describe(path, name));
+      } else if (IsPythonPackage(path) && RealPath(path) == path) {
+        ASSIGN_OR_RETURN(entry, DescribePackage(path));
+      }
+      if (entry) package.children.push_back(*std::move(entry));
+    }
+    return package;
   }
 
  private:
@@ -140,7 +162,7 @@ absl::Status CopyFileWithTimes(const std::string& from, const std::string& to) {
     if (count == 0) break;
     if (count < 0 && errno != EINTR) return ErrnoError("write", to);
   }
-  // Keep the modification time, on which Python's bytecode caches depend.
+  // Keep the modification time, by which `make` goes, and which tells it from a seed's output.
   const timespec times[] = {info.st_atim, info.st_mtim};
   futimens(out.get(), times);
   return close(out.Release()) == 0 ? absl::OkStatus() : ErrnoError("write", to);
@@ -200,7 +222,11 @@ absl::StatusOr<Snapshot> Snapshot::Survey(const std::string& source, const std::
   snapshot.source_ = RealPath(source);
   Surveyor surveyor(snapshot.source_, data_src, run_dir, warnings);
   RETURN_IF_ERROR(surveyor.Fill(snapshot.source_, &snapshot.root_));
-  snapshot.root_.children.push_back(LinkEntry("data", data_src));
+  Entry data = LinkEntry("data", data_src);
+  if (RealPath(data_src) == JoinPath(snapshot.source_, "data") && IsPythonPackage(data_src)) {
+    ASSIGN_OR_RETURN(data, surveyor.DescribePackage(RealPath(data_src)));
+  }
+  snapshot.root_.children.push_back(std::move(data));
   return snapshot;
 }
 
@@ -222,6 +248,20 @@ absl::Status Snapshot::CheckSize() const {
 absl::Status Snapshot::CopyTo(const std::string& destination) const {
   Waiting copying("the snapshot's files to be copied");
   return CopyEntry(root_, source_, destination, copying);
+}
+
+const Snapshot::Entry* Snapshot::FindCopied(const std::string& path) const {
+  if (path.empty() || path[0] != '/') return nullptr;
+  const std::string real = RealPath(path);
+  if (!IsWithin(real, source_)) return nullptr;
+  const Entry* entry = &root_;
+  for (const std::filesystem::path& name : std::filesystem::path(RelativePath(real, source_))) {
+    if (name == ".") continue;
+    const auto child = std::ranges::find(entry->children, name.native(), &Entry::name);
+    if (child == entry->children.end() || child->kind == Entry::Kind::kLink) return nullptr;
+    entry = &*child;
+  }
+  return entry;
 }
 
 std::vector<std::string> Snapshot::ChangesSince(const std::string& copy) const {

@@ -12,7 +12,7 @@ namespace seedbed::plan {
 
 // The list of what a snapshot holds. Files that git does not ignore are copied. What it ignores,
 // earlier runs and what cannot be read become links to the originals, and `data` a link to
-// `data_src`. `.git`, SEEDBED_HOME and the run's own directory are left out.
+// `data_src`. `.git`, Python's caches, SEEDBED_HOME and the run's own directory are left out.
 class Snapshot {
  public:
   struct Entry {
@@ -37,6 +37,9 @@ class Snapshot {
   // Makes the folder `destination`. Files keep their modes and times. The caller removes what a
   // failure leaves.
   absl::Status CopyTo(const std::string& destination) const;
+
+  // The entry of an absolute path; null unless it is copied.
+  const Entry* FindCopied(const std::string& path) const;
 
   // Files, relative to the source, that differ from those of the earlier snapshot in `copy`. A file
   // that it lacks counts only if it is code or config, and so not somebody's output.

@@ -104,6 +104,17 @@ struct CounterKind {
 
 bool IsBookkeeping(absl::string_view key) { return KeyWords(key).IsBookkeeping(); }
 
+bool DependsOnMachine(absl::string_view key) {
+  const KeyWords words(key);
+  if (words.IsScore() || words.IsLoss()) return false;
+  // Stable-Baselines3's time, and a unit as in `it/s` or `data_s`.
+  if (key == "t" || absl::EndsWith(key, "/s") || absl::EndsWith(key, "_s")) return true;
+  return words.IsDuration() ||
+         words.Has({"prof",       "totals", "second",    "secs", "fps",      "sps",    "ips",
+                    "throughput", "eta",    "timestamp", "wall", "walltime", "mfu",    "gpu",
+                    "cpu",        "cuda",   "mem",       "pid",  "port",     "attempt"});
+}
+
 bool IsOutcome(absl::string_view key) {
   const KeyWords words(key);
   return (words.IsScore() || words.IsLoss()) && !words.IsSetting();

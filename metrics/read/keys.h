@@ -14,6 +14,9 @@ namespace seedbed::metrics {
 // its result: `epoch`, `lr`, `eval_runtime`, `seed`.
 bool IsBookkeeping(absl::string_view key);
 
+// Whether the key's values depend on the clock or the machine: `fps`, `eval_runtime`, `gpu_mem`.
+bool DependsOnMachine(absl::string_view key);
+
 // Whether the key names a score or a loss.
 bool IsOutcome(absl::string_view key);
 

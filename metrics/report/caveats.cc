@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -66,6 +67,9 @@ void Caveats::CheckScores(const MetricSummary& own, const MetricSummary& base) {
     Add(absl::StrCat("it trained for ", StepsInWords(own), " steps and the baseline for ",
                      StepsInWords(base)));
   }
+  std::set<std::string> code_ids = own.code_ids;
+  code_ids.insert(base.code_ids.begin(), base.code_ids.end());
+  if (code_ids.size() > 1) Add("the seeds ran different code");
 }
 
 void Caveats::CheckReduction(const Reduction& reduction, const std::string& key) {

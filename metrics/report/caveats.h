@@ -18,7 +18,7 @@ bool StepsDiffer(const MetricSummary& own, const MetricSummary& base);
 // report's warnings.
 class Caveats {
  public:
-  // Lost seeds, and unequal training. Both must have a value.
+  // Lost seeds, unequal training and different code. Both must have a value.
   void CheckScores(const MetricSummary& own, const MetricSummary& base);
   void CheckReduction(const Reduction& reduction, const std::string& key);
   // For a finding of a difference.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,7 @@ struct MetricSummary {
   std::vector<double> values;
   std::vector<std::string> seeds;
   std::vector<int64_t> seed_numbers;  // Empty without a run record.
+  std::set<std::string> code_ids;     // Of the code that those seeds ran, where it was recorded.
 
   std::vector<int64_t> steps;  // How far those seeds had trained, where their steps are known.
   double step_slack = 0;       // By how much those may differ though training was equally long.

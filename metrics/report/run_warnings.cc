@@ -24,9 +24,10 @@ std::vector<std::string> WarningsOfRuns(const std::vector<pb::Run>& runs,
       seeds.emplace_back(at, &task);
     }
   }
-  std::string models = together.DescribeModels(
-      [&](int id) { return JoinPath(labels[seeds[id].first], TaskLabel(*seeds[id].second)); });
-  if (!models.empty()) warnings.push_back(std::move(models));
+  const auto label = [&](int id) {
+    return JoinPath(labels[seeds[id].first], TaskLabel(*seeds[id].second));
+  };
+  for (std::string& text : together.DescribeDifferences(label)) warnings.push_back(std::move(text));
   return warnings;
 }
 

@@ -7,8 +7,8 @@
 
 namespace seedbed::metrics {
 
-// What the records of `runs` warn of, and whether their seeds ran on different models of GPU.
-// Where there are several runs, `labels` tell them apart.
+// What the records of `runs` warn of, and whether their seeds differ in code, packages or model of
+// GPU. Where there are several runs, `labels` tell them apart.
 std::vector<std::string> WarningsOfRuns(const std::vector<pb::Run>& runs,
                                         const std::vector<std::string>& labels);
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "common/run/warnings.h"
 #include "metrics/read/keys.h"
 #include "metrics/stats/curves.h"
 
@@ -106,6 +107,9 @@ MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::str
     metric.values.push_back(series->score->value);
     metric.seeds.push_back(seed.task->name());
     if (seed.task->has_seed()) metric.seed_numbers.push_back(seed.task->seed());
+    for (const pb::Code* code : CodeOfResult(seed.task->attempts())) {
+      metric.code_ids.insert(code->id());
+    }
   }
   metric.band = MeanBand(samples, curve_points);
   return metric;

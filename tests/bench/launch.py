@@ -213,10 +213,24 @@ def isolation():
     return prefix if works else []
 
 
+def make_repository(work, files):
+    for number in range(files):
+        path = Path(work, "src", f"part{number // 100}", f"module{number}.py")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"NUMBER = {number}\n")
+        os.utime(path, (1e9, 1e9))  # git reads again each file that is as new as its index.
+    git = ["git", "-C", work, "-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+    for words in (["init", "-q"], ["add", "src"], ["-c", "gc.auto=0", "commit", "-qm", "start"]):
+        subprocess.run([*git, *words], check=True)
+    os.sync()
+
+
 def take_sample(prefix, args, measure, launcher):
     with tempfile.TemporaryDirectory(prefix="sb") as work:  # Short, for Ray's sockets.
         # Without this file in HOME, Ray probes cloud metadata addresses.
         Path(work, "ray_bootstrap_config.yaml").write_text("{}\n")
+        if args.repository:
+            make_repository(work, args.repository)
         private = {"HOME": work, "TMPDIR": work, "RAY_TMPDIR": work, "SEEDBED_HOME": f"{work}/home"}
         with Path(work, "log").open("w+") as log:
             done = subprocess.run(
@@ -266,6 +280,7 @@ def main():
     parser.add_argument("--launchers", nargs="+", default=list(LAUNCHERS), choices=LAUNCHERS)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--tasks", type=int, default=2000)
+    parser.add_argument("--repository", type=int, default=0, help="files of a git tree to start in")
     parser.add_argument("--settle", type=float, default=3, help="seconds to let things go quiet")
     parser.add_argument("--window", type=float, default=20, help="seconds of idle CPU to measure")
     args = parser.parse_args()

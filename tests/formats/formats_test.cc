@@ -52,6 +52,12 @@ TEST_P(Formats, ARunDirectoryResumesOnlyItsFailedSeedEvenFromItsExitRecordsAlone
   EXPECT_THAT(attempts, ::testing::ElementsAre(1, 1, 1, 1, 1, 3));
 }
 
+TEST_P(Formats, ARunFromBeforeCodeWasRecordedSaysSo) {
+  EXPECT_THAT(box_.Seedbed({"show", "run"}).out, ::testing::ContainsRegex("code +not recorded"));
+  EXPECT_THAT(box_.Seedbed({"show", "run", "--patch"}), ExitsSaying(2, "not recorded"));
+  EXPECT_THAT(box_.Seedbed({"diff", "run", "run"}).out, HasSubstr("code: not recorded"));
+}
+
 TEST_P(Formats, ADatabaseGivesItsRunsAndWorkers) {
   const auto coordinator = box_.Start({"coordinator", "--listen", "127.0.0.1:0", "--http", "off"});
   ASSERT_TRUE(Eventually([&] { return box_.Has("access.json"); })) << coordinator->Err();

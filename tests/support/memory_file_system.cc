@@ -3,7 +3,6 @@
 #include <cerrno>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "common/base/check.h"
 #include "common/base/status.h"
 
@@ -28,10 +27,6 @@ class MemoryFile : public ReadableFile {
 absl::Status Failure(int error, const char* action, const std::string& path) {
   errno = error;
   return ErrnoError(action, path);
-}
-
-bool IsWithin(const std::string& path, const std::string& top) {
-  return path == top || absl::StartsWith(path, top + "/");
 }
 
 }  // namespace

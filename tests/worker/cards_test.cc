@@ -123,6 +123,12 @@ TEST_F(CardsTest, ACardThatIsLostUnderASeedGetsNoRetryThoughTheOtherIsBusy) {
   EXPECT_EQ(box_.Read("run/train_0/cards"), "0\n1\n");
 }
 
+TEST_F(CardsTest, TheRecordNamesTheCardAndItsDriver) {
+  ScriptNvidiaSmi(&box_, "0, GPU-a, 8000, 8000, 0, T4\n");
+  EXPECT_THAT(box_.Seedbed(Training("--seeds 1", "true")), ExitsWith(0));
+  EXPECT_THAT(box_.Seedbed({"show", "run"}).out, HasSubstr("GPU 0, T4, driver 550.54.15"));
+}
+
 TEST_F(CardsTest, AVariedNameWinsOverTheSeedsCards) {
   EXPECT_THAT(box_.Seedbed(Training("--vary worker.gpus=x", "[ {worker.gpus} = x ]")),
               ExitsWith(0));

@@ -226,7 +226,7 @@ case "$*" in
       {
         v["index"] = $1; v["uuid"] = $2; v["memory.total"] = $3; v["memory.free"] = $4
         v["memory.used"] = $3 ~ /^[0-9]/ ? $3 - $4 - reserved : $3
-        v["utilization.gpu"] = $5; v["name"] = $6
+        v["utilization.gpu"] = $5; v["name"] = $6; v["driver_version"] = "550.54.15"
         v["compute_mode"] = NF > 6 ? $7 : "Default"; v["mig.mode.current"] = NF > 7 ? $8 : "[N/A]"
         count = split(query, fields, ",")
         for (i = 1; i <= count; ++i) {

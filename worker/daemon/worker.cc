@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -23,6 +24,8 @@
 #include "worker/daemon/gpu_watch.h"
 #include "worker/daemon/keepers.h"
 #include "worker/daemon/link.h"
+#include "worker/daemon/pending_notes.h"
+#include "worker/daemon/software_watch.h"
 #include "worker/daemon/state_dir.h"
 #include "worker/keeper/errands.h"
 
@@ -64,6 +67,9 @@ class LiveWorker : public Worker {
             options_.machine, instance_,
             {.on_change = Locked<pb::Machine>([this](auto& m) { Apply(core_.OnMachine(m)); }),
              .on_use = Locked<GpuUse>([this](auto& use) { OnGpuUse(use); })}),
+        software_watch_(options_.lifetime(),
+                        Locked<pb::AttemptKey, pb::Attempt>(
+                            [this](auto& key, auto& notes) { OnSoftware(key, notes); })),
         link_(options_.channel,
               {.get_access = options_.access,
                .on_connected = Locked<>([this] { Apply(core_.OnConnected()); }),
@@ -138,6 +144,7 @@ class LiveWorker : public Worker {
   void CloseThreads() {
     link_.Close();
     gpu_watch_.Close();
+    software_watch_.Close();
     executor_.AwaitIdle();
   }
 
@@ -194,6 +201,11 @@ class LiveWorker : public Worker {
     for (const std::string& name : launch.gpus()) {
       if (const pb::Gpu* gpu = FindGpu(core_.machine(), name)) *assignment.add_gpus() = *gpu;
     }
+    if (launch.records_software() && !launch.setup().empty()) {
+      awaiting_setup_.emplace(launch.key(), launch);
+    } else if (launch.records_software()) {
+      *assignment.mutable_notes() = AskForSoftware(launch).value_or(pb::Attempt());
+    }
     *assignment.mutable_launch() = std::move(launch);
     keepers_.Send(record.key(), order);
     if (!record.gpus().empty()) {
@@ -243,7 +255,35 @@ class LiveWorker : public Worker {
                                                ", does not answer; give it one on a local disk"));
   }
 
+  std::optional<pb::Attempt> AskForSoftware(const pb::Launch& launch) {
+    std::optional<pb::Attempt> notes = software_watch_.Ask(launch);
+    if (!notes) pending_notes_.Expect(launch.key());
+    return notes;
+  }
+
+  void OnSoftware(const pb::AttemptKey& key, const pb::Attempt& notes) {
+    if (const std::optional<pb::AttemptReport> end = pending_notes_.OnNotes(key, notes)) {
+      return Relay(*end);
+    }
+    // The keeper's exit record, and its reports to a successor, have them too.
+    pb::KeeperOrder order;
+    *order.mutable_notes() = notes;
+    keepers_.Offer(key, order);
+  }
+
   void OnKeeperReport(const pb::AttemptReport& report) {
+    // --setup may install or build what the seed then runs.
+    if (report.attempt().pid() != 0) {
+      if (const auto waiting = awaiting_setup_.extract(report.key())) {
+        pending_notes_.Expect(report.key());
+        if (const auto notes = software_watch_.Ask(waiting.mapped()))
+          OnSoftware(report.key(), *notes);
+      }
+    }
+    if (const auto noted = pending_notes_.OnReport(report, SteadyMs())) Relay(*noted);
+  }
+
+  void Relay(const pb::AttemptReport& report) {
     const bool refused = report.phase() == pb::AttemptReport::PHASE_REFUSED;
     const bool failed_on_gpu = IsFinal(report) &&
                                report.attempt().outcome() == pb::OUTCOME_FAILED &&
@@ -286,6 +326,8 @@ class LiveWorker : public Worker {
       }
       if (ended && record->kind() == pb::KIND_TRAIN) busy_at_ms_ = SteadyMs();
       finishing_.erase(report.key());
+      awaiting_setup_.erase(report.key());
+      pending_notes_.Forget(report.key());
       if (on_gpus_.erase(report.key()) > 0) gpu_watch_.Poke(GpuDemand());
     }
     Apply(core_.OnReport(report));
@@ -320,6 +362,8 @@ class LiveWorker : public Worker {
       return time_ms <= now;
     };
     if (core_.live_seeds() > 0 || !finishing_.empty()) busy_at_ms_ = now;
+    for (const pb::AttemptReport& end : pending_notes_.TakeOverdue(now)) Relay(end);
+    next_ms = std::min(next_ms, pending_notes_.due_at_ms());
     if (!unrecorded_.empty() && reached(recorded_at_ms_ + kRecordPatienceMs)) {
       state_hangs_ = true;
       RefuseUnrecorded(HungStateDir());
@@ -393,6 +437,8 @@ class LiveWorker : public Worker {
   std::set<pb::AttemptKey, KeyOrder> on_gpus_;
   // Monitors that are making their last pass, which keeps the worker from counting as idle.
   std::set<pb::AttemptKey, KeyOrder> finishing_;
+  PendingNotes pending_notes_;
+  std::map<pb::AttemptKey, pb::Launch, KeyOrder> awaiting_setup_;
   // Attempts whose keepers wait for their records; when one was last saved, or the wait began.
   std::set<pb::AttemptKey, KeyOrder> unrecorded_;
   int64_t recorded_at_ms_ = 0;
@@ -409,6 +455,7 @@ class LiveWorker : public Worker {
 
   KeyedExecutor executor_;
   GpuWatch gpu_watch_;
+  SoftwareWatch software_watch_;
   Link link_;
 };
 

@@ -57,6 +57,8 @@ class GpuDriver {
   virtual absl::StatusOr<CardListing> ListCards() const = 0;
   // Summed over the cards that a process uses.
   virtual absl::StatusOr<std::map<int, int64_t>> MemoryBytesByPid() const = 0;
+  // Such as "550.54.15".
+  virtual absl::StatusOr<std::string> Version() const = 0;
 };
 
 }  // namespace seedbed

@@ -150,6 +150,15 @@ class NvidiaSmi : public GpuDriver {
     }
     return bytes_by_pid;
   }
+
+  absl::StatusOr<std::string> Version() const override {
+    ASSIGN_OR_RETURN(const ProcessResult result,
+                     RunSmi({"--query-gpu=driver_version", kCsvFormat}));
+    for (const std::string& line : LinesOf(result)) {
+      if (line.find_first_not_of("0123456789.") == std::string::npos) return line;
+    }
+    return absl::FailedPreconditionError(DescribeExit(result, LinesOf(result)));
+  }
 };
 
 }  // namespace

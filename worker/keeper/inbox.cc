@@ -75,6 +75,7 @@ void Inbox::OnOrder(pb::KeeperOrder order) {
   if (order.has_stop()) RequestStop(RequestFor(order.stop(), pb::OUTCOME_CANCELLED));
   if (order.has_hand_back()) RequestStop(RequestFor(order.hand_back(), pb::OUTCOME_LOST));
   if (order.has_sample()) sample_ = order.sample();
+  if (order.has_notes()) notes_ = order.notes();
   if (order.acknowledge()) acknowledged_ = true;
   if (order.has_in_touch()) {
     in_touch_since_ms_ = std::min(InTouchSinceMs(), SteadyMs());
@@ -93,6 +94,7 @@ void Inbox::OnAssignment(pb::Assignment assignment) {
   }
   stop_.reset();
   sample_.reset();
+  notes_.reset();
   terminated_ = false;
 }
 

@@ -54,6 +54,7 @@ class Inbox {
   bool acknowledged() const { return acknowledged_; }
   Lifetime lifetime() const { return listener_ ? Lifetime::kStanding : Lifetime::kEmbedded; }
   std::optional<pb::GpuSample> TakeGpuSample() { return std::exchange(sample_, std::nullopt); }
+  std::optional<pb::Attempt> TakeNotes() { return std::exchange(notes_, std::nullopt); }
 
   // Tells the worker, and any successor when it connects.
   void Report(const pb::AttemptReport& report);
@@ -80,6 +81,7 @@ class Inbox {
   bool in_allocation_ = false;
   std::optional<StopRequest> stop_;
   std::optional<pb::GpuSample> sample_;
+  std::optional<pb::Attempt> notes_;
   std::optional<pb::AttemptReport> latest_;
   bool terminated_ = false;
   bool acknowledged_ = false;

@@ -19,6 +19,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/subprocess.h"
+#include "common/run/warnings.h"
 #include "worker/core/worker_core.h"
 #include "worker/keeper/claims.h"
 #include "worker/keeper/errands.h"
@@ -56,6 +57,7 @@ class Keeper {
         report_(AcceptedReport(launch_, steps_->assignment().worker())) {}
 
   void Run() {
+    KeepNotes(steps_->assignment().notes(), &attempt_);
     const absl::Status status = Try();
     gpu_locks_.clear();
     if (!status.ok()) OnNotStarted(status);
@@ -112,6 +114,10 @@ class Keeper {
   // Returns when something has happened, or at that SteadyMs.
   void Wait(int64_t deadline_ms) {
     inbox_.Wait(std::min({deadline_ms, lease_.due_at_ms(), exit_records_.Tend()}));
+    if (const std::optional<pb::Attempt> notes = inbox_.TakeNotes()) {
+      KeepNotes(*notes, &attempt_);
+      if (report_.phase() == pb::AttemptReport::PHASE_RUNNING) inbox_.Report(report_);
+    }
     lease_.Tend();
     ObeyFence(lease_.status()).IgnoreError();
     if (!CheckNotStopped().ok()) steps_->Withdraw();

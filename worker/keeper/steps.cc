@@ -57,6 +57,7 @@ absl::StatusOr<ProcessTree> Steps::StartSetup() {
   return Start({.program = "/bin/sh",
                 .args = {"sh", "-c", launch_.setup()},
                 .environment = invocation_.environment,
+                .working_dir = launch_.working_dir(),
                 .stdout_fd = stdout_.fd(),
                 .stderr_fd = stdout_.fd()});
 }
@@ -85,6 +86,7 @@ absl::StatusOr<ProcessTree> Steps::StartTask() {
   return Start({.program = std::move(program),
                 .args = std::move(invocation_.args),
                 .environment = std::move(invocation_.environment),
+                .working_dir = invocation_.start_dir,
                 .stdout_fd = stdout_.fd(),
                 .stderr_fd = stderr_.fd(),
                 .block_sigint = launch_.command().builtin()});
@@ -110,7 +112,6 @@ absl::Status Steps::Conclude(const pb::AttemptReport& report) {
 
 absl::StatusOr<ProcessTree> Steps::Start(TreeSpec spec) const {
   if (withdrawn_) return absl::CancelledError();
-  spec.working_dir = launch_.working_dir();
   spec.brand = BrandOf(launch_.key());
   return ProcessTree::Start(spec);
 }

@@ -128,6 +128,13 @@ bool IsNumbered(absl::string_view name) {
          !name.empty() && std::all_of(name.begin(), name.end(), absl::ascii_isdigit);
 }
 
+// Lightning calls the next last-v1.ckpt, rather than write over an earlier attempt's last.ckpt.
+bool IsLatest(absl::string_view name) {
+  if (name == "latest.ckpt" || name == "last.ckpt") return true;
+  return absl::ConsumePrefix(&name, "last-v") && absl::ConsumeSuffix(&name, ".ckpt") &&
+         !name.empty() && std::all_of(name.begin(), name.end(), absl::ascii_isdigit);
+}
+
 // Adds the best of each layout in `dir` and below.
 void CollectKnown(const std::string& dir, int depth, std::vector<Checkpoint>* found) {
   Paths numbered;
@@ -136,8 +143,7 @@ void CollectKnown(const std::string& dir, int depth, std::vector<Checkpoint>* fo
     struct stat info;
     if (IsNumbered(name)) {
       numbered.push_back(path);
-    } else if (name == "latest.ckpt" || name == "last.ckpt" ||
-               (name == "last" && BaseName(dir) == "checkpoints")) {
+    } else if (IsLatest(name) || (name == "last" && BaseName(dir) == "checkpoints")) {
       if (IsIntact(path)) found->push_back(CheckpointAt(path));
     } else if (depth > 1 && name[0] != '.' && name != "wandb" &&
                !absl::StrContains(name, ".before-attempt-") && lstat(path.c_str(), &info) == 0 &&
@@ -184,7 +190,8 @@ std::optional<Checkpoint> FindCheckpoint(const std::string& dir, const std::stri
   CollectKnown(dir, kSearchDepth, &found);
   if (found.empty()) return std::nullopt;
   return *std::max_element(found.begin(), found.end(), [](const auto& a, const auto& b) {
-    return a.modified_at_ns < b.modified_at_ns;
+    if (a.modified_at_ns != b.modified_at_ns) return a.modified_at_ns < b.modified_at_ns;
+    return NumericLess(absl::StripSuffix(a.path, ".ckpt"), absl::StripSuffix(b.path, ".ckpt"));
   });
 }
 

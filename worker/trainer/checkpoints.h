@@ -17,7 +17,7 @@ struct Checkpoint {
 
 // The newest whole checkpoint under a seed's directory. `pattern` is a glob relative to it; the
 // match that is last in numeric order wins. With no pattern, the known layouts are looked for:
-// `checkpoint-N`, `checkpoints/last`, `latest.ckpt` and `last.ckpt`.
+// `checkpoint-N`, `checkpoints/last`, `latest.ckpt`, `last.ckpt` and `last-vN.ckpt`.
 std::optional<Checkpoint> FindCheckpoint(const std::string& dir, const std::string& pattern);
 
 }  // namespace seedbed

@@ -160,7 +160,8 @@ absl::Status PrepareDeepspeed(const pb::Launch& launch, int port, Words* args) {
   return absl::OkStatus();
 }
 
-absl::Status PrepareLerobot(const pb::Launch& launch, const std::string& task_dir, Words* args) {
+absl::Status PrepareLerobot(const pb::Launch& launch, const std::string& task_dir,
+                            const std::string& start_dir, Words* args) {
   if (std::none_of(args->begin(), args->end(), IsLerobotTrain)) return absl::OkStatus();
   const std::optional<GivenFlag> resume = FindGivenFlag(*args, "--resume");
   if (resume && absl::EqualsIgnoreCase(resume->value, "true")) {
@@ -171,7 +172,7 @@ absl::Status PrepareLerobot(const pb::Launch& launch, const std::string& task_di
   }
   const std::optional<GivenFlag> output = FindGivenFlag(*args, "--output_dir");
   if (!output || launch.key().node_rank() > 0) return absl::OkStatus();
-  const std::string folder = AbsolutePath(JoinPath(launch.working_dir(), output->value));
+  const std::string folder = AbsolutePath(JoinPath(start_dir, output->value));
   if (folder == task_dir) rmdir(folder.c_str());  // Works only while it is empty.
   if (!absl::StartsWith(folder, task_dir + "/") || !Exists(folder)) return absl::OkStatus();
   const std::string aside = absl::StrCat(folder, ".before-attempt-", launch.number());

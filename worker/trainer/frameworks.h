@@ -33,6 +33,6 @@ absl::Status PrepareDeepspeed(const pb::Launch& launch, int port, std::vector<st
 // lerobot refuses an output folder that exists, unless it resumes; and it looks its checkpoint up
 // only without --policy.path. So a leftover folder within `task_dir` is renamed, or that flag goes.
 absl::Status PrepareLerobot(const pb::Launch& launch, const std::string& task_dir,
-                            std::vector<std::string>* args);
+                            const std::string& start_dir, std::vector<std::string>* args);
 
 }  // namespace seedbed

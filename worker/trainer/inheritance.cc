@@ -49,6 +49,11 @@ Environment InheritedEnvironment(const pb::Launch& launch, Lifetime lifetime,
     }
   }
   std::erase_if(environment, SlurmJob::DescribesRank);
+  for (const std::string& name : launch.command().passed_env()) {
+    const std::optional<std::string> value =
+        GetEnv({launch.environment().begin(), launch.environment().end()}, name);
+    if (value) SetEnv(&environment, name, *value);
+  }
   return environment;
 }
 

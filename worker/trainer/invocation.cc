@@ -21,6 +21,7 @@
 #include "worker/trainer/checkpoints.h"
 #include "worker/trainer/frameworks.h"
 #include "worker/trainer/inheritance.h"
+#include "worker/trainer/relocation.h"
 
 namespace seedbed {
 namespace {
@@ -43,7 +44,7 @@ bool SharesItsCard(const pb::Launch& launch) {
 }
 
 Environment TaskEnvironment(const pb::Assignment& assignment, int port, Lifetime lifetime,
-                            PlaceholderLookup lookup) {
+                            const std::string& start_dir, PlaceholderLookup lookup) {
   const pb::Launch& launch = assignment.launch();
   const TaskPlace task(launch);
   Environment environment = InheritedEnvironment(launch, lifetime);
@@ -52,7 +53,7 @@ Environment TaskEnvironment(const pb::Assignment& assignment, int port, Lifetime
   };
   using Setting = std::pair<absl::string_view, absl::string_view>;
 
-  set("PWD", launch.working_dir());
+  set("PWD", start_dir);
   if (launch.kind() == pb::KIND_TRAIN) SetTorchVariables(launch, port, &environment);
   if (SharesItsCard(launch)) LimitGpuAppetite(&environment);
   for (const std::string& entry : launch.command().default_env()) {
@@ -85,13 +86,6 @@ Environment TaskEnvironment(const pb::Assignment& assignment, int port, Lifetime
     set("OMP_NUM_THREADS", std::max<int64_t>(launch.resources().cpu_millis() / 1000, 1));
   }
   return environment;
-}
-
-bool UsesCheckpoint(const pb::Command& command) {
-  const auto mentions = [](const std::string& text) { return Mentions(text, "checkpoint"); };
-  return !command.resume_args().empty() || mentions(command.config()) ||
-         std::any_of(command.args().begin(), command.args().end(), mentions) ||
-         std::any_of(command.env().begin(), command.env().end(), mentions);
 }
 
 std::string FillConfig(const std::string& text, PlaceholderLookup lookup) {
@@ -138,13 +132,25 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
       invocation.args.push_back(FillPlaceholders(arg, lookup));
     }
   }
+  invocation.start_dir = launch.working_dir();
+  if (!command.chdir().empty()) {
+    invocation.start_dir =
+        AbsolutePath(JoinPath(launch.working_dir(), FillPlaceholders(command.chdir(), lookup)));
+    RETURN_IF_ERROR(MakeDirectories(invocation.start_dir));
+    AnchorPaths(launch.working_dir(), &invocation.args);
+  }
   AddAccelerateFlags(launch, port, &invocation.args);
   RETURN_IF_ERROR(PrepareDeepspeed(launch, port, &invocation.args));
-  RETURN_IF_ERROR(PrepareLerobot(launch, task.Dir(), &invocation.args));
+  RETURN_IF_ERROR(PrepareLerobot(launch, task.Dir(), invocation.start_dir, &invocation.args));
   if (!command.config().empty()) {
     RETURN_IF_ERROR(workspace.WriteConfig(FillConfig(command.config(), lookup)));
   }
-  invocation.environment = TaskEnvironment(assignment, port, lifetime, lookup);
+  invocation.environment =
+      TaskEnvironment(assignment, port, lifetime, invocation.start_dir, lookup);
+  if (!command.chdir().empty()) {
+    AnchorPythonPath(launch.working_dir(), invocation.args, &invocation.environment);
+  }
+  if (launch.has_snapshot()) RETURN_IF_ERROR(LeadIntoSnapshot(launch, &invocation.environment));
   return invocation;
 }
 

@@ -16,11 +16,12 @@ namespace seedbed {
 struct Invocation {
   std::vector<std::string> args;
   Environment environment;
+  std::string start_dir;
   // The checkpoint that `args` resume from, if any.
   std::string checkpoint;
 };
 
-// Also makes the task's directory, and writes `{config}`.
+// Also makes the task's directory and the one that it starts in, and writes `{config}`.
 absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
                                              const Workspace& workspace, int port,
                                              Lifetime lifetime);

@@ -19,7 +19,6 @@
 #include "common/base/text.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
-#include "coordinator/plan/paths.h"
 
 namespace seedbed {
 
@@ -57,11 +56,11 @@ struct Walk {
     if (lstat(source.c_str(), &info) != 0) return absl::OkStatus();
     if (S_ISLNK(info.st_mode)) {
       if (stat(source.c_str(), &info) != 0) return LeaveOut(path, "it is a broken link");
-      const std::string target = plan::RealPath(source);
-      if (!plan::IsWithin(target, root) || IsPrivate(target.substr(root.size()))) {
+      const std::string target = RealPath(source);
+      if (!IsWithin(target, root) || IsPrivate(target.substr(root.size()))) {
         return LeaveOut(path, "it is a link out of the run");
       }
-      if (S_ISDIR(info.st_mode) && (through_link || plan::IsWithin(source, target))) {
+      if (S_ISDIR(info.st_mode) && (through_link || IsWithin(source, target))) {
         return LeaveOut(path, "it is a link that may lead in a circle");
       }
       source = target;
@@ -87,7 +86,7 @@ struct Walk {
 
 absl::StatusOr<std::vector<File>> FindFiles(
     const std::string& root, absl::FunctionRef<bool(const std::string& path)> wanted) {
-  Walk walk = {plan::RealPath(root), wanted};
+  Walk walk = {RealPath(root), wanted};
   RETURN_IF_ERROR(walk.Descend("", false));
   return std::move(walk.files);
 }

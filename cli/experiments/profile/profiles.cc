@@ -111,7 +111,7 @@ absl::StatusOr<Profiles> RunProfiles(const Options& given, const Args& args) {
   ASSIGN_OR_RETURN(request.command, ReadTrainer("--trainer", given.trainer, given));
   // Git is asked here and not by the launch, since rows that name the commit are made before that.
   plan::GitProbe(AbsolutePath(".")).Record(&request.settings);
-  request.record_git = false;
+  request.settings.set_throwaway(true);
   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, plan::MayUseGpus(request)));
 
   const std::vector<std::string> dirs = ChooseProfileDirs(output_dir, policies);

@@ -55,7 +55,7 @@ TEST_F(CommandTest, BadFlagsAreRefusedByName) {
       {{"--max-parallel=0"}, "--max-parallel"},
       {{"--stop-signal=STOP"}, "not one of INT"},
       {{"--timeout=soon"}, "--timeout"},
-      {{"--env=NAME"}, "not KEY=VALUE"},
+      {{"--env=A-NAME"}, "not KEY=VALUE"},
       {{"--run-dir="}, "--run-dir is empty"},
       {{"--resume-args='open"}, "--resume-args"},
       {{"--snapshot", "--no-snapshot"}, "contradict"},

@@ -98,9 +98,7 @@ TEST_F(DraftTest, AResumeRunsWhatDidNotSucceedFromItsCheckpoint) {
   resume.added_seeds = {3};
   const Draft draft = MakeResumeDraft(run, resume, hardware_).value();
   EXPECT_EQ(draft.spec.generation(), 1);
-  const pb::Run preview = PreviewResume(run, draft, [](const std::string& dir, const std::string&) {
-    return dir.ends_with("train_1") ? std::optional<std::string>("last.ckpt") : std::nullopt;
-  });
+  const pb::Run preview = PreviewResume(run, draft, {{run.record.tasks(1).id(), "last.ckpt"}});
   EXPECT_EQ(preview.counts().ShortDebugString(), "pending: 2 succeeded: 1");
   EXPECT_THAT(preview.tasks(1).command(), ElementsAre("sh", "train.sh", "2", "--from=last.ckpt"));
   EXPECT_THAT(preview.tasks(2).command(), ElementsAre("sh", "train.sh", "3"));

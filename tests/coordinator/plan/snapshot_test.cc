@@ -61,6 +61,7 @@ TEST_F(SnapshotTest, CopiesCodeAndLinksTheRest) {
   ASSERT_EQ(mkfifo(Path("pipe").c_str(), 0600), 0);
   RunWell(once_);
 
+  ASSERT_OK(RemoveTree(Path("out/.seedbed/snapshot/.git")));
   EXPECT_THAT(
       Tree("out/.seedbed/snapshot"),
       ElementsAre(".gitignore", "cache", "data", "earlier", "inner", "new é\nfile.py", "outer",
