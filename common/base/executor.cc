@@ -17,7 +17,7 @@ absl::Status KeyedExecutor::KeepThread() {
 }
 
 bool KeyedExecutor::Post(const std::string& key, std::function<void()> job) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (closed_) return false;
   if (const auto known = lines_.find(key); known != lines_.end()) {
     Line& line = known->second;
@@ -28,12 +28,14 @@ bool KeyedExecutor::Post(const std::string& key, std::function<void()> job) {
   }
   if (lines_.size() >= limits_.keys) return false;
   const auto entry = ready_.emplace(Clock::now(), key).first;
-  WakeThread();
+  if (threads_ == busy_threads_ && threads_ < limits_.threads) StartThread();
   if (threads_ == 0) {
     ready_.erase(entry);
     return false;
   }
   lines_[key] = {.waiting = {std::move(job)}, .due = entry->first};
+  lock.unlock();  // Else the thread would wake only to wait for the lock.
+  changed_.notify_all();
   return true;
 }
 

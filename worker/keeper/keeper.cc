@@ -84,9 +84,23 @@ class Keeper {
     }
     ASSIGN_OR_RETURN(const PortClaim port, ClaimPort());
     attempt_.set_port(launch_.key().node_rank() > 0 ? launch_.master_port() : port.port);
+    ASSIGN_OR_RETURN(ProcessTree tree, PrepareAndStart());
+    RunTask(tree);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<ProcessTree> PrepareAndStart() {
+    const bool has_setup = !launch_.setup().empty() && !launch_.command().builtin();
+    if (!IsStanding() && !has_setup) {
+      // Nothing is awaited between the two, and a trivial seed would feel a second errand.
+      return Start([port = attempt_.port()](Steps& steps) -> absl::StatusOr<ProcessTree> {
+        RETURN_IF_ERROR(steps.Prepare(port));
+        return steps.StartTask();
+      });
+    }
     RETURN_IF_ERROR(Prepare());
-    if (!launch_.setup().empty() && !launch_.command().builtin()) RETURN_IF_ERROR(AwaitSetup());
-    return RunTask();
+    if (has_setup) RETURN_IF_ERROR(AwaitSetup());
+    return Start(&Steps::StartTask);
   }
 
   // Has `step` taken on another thread, and waits for it. Once it is slow, that ends with
@@ -171,7 +185,8 @@ class Keeper {
         [status = tree.status().value_or(0)](Steps& steps) { return steps.FinishSetup(status); });
   }
 
-  absl::StatusOr<ProcessTree> Start(absl::StatusOr<ProcessTree> (Steps::*step)()) {
+  template <typename Step>
+  absl::StatusOr<ProcessTree> Start(Step step) {
     absl::StatusOr<ProcessTree> tree = Take(step, launch_.stop().timeout_ms());
     if (tree.ok()) return tree;
     steps_->Withdraw();
@@ -180,8 +195,7 @@ class Keeper {
     return ObeyFence(tree.status());
   }
 
-  absl::Status RunTask() {
-    ASSIGN_OR_RETURN(ProcessTree tree, Start(&Steps::StartTask));
+  void RunTask(ProcessTree& tree) {
     attempt_.clear_reason();
     attempt_.set_pid(tree.leader());
     attempt_.set_started_at_ms(NowMs() - tree.AgeMs());
@@ -213,7 +227,6 @@ class Keeper {
       WarnIfMoved();
     }
     Judge(status, obeyed ? obeyed : AwaitTermination(status, wall_ms));
-    return absl::OkStatus();
   }
 
   // Waits until the tree is gone, passing stops on to it. `tend` is called at each turn, and says

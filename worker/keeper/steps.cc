@@ -40,7 +40,7 @@ absl::Status Steps::Prepare(int port) {
                    "; if it was moved, resume it where it is now");
   }
   sees_run_directory_ = true;
-  RETURN_IF_ERROR(Fence(launch_.run_dir(), launch_.key()).Check());
+  RETURN_IF_ERROR(CheckMayRun());
   if (!IsDirectory(launch_.working_dir())) {
     return Invalid(HostName(), " has no directory ", launch_.working_dir(), " to start in");
   }
@@ -78,7 +78,7 @@ absl::StatusOr<std::string> Steps::ReadSetupLog() const {
 
 absl::StatusOr<ProcessTree> Steps::StartTask() {
   // --setup may have taken hours.
-  if (!launch_.setup().empty()) RETURN_IF_ERROR(Fence(launch_.run_dir(), launch_.key()).Check());
+  if (!launch_.setup().empty()) RETURN_IF_ERROR(CheckMayRun());
   ASSIGN_OR_RETURN(stdout_, OutputFile::Open(workspace_.files().stdout_path));
   ASSIGN_OR_RETURN(stderr_, OutputFile::Open(workspace_.files().stderr_path));
   ASSIGN_OR_RETURN(std::string program, FindTaskProgram(launch_, invocation_));
@@ -108,6 +108,12 @@ absl::Status Steps::Conclude(const pb::AttemptReport& report) {
   if (!written.ok()) return absl::IsAborted(written) ? absl::OkStatus() : written;
   // A worker's successor would not find it in a directory that has been moved.
   return lifetime_ == Lifetime::kStanding ? CheckInPlace() : absl::OkStatus();
+}
+
+absl::Status Steps::CheckMayRun() const {
+  // An embedded run's coordinator revokes nothing.
+  if (lifetime_ == Lifetime::kEmbedded) return CheckInPlace();
+  return Fence(launch_.run_dir(), launch_.key()).Check();
 }
 
 absl::StatusOr<ProcessTree> Steps::Start(TreeSpec spec) const {

@@ -61,6 +61,7 @@ class Steps {
   absl::Status Conclude(const pb::AttemptReport& report);
 
  private:
+  absl::Status CheckMayRun() const;
   absl::StatusOr<ProcessTree> Start(TreeSpec spec) const;
   std::optional<Checkpoint> NewestCheckpoint() const;
 
