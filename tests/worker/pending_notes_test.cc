@@ -32,11 +32,15 @@ TEST_F(PendingNotesTest, AnEndWaitsForItsNotes) {
   EXPECT_EQ(pending_.due_at_ms(), kNever);
 }
 
-TEST_F(PendingNotesTest, AnEndGoesWithoutNotesThatNeverCome) {
+TEST_F(PendingNotesTest, OnlyOneEndWaitsForALookThatHangs) {
   EXPECT_FALSE(pending_.OnReport(end_, 0));
   EXPECT_THAT(pending_.TakeOverdue(pending_.due_at_ms() - 1), ::testing::IsEmpty());
   EXPECT_THAT(pending_.TakeOverdue(pending_.due_at_ms()), ::testing::SizeIs(1));
+  pending_.Expect(end_.key());
+  EXPECT_TRUE(pending_.OnReport(end_, 0));
   EXPECT_FALSE(pending_.OnNotes(end_.key(), notes_));
+  pending_.Expect(end_.key());
+  EXPECT_FALSE(pending_.OnReport(end_, 0));
 }
 
 }  // namespace

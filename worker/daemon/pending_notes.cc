@@ -9,7 +9,7 @@
 namespace seedbed {
 namespace {
 
-constexpr int64_t kSuccessPatienceMs = 5000;
+constexpr int64_t kSuccessPatienceMs = 2000;
 // A failure stops its siblings, and no result rests on it.
 constexpr int64_t kFailurePatienceMs = 250;
 
@@ -21,7 +21,7 @@ std::optional<pb::AttemptReport> PendingNotes::OnReport(pb::AttemptReport report
   Attempt& attempt = found->second;
   if (attempt.notes) KeepNotes(*attempt.notes, report.mutable_attempt());
   if (!IsFinal(report)) return report;
-  if (attempt.notes || report.attempt().pid() == 0) {
+  if (attempt.notes || stalled_ || report.attempt().pid() == 0) {
     attempts_.erase(found);
     return report;
   }
@@ -33,6 +33,7 @@ std::optional<pb::AttemptReport> PendingNotes::OnReport(pb::AttemptReport report
 
 std::optional<pb::AttemptReport> PendingNotes::OnNotes(const pb::AttemptKey& key,
                                                        const pb::Attempt& notes) {
+  stalled_ = false;
   const auto found = attempts_.find(key);
   if (found == attempts_.end()) return std::nullopt;
   found->second.notes = notes;
@@ -47,6 +48,9 @@ std::vector<pb::AttemptReport> PendingNotes::TakeOverdue(int64_t now_ms) {
     if (!attempt.end || attempt.due_at_ms > now_ms) return false;
     overdue.push_back(*attempt.end);
     return true;
+  });
+  stalled_ |= std::ranges::any_of(overdue, [](const pb::AttemptReport& end) {
+    return end.attempt().outcome() == pb::OUTCOME_SUCCEEDED;
   });
   return overdue;
 }

@@ -34,6 +34,8 @@ class PendingNotes {
   };
 
   std::map<pb::AttemptKey, Attempt, KeyOrder> attempts_;
+  // A look may be hanging, so no end is held until notes come again.
+  bool stalled_ = false;
 };
 
 }  // namespace seedbed
