@@ -17,16 +17,25 @@ std::vector<Point> Thin(std::span<const Point> points, size_t limit) {
   const std::span<const Point> inner = points.subspan(1, points.size() - 2);
   const size_t stretches = (limit - 2) / 2;
   std::vector<Point> kept = {points.front()};
+  kept.reserve(limit);
   for (size_t i = 0; i < stretches; ++i) {
     const size_t end = (i + 1) * inner.size() / stretches;
     size_t low = i * inner.size() / stretches;
+    while (low + 1 < end && std::isnan(inner[low].value)) ++low;
     size_t high = low;
+    // Without branches, which noisy values would make the processor guess wrongly.
+    double least = inner[low].value;
+    double most = least;
     for (size_t j = low + 1; j < end; ++j) {
-      if (inner[j].value < inner[low].value || std::isnan(inner[low].value)) low = j;
-      if (inner[j].value > inner[high].value || std::isnan(inner[high].value)) high = j;
+      const double value = inner[j].value;
+      low += (j - low) * static_cast<size_t>(value < least);
+      high += (j - high) * static_cast<size_t>(value > most);
+      least = std::min(least, value);
+      most = std::max(most, value);
     }
-    kept.push_back(inner[std::min(low, high)]);
-    if (low != high) kept.push_back(inner[std::max(low, high)]);
+    const size_t first = std::min(low, high);
+    kept.push_back(inner[first]);
+    if (low != high) kept.push_back(inner[low + high - first]);
   }
   kept.push_back(points.back());
   return kept;

@@ -18,9 +18,9 @@ void EraseFromStep(std::vector<Point>& points, int64_t step) {
 void ThinAllButNewest(std::vector<Point>& points) {
   if (points.size() <= 2 * kNeverThinned) return;
   const size_t older = points.size() - kNeverThinned;
-  std::vector<Point> kept = Thin(std::span(points).first(older), older / 4);
-  kept.insert(kept.end(), points.end() - kNeverThinned, points.end());
-  points = std::move(kept);
+  const std::vector<Point> kept = Thin(std::span(points).first(older), older / 4);
+  // In place, since it will grow as long again.
+  points.erase(std::ranges::copy(kept, points.begin()).out, points.end() - kNeverThinned);
 }
 
 }  // namespace

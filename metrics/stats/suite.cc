@@ -50,9 +50,9 @@ class Resample {
           fraction = random();
           bits_left = kUsableBits;
         }
-        const __uint128_t scaled = static_cast<__uint128_t>(fraction) * n;
-        ++own[static_cast<uint64_t>(scaled >> 64)];
-        fraction = static_cast<uint64_t>(scaled);
+        const auto choice = static_cast<uint64_t>((static_cast<__uint128_t>(fraction) * n) >> 64);
+        ++own[choice];
+        fraction *= n;
       }
     }
   }
@@ -109,6 +109,8 @@ class Aggregator {
       : resample_(resample),
         total_(static_cast<double>(resample.scores.size())),
         trimmed_(std::floor(total_ / 4)),
+        capped_(resample.scores),
+        drawn_(resample.scores.size()),
         weight_below_(resample.scores.size() + 1),
         means_(resample.problems()) {
     for (size_t problem = 0; problem < resample.problems(); ++problem) {
@@ -118,6 +120,7 @@ class Aggregator {
         ranked_.push_back({.score = resample.scores[i], .weight = weight, .position = i});
       }
     }
+    for (double& score : capped_) score = std::min(score, 1.0);
     std::ranges::sort(ranked_, {}, &Ranked::score);
     for (const double threshold : thresholds) {
       cuts_.push_back(std::ranges::upper_bound(ranked_, threshold, {}, &Ranked::score) -
@@ -134,8 +137,9 @@ class Aggregator {
       double sum = 0;
       double capped = 0;
       for (size_t i = resample_.starts[problem]; i < resample_.starts[problem + 1]; ++i) {
-        sum += resample_.counts[i] * resample_.scores[i];
-        capped += resample_.counts[i] * std::min(resample_.scores[i], 1.0);
+        const double count = drawn_[i] = resample_.counts[i];
+        sum += count * resample_.scores[i];
+        capped += count * capped_[i];
       }
       const auto seeds = static_cast<double>(resample_.seeds(problem));
       means_[problem] = sum / seeds;
@@ -147,11 +151,7 @@ class Aggregator {
     note(into.optimality_gap, 1 - (capped_mean / problems));
     note(into.median, QuantileOf(means_, 0.5));
 
-    double weight = 0;
-    for (size_t rank = 0; rank < ranked_.size(); ++rank) {
-      weight += ranked_[rank].weight * resample_.counts[ranked_[rank].position];
-      weight_below_[rank + 1] = weight;
-    }
+    const double weight = SumWeights();
     note(into.iqm, Iqm());
     for (size_t i = 0; i < cuts_.size(); ++i) {
       note(into.profile[i], (weight - weight_below_[cuts_[i]]) / weight);
@@ -170,6 +170,22 @@ class Aggregator {
     double weight = 0;  // 1 where all problems have equally many seeds.
     size_t position = 0;
   };
+
+  // Fills `weight_below_`, two ranks at a time, since each sum must wait for the one before.
+  double SumWeights() {
+    const auto weight_at = [&](size_t rank) {
+      return ranked_[rank].weight * drawn_[ranked_[rank].position];
+    };
+    double weight = 0;
+    size_t rank = 0;
+    for (; rank + 1 < ranked_.size(); rank += 2) {
+      const double first = weight_at(rank);
+      weight_below_[rank + 1] = weight + first;
+      weight_below_[rank + 2] = weight += first + weight_at(rank + 1);
+    }
+    if (rank < ranked_.size()) weight_below_[rank + 1] = weight += weight_at(rank);
+    return weight;
+  }
 
   std::pair<size_t, size_t> KeptRanks() const {
     const auto begin = weight_below_.begin() + 1;
@@ -194,7 +210,9 @@ class Aggregator {
   const double total_;
   const double trimmed_;  // The weight that the IQM drops at each end.
   std::vector<Ranked> ranked_;
-  std::vector<size_t> cuts_;  // For each threshold, the first rank above it.
+  std::vector<size_t> cuts_;    // For each threshold, the first rank above it.
+  std::vector<double> capped_;  // The scores, at most 1.
+  std::vector<double> drawn_;   // The counts.
   std::vector<double> weight_below_;
   std::vector<double> means_;
 };
