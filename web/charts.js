@@ -1,176 +1,171 @@
-// Charts of a metric across seeds, for the HTML report and the dashboard. Chart.js must already be
-// on the page, as the global `Chart`. Names reach only the canvas, so they stay text.
+// A chart of one metric across seeds. Chart.js must already be on the page, as the global `Chart`.
+// Names reach only the canvas, so they stay text.
 
-/** @typedef {[number, number] | null} Interval */
-/** @typedef {{name: string, points: [number, number | null][]}} SeedCurve Steps and values. */
-/** @typedef {{step: number, n: number, mean: number, ci95: Interval}} BandPoint */
-/** @typedef {{step_key: string, seeds: SeedCurve[], band: BandPoint[]}} Curves */
-/** @typedef {{values: number[], mean: number | null, ci95: Interval, curves?: Curves}} Metric */
-/** @typedef {{name: string, metrics: Record<string, Metric>}} Variant As in the report's JSON. */
+import { bandOf, lineOf, rangeWithoutSpikes } from "./lines.js";
+import { bracketed, count, figure, finestOf } from "./numbers.js";
 
-/** @typedef {{x: number, y: number, about?: string}} Dot `about` is a mean's tooltip. */
-/** @typedef {import("chart.js").ChartDataset<"line", Dot[]> & {variant: number}} Line */
+/** @import {Dot} from "./lines.js" */
+/** @import {Interval} from "./numbers.js" */
+/** @import {Metric, SeedCurve} from "./types.js" */
+
+/** @typedef {import("chart.js").ChartDataset<"line", Dot[]> & {seed?: string}} Line */
 /** @typedef {import("chart.js").Chart<"line", Dot[]>} LineChart */
-/** @typedef {{name: string, metric: Metric, index: number, color: string}} Layer */
+/** @typedef {{name: string, color: string, dash: number[], metric: Metric}} Layer One variant. */
+/** @typedef {{smoothing: string, seeds: boolean, logarithmic: boolean, spikes: boolean}} View */
 
-// Okabe and Ito's palette, which colour-blind readers can tell apart.
-const PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8c8c8c"];
-const FAINT = "59";
-const SHADE = "26";
-
-/** @param {number} value */
-const rounded = (value) => String(Number(value.toPrecision(4)));
+const FAINT = "66";
+const MOST_IN_TOOLTIP = 8;
+const NEAR_PIXELS = 12;
 
 /** 30000 gives 30K. @param {number | string} step */
 const compactly = (step) =>
   Number(step).toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 });
 
-/** @param {string} name @param {number} mean @param {Interval} ci95 @param {number} n */
-function describeMean(name, mean, ci95, n) {
-  const interval = ci95 ? ` [${ci95.map(rounded).join(", ")}]` : "";
-  return `${name || "mean"}: ${rounded(mean)}${interval}, n = ${n}`;
+/** @param {string} name @param {{mean: number, ci95: Interval, n: number}} estimate */
+function describeMean(name, estimate) {
+  const finest = finestOf([estimate]);
+  const numbers = `${figure(estimate.mean, finest)} ${bracketed(estimate.ci95, finest)}`.trim();
+  return `${name || "mean"}: ${numbers}, n = ${estimate.n}`;
+}
+
+/** What became of a seed that did not go well, or "". @param {SeedCurve} seed */
+export function mishapOf({ state, not_finite_at }) {
+  const ending = state === "failed" || state === "cancelled" ? [state] : [];
+  const step = not_finite_at?.toLocaleString("en");
+  return [...(step ? [`NaN or infinite at step ${step}`] : []), ...ending].join(", ");
 }
 
 /** @param {Layer} layer @param {Dot[]} data @param {Partial<Line>} style @returns {Line} */
-function line({ index, color }, data, style) {
-  return {
-    variant: index,
-    data,
-    borderColor: color,
-    backgroundColor: color,
-    pointRadius: 0,
-    ...style,
-  };
-}
+const line = ({ color }, data, style) => ({
+  data,
+  borderColor: color,
+  backgroundColor: color,
+  pointRadius: 0,
+  ...style,
+});
 
-/** Each seed faint, and the mean with its band. @param {Layer} layer @returns {Line[]} */
-function curveLines(layer) {
-  const { name, metric, color } = layer;
-  const { seeds = [], band = [] } = metric.curves ?? {};
-  const edge = (/** @type {0 | 1} */ side) =>
-    band.map(({ step, ci95 }) => ({ x: step, y: ci95?.[side] ?? NaN }));
-  const means = band.map(({ step, mean, ci95, n }) => ({
-    x: step,
-    y: mean,
-    about: describeMean(name, mean, ci95, n),
-  }));
+/**
+ * A faint line. That of a seed with a mishap is always drawn, dotted and with a cross.
+ * @param {Layer} layer @param {SeedCurve} seed @param {View} view @returns {Line[]}
+ */
+function seedLines(layer, seed, view) {
+  const mishap = mishapOf(seed);
+  // Where no mean can be drawn, the seeds are all that there is.
+  if (!mishap && !view.seeds && layer.metric.curves?.band.length) return [];
+  const name = [layer.name, seed.name, mishap && `(${mishap})`].filter(Boolean).join(" ");
+  const dots = lineOf(seed, view.smoothing);
+  const style = { seed: name, borderWidth: 1, borderColor: layer.color + FAINT };
+  if (!mishap) return [line(layer, dots, style)];
+  const until = seed.not_finite_at ?? Infinity;
+  const end = dots.filter(({ x, y }) => x <= until && Number.isFinite(y)).slice(-1);
   return [
-    line(layer, means, {
-      label: name || "mean",
-      order: -1,
-      borderWidth: 2.25,
-      pointRadius: means.length > 1 ? 0 : 3,
-    }),
-    ...seeds.map(({ points }) =>
-      line(
-        layer,
-        points.map(([x, y]) => ({ x, y: y ?? NaN })),
-        { borderColor: color + FAINT, borderWidth: 1 },
-      ),
-    ),
-    line(layer, edge(0), { borderWidth: 0 }),
-    line(layer, edge(1), {
-      borderWidth: 0,
-      fill: "-1",
-      backgroundColor: color + SHADE,
-    }),
+    line(layer, dots, { ...style, borderColor: layer.color, borderDash: [2, 3] }),
+    line(layer, end, { seed: name, pointStyle: "crossRot", pointRadius: 7, borderWidth: 2.5 }),
   ];
 }
 
-/** Where seeds have no curve: a dot each, beside the mean and its interval. @param {Layer} layer */
-function dotLines(layer) {
-  const { name, index, color } = layer;
-  const { values, mean, ci95 } = layer.metric;
-  if (mean === null) return [];
-  const about = describeMean(name, mean, ci95, values.length);
+/** @param {Layer} layer @param {View} view @param {string} shade @returns {Line[]} */
+function curveLines(layer, view, shade) {
+  const { name, color, dash, metric } = layer;
+  if (!metric.curves) return [];
+  const band = bandOf(metric.curves, view.smoothing);
+  const edge = (/** @type {0 | 1} */ side) =>
+    band.map(({ step, ci95 }) => ({ x: step, y: ci95?.[side] ?? NaN }));
+  const means = band.map((point) => ({
+    x: point.step,
+    y: point.mean,
+    get about() {
+      return describeMean(name, point);
+    },
+  }));
+  const bold = { order: -1, borderWidth: 2, borderDash: dash };
   return [
-    line(layer, [{ x: index + 0.06, y: mean, about }], { label: name || "mean", pointRadius: 5 }),
-    line(
-      layer,
-      (ci95 ?? []).map((y) => ({ x: index + 0.06, y })),
-      { borderWidth: 2 },
-    ),
-    line(
-      layer,
-      values.map((y) => ({ x: index - 0.06, y })),
-      {
-        showLine: false,
-        pointRadius: 3.5,
-        borderWidth: 0,
-        backgroundColor: color + FAINT,
-      },
+    line(layer, means, { ...bold, label: name, pointRadius: means.length > 1 ? 0 : 3 }),
+    ...metric.curves.seeds.flatMap((seed) => seedLines(layer, seed, view)),
+    line(layer, edge(0), { borderWidth: 0 }),
+    line(layer, edge(1), { borderWidth: 0, fill: "-1", backgroundColor: color + shade }),
+  ];
+}
+
+/**
+ * Where seeds have no curve: a dot each, beside the mean and its interval.
+ * @param {Layer} layer @param {number} place
+ */
+function dotLines(layer, place) {
+  const { name, color, metric } = layer;
+  const { seeds = [], band = [] } = metric.curves ?? {};
+  const counted = seeds.filter(({ in_band }) => in_band);
+  const scores = { mean: metric.mean ?? NaN, ci95: metric.ci95, n: metric.values.length };
+  const estimate = band.length === 1 ? band[0] : scores;
+  const x = place + 0.1;
+  const dot = { pointRadius: 3.5, borderWidth: 0, backgroundColor: color + FAINT };
+  const ends = (estimate.ci95 ?? []).map((y) => ({ x, y }));
+  const about = describeMean(name, estimate);
+  return [
+    line(layer, [{ x, y: estimate.mean, about }], { label: name, pointRadius: 5 }),
+    line(layer, ends, { borderWidth: 2 }),
+    ...counted.map((seed) =>
+      line(layer, [{ x: place - 0.1, y: seed.points[0][1] ?? NaN }], {
+        ...dot,
+        seed: `${name} ${seed.name}`.trim(),
+      }),
     ),
   ];
 }
 
 /**
  * The seeds set the scale: with few of them the band can be far wider than anything they did.
- * @param {Layer[]} layers
- * @param {boolean} logarithmic
+ * @param {Layer[]} layers @param {View} view
  */
-function rangeOfSeeds(layers, logarithmic) {
-  let [low, high] = [Infinity, -Infinity];
-  for (const { points } of layers.flatMap(({ metric }) => metric.curves?.seeds ?? [])) {
-    for (const [, y] of points) {
-      if (y === null || (logarithmic && y <= 0)) continue;
-      [low, high] = [Math.min(low, y), Math.max(high, y)];
-    }
-  }
-  if (logarithmic && high > low) {
-    // This axis labels its ends, so they are round.
-    const [down, up] = [low, high].map((end) => 10 ** Math.floor(Math.log10(end)));
-    return { min: Math.floor(low / down) * down, max: Math.ceil(high / up) * up };
-  }
-  const margin = (high - low) * 0.1;
-  return margin > 0 ? { min: low - margin, max: high + margin } : {};
+function valueAxis(layers, view) {
+  const seeds = layers.flatMap(({ metric }) => metric.curves?.seeds ?? []);
+  const level = view.smoothing === "none" ? "none" : "light";
+  const valuesOf = (/** @type {SeedCurve[]} */ some) =>
+    some.flatMap((seed) => lineOf(seed, level).map(({ y }) => y)).filter(Number.isFinite);
+  const all = valuesOf(seeds);
+  const hidden = view.logarithmic ? all.filter((y) => y <= 0).length : 0;
+  const logarithmic = view.logarithmic && hidden < all.length;
+  const notes = [];
+  if (hidden > 0 && logarithmic) notes.push(`The log scale omits ${count(hidden, "point")} ≤ 0.`);
+  if (hidden > 0 && !logarithmic) notes.push("No value is above 0, so the scale stays linear.");
+
+  const scaled = (/** @type {number[]} */ values) =>
+    logarithmic ? values.map(Math.log10).filter(Number.isFinite) : values;
+  const typical = view.spikes ? [] : valuesOf(seeds.filter(({ in_band }) => in_band));
+  const { min, max, spikes } = rangeWithoutSpikes(scaled(typical), scaled(all));
+  if (spikes > 0) notes.push(`The axis leaves out ${count(spikes, "extreme point")}.`);
+  const margin = (max - min) * 0.06;
+  const ends = [min - margin, max + margin].map((end) => (logarithmic ? 10 ** end : end));
+  return { logarithmic, spikes, notes, range: margin > 0 ? { min: ends[0], max: ends[1] } : {} };
 }
 
 /**
- * What the tooltip shows: the point of each visible mean that is nearest the pointer.
+ * What the tooltip shows: the seed whose line is under the pointer, else the nearest means.
  * @type {import("chart.js").InteractionModeFunction}
  */
-function nearestMeans(chart, event) {
-  /** @param {import("chart.js").Element} point */
-  const distance = (point) => Math.abs(point.x - (event.x ?? 0));
-  return chart.getSortedVisibleDatasetMetas().flatMap(({ index: datasetIndex, data, label }) => {
-    if (label === undefined || data.length === 0) return [];
-    const element = data.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-    return [{ element, datasetIndex, index: data.indexOf(element) }];
-  });
-}
-
-/** Shows or hides all of a variant's lines. @param {LineChart} chart @param {number} clicked */
-function toggleVariant(chart, clicked) {
+function nearestLines(chart, event) {
+  const [x, y] = [event.x ?? 0, event.y ?? 0];
   const lines = /** @type {Line[]} */ (chart.data.datasets);
-  const show = !chart.isDatasetVisible(clicked);
-  lines.forEach(({ variant }, i) => {
-    if (variant === lines[clicked].variant) chart.setDatasetVisibility(i, show);
+  const near = chart.getSortedVisibleDatasetMetas().flatMap(({ index: datasetIndex, data }) => {
+    const { label, seed } = lines[datasetIndex];
+    const drawn = data.filter((point) => Number.isFinite(point.y));
+    if ((label ?? seed) === undefined || drawn.length === 0) return [];
+    const element = drawn.reduce((a, b) => (Math.abs(b.x - x) < Math.abs(a.x - x) ? b : a));
+    const distance = Math.hypot(element.x - x, element.y - y);
+    return [{ element, datasetIndex, index: data.indexOf(element), seed, distance }];
   });
-  chart.update();
-}
-
-/** The variants that the reader has hidden, by position. @param {HTMLCanvasElement} canvas */
-export function hiddenVariants(canvas) {
-  const chart = Chart.getChart(canvas);
-  const lines = /** @type {Line[]} */ (chart?.data.datasets ?? []);
-  return new Set(lines.filter((_, i) => !chart?.isDatasetVisible(i)).map(({ variant }) => variant));
+  near.sort((a, b) => a.distance - b.distance);
+  if (near[0]?.seed && near[0].distance < NEAR_PIXELS) return [near[0]];
+  const means = near.filter(({ seed }) => !seed).slice(0, MOST_IN_TOOLTIP);
+  return means.sort((a, b) => a.element.y - b.element.y);
 }
 
 /**
- * Draws `key` for each variant that has it, in place of any chart already on `canvas`. The chart
- * fills the canvas's parent, and takes its text colour from it.
- * @param {HTMLCanvasElement} canvas
- * @param {string} key
- * @param {Variant[]} variants
- * @param {{hidden?: Set<number>, logarithmic?: boolean}} view
- * @returns {LineChart}
+ * Draws `layers` in place of any chart already on `canvas`. The chart fills the canvas's parent, and
+ * takes its text colour from it. Returns what the chart leaves out.
+ * @param {HTMLCanvasElement} canvas @param {Layer[]} layers @param {View} view
  */
-export function drawMetric(canvas, key, variants, { hidden, logarithmic = false } = {}) {
-  const layers = variants.flatMap(({ name, metrics }, index) =>
-    Object.hasOwn(metrics, key)
-      ? [{ name, index, metric: metrics[key], color: PALETTE[index % PALETTE.length] }]
-      : [],
-  );
+export function drawMetric(canvas, layers, view) {
   const hasCurves = layers.some(({ metric }) =>
     metric.curves?.seeds.some(({ points }) => points.length > 1),
   );
@@ -180,15 +175,22 @@ export function drawMetric(canvas, key, variants, { hidden, logarithmic = false 
   const ticks = { color, includeBounds: false, maxTicksLimit: 7 };
   const stepAxis = {
     title: { display: true, text: stepKey, color },
+    bounds: /** @type {const} */ ("data"),
     grid,
     ticks: { ...ticks, maxRotation: 0, callback: compactly },
   };
-  const variantAxis = { display: false, min: -0.5, max: variants.length - 0.5 };
+  const variantAxis = { display: false, min: -0.5, max: layers.length - 0.5 };
+  const { logarithmic, range, notes, spikes } = valueAxis(
+    layers,
+    hasCurves ? view : { ...view, spikes: true },
+  );
+  const logTick = (/** @type {number | string} */ y) => String(Number(Number(y).toPrecision(3)));
+  const shade = layers.length > 4 ? "14" : "26";
+  const datasets = layers.flatMap((layer, place) =>
+    hasCurves ? curveLines(layer, view, shade) : dotLines(layer, place),
+  );
 
-  const datasets = layers.flatMap(hasCurves ? curveLines : dotLines);
-  for (const dataset of datasets) dataset.hidden = hidden?.has(dataset.variant);
-
-  Chart.Interaction.modes.means = nearestMeans;
+  Chart.Interaction.modes.lines = nearestLines;
   Chart.getChart(canvas)?.destroy();
   /** @type {import("chart.js").ChartConfiguration<"line", Dot[]>} */
   const configuration = {
@@ -196,32 +198,31 @@ export function drawMetric(canvas, key, variants, { hidden, logarithmic = false 
     data: { datasets },
     options: {
       animation: false,
+      parsing: false,
       maintainAspectRatio: false,
-      interaction: { mode: "means" },
+      interaction: { mode: "lines" },
       scales: {
         x: { type: "linear", ...(hasCurves ? stepAxis : variantAxis) },
         y: {
           type: logarithmic ? "logarithmic" : "linear",
           grid,
-          ticks: logarithmic ? { ...ticks, callback: (value) => rounded(Number(value)) } : ticks,
-          ...(hasCurves ? rangeOfSeeds(layers, logarithmic) : {}),
+          ticks: logarithmic ? { ...ticks, callback: logTick } : ticks,
+          ...(hasCurves ? range : {}),
         },
       },
       plugins: {
-        legend: {
-          display: variants.length > 1,
-          labels: { color, boxWidth: 12, filter: ({ text }) => text !== undefined },
-          onClick: (_event, { datasetIndex = 0 }) => toggleVariant(chart, datasetIndex),
-        },
+        legend: { display: false },
         tooltip: {
           callbacks: {
             title: ([first]) => (hasCurves && first ? `${stepKey} ${first.parsed.x}` : ""),
-            label: ({ raw }) => /** @type {Dot} */ (raw).about ?? "",
+            label: ({ raw, parsed, datasetIndex }) =>
+              /** @type {Dot} */ (raw).about ??
+              `${datasets[datasetIndex].seed}: ${figure(parsed.y)}`,
           },
         },
       },
     },
   };
-  const chart = new Chart(canvas, configuration);
-  return chart;
+  new Chart(canvas, configuration);
+  return { notes, spikes };
 }

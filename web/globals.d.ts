@@ -7,6 +7,6 @@ declare global {
 
 declare module "chart.js" {
   interface InteractionModeMap {
-    means: ChartJs.InteractionModeFunction;
+    lines: ChartJs.InteractionModeFunction;
   }
 }

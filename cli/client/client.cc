@@ -172,6 +172,19 @@ absl::StatusOr<pb::PoolStatus> Client::GetStatus(int64_t timeout_ms) {
   return stub_->Call(&pb::Runs::Stub::GetStatus, pb::GetStatusRequest(), {timeout_ms});
 }
 
+absl::StatusOr<std::vector<pb::Run>> Client::ListRuns(pb::ListRunsRequest request) {
+  constexpr int kRunsPerPage = 200;
+  request.set_page_size(kRunsPerPage);
+  std::vector<pb::Run> runs;
+  do {
+    ASSIGN_OR_RETURN(const pb::ListRunsResponse page,
+                     stub_->Call(&pb::Runs::Stub::ListRuns, request, {kPatienceMs}));
+    runs.insert(runs.end(), page.runs().begin(), page.runs().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return runs;
+}
+
 absl::StatusOr<pb::Run> Client::GetHeader(const std::string& run, int64_t timeout_ms) {
   ASSIGN_OR_RETURN(pb::GetRunResponse page,
                    stub_->Call(&pb::Runs::Stub::GetRun, HeaderRequest(run), {timeout_ms}));

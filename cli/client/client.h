@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/rpc/access.h"
@@ -40,6 +41,8 @@ class Client {
   // A call that is not answered in time is kUnavailable.
   static constexpr int64_t kPatienceMs = 15'000;
   absl::StatusOr<pb::PoolStatus> GetStatus(int64_t timeout_ms = kPatienceMs);
+  // All of them, newest first and without their tasks.
+  absl::StatusOr<std::vector<pb::Run>> ListRuns(pb::ListRunsRequest request);
   // Without its tasks.
   absl::StatusOr<pb::Run> GetHeader(const std::string& run, int64_t timeout_ms = kPatienceMs);
   absl::Status ReadRun(const std::string& run, OnPage on_page, int64_t timeout_ms = kPatienceMs);

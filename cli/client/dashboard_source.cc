@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <utility>
@@ -15,6 +16,7 @@
 #include "absl/strings/match.h"
 #include "cli/client/overview.h"
 #include "cli/client/run_lookup.h"
+#include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/version.h"
 #include "common/run/run_filter.h"
@@ -28,6 +30,8 @@ namespace {
 constexpr int64_t kRelistMs = 1000;
 // The interval while no browser asks for anything.
 constexpr int64_t kIdleRelistMs = 5000;
+// The runs that are too old for a status are listed this rarely, or for a tenth of the time.
+constexpr int64_t kRelistAllMs = 10'000;
 
 // The whole record of the run whose id and directory are in `header`.
 absl::StatusOr<pb::Run> CurrentRecord(const ClientOptions& options, const pb::Run& header) {
@@ -52,7 +56,8 @@ class WatchedRuns : public http::Source {
  public:
   // Watches the runs whose headers are `named`, or all runs if there are none.
   WatchedRuns(ClientOptions options, std::vector<pb::Run> named)
-      : options_(std::move(options)), named_(std::move(named)), status_(List()) {
+      : options_(std::move(options)), named_(std::move(named)) {
+    Relist();
     thread_ = std::thread(&WatchedRuns::KeepListing, this);
   }
 
@@ -77,11 +82,11 @@ class WatchedRuns : public http::Source {
   }
 
   absl::StatusOr<pb::ListRunsResponse> ListRuns(const pb::ListRunsRequest& request) const override {
-    ASSIGN_OR_RETURN(const pb::PoolStatus pool, Status());
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Runs> runs, AllRuns());
     ASSIGN_OR_RETURN(uint64_t at, ParsePageToken(request.page_token(), 0));
     pb::ListRunsResponse page;
-    for (; std::cmp_less(at, pool.runs_size()) && page.next_page_token().empty(); ++at) {
-      const pb::Run& run = pool.runs(static_cast<int>(at));
+    for (; at < runs->size() && page.next_page_token().empty(); ++at) {
+      const pb::Run& run = (*runs)[at];
       if (!Matches(run, run.state(), request)) continue;
       if (page.runs_size() < request.page_size()) {
         *page.add_runs() = run;
@@ -107,12 +112,20 @@ class WatchedRuns : public http::Source {
   }
 
  private:
-  absl::StatusOr<pb::Run> Find(const std::string& name) const {
+  using Runs = std::vector<pb::Run>;
+
+  absl::StatusOr<std::shared_ptr<const Runs>> AllRuns() const {
+    wanted_ = true;
     const std::lock_guard lock(mutex_);
     RETURN_IF_ERROR(status_.status());
+    return all_runs_;
+  }
+
+  absl::StatusOr<pb::Run> Find(const std::string& name) const {
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Runs> runs, AllRuns());
     const auto search = [&](const std::string& prefix, size_t most) {
       std::vector<pb::Run> found;
-      for (const pb::Run& run : status_->runs()) {
+      for (const pb::Run& run : *runs) {
         if (found.size() < most && absl::StartsWith(run.id(), prefix)) found.push_back(run);
       }
       return found;
@@ -120,26 +133,51 @@ class WatchedRuns : public http::Source {
     return FindRun(name, search, &pb::Run::id);
   }
 
-  absl::StatusOr<pb::PoolStatus> List() const {
+  void Relist() {
     absl::StatusOr<pb::PoolStatus> pool = named_.empty() ? GetOverview(options_) : ListNamed();
-    if (pool.ok() && pool->version().empty()) pool->set_version(seedbed::Version());
-    return pool;
+    auto all = std::make_shared<Runs>();
+    if (pool.ok()) {
+      *all = WithOlderRuns({pool->runs().begin(), pool->runs().end()});
+      pool->set_total_runs(static_cast<int>(all->size()));
+      if (pool->version().empty()) pool->set_version(seedbed::Version());
+    }
+    const std::lock_guard lock(mutex_);
+    if (pool.ok()) all_runs_ = std::move(all);
+    status_ = std::move(pool);
+    ++version_;
+  }
+
+  Runs WithOlderRuns(Runs runs) {
+    if (!named_.empty()) return runs;
+    Runs older = *all_runs_;
+    if (const int64_t began_ms = SteadyMs(); began_ms >= relist_all_at_ms_) {
+      const absl::StatusOr<pb::PoolStatus> all = GetOverview(options_, History::kAll);
+      if (all.ok()) older.assign(all->runs().begin(), all->runs().end());
+      relist_all_at_ms_ = began_ms + std::max(kRelistAllMs, 10 * (SteadyMs() - began_ms));
+    }
+    std::set<std::string> listed;
+    for (const pb::Run& run : runs) listed.insert(run.id());
+    for (pb::Run& run : older) {
+      if (!listed.contains(run.id())) runs.push_back(std::move(run));
+    }
+    std::ranges::stable_sort(runs, std::greater(), &pb::Run::created_at_ms);
+    return runs;
   }
 
   absl::StatusOr<pb::PoolStatus> ListNamed() const {
     pb::PoolStatus pool;
     absl::Status trouble;
-    bool live = false;
     for (const pb::Run& run : named_) {
       absl::StatusOr<pb::Run> header = CurrentHeader(options_, run);
       trouble.Update(header.status());
       if (!header.ok()) continue;
-      live |= !HasEnded(header->state());
+      if (!HasEnded(header->state())) CountRunUnderWay(header->counts(), &pool);
       *pool.add_runs() = *std::move(header);
     }
     if (pool.runs().empty()) return trouble;
-    pool.set_total_runs(pool.runs_size());
-    if (live) *pool.mutable_workers() = GetOverview(options_).value_or(pb::PoolStatus()).workers();
+    if (pool.runs_under_way() > 0) {
+      *pool.mutable_workers() = GetOverview(options_).value_or(pb::PoolStatus()).workers();
+    }
     return pool;
   }
 
@@ -151,10 +189,8 @@ class WatchedRuns : public http::Source {
       if (!wanted_.exchange(false) && waited_ms < kIdleRelistMs) continue;
       waited_ms = 0;
       lock.unlock();
-      absl::StatusOr<pb::PoolStatus> fresh = List();
+      Relist();
       lock.lock();
-      status_ = std::move(fresh);
-      ++version_;
     }
   }
 
@@ -167,6 +203,9 @@ class WatchedRuns : public http::Source {
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   absl::StatusOr<pb::PoolStatus> status_;
+  // Newest first. Only Relist changes these two.
+  std::shared_ptr<const Runs> all_runs_ = std::make_shared<Runs>();
+  int64_t relist_all_at_ms_ = 0;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -13,6 +13,7 @@
 #include "common/base/glance.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/run/run_filter.h"
 #include "common/rundir/run_files.h"
 
 namespace seedbed {
@@ -53,7 +54,12 @@ pb::Run InDoubt(const IndexedRun& run, absl::string_view doubt) {
 
 class Overview {
  public:
-  explicit Overview(pb::PoolStatus cluster) : pool_(std::move(cluster)) {}
+  Overview(pb::PoolStatus cluster, History history)
+      : pool_(std::move(cluster)), wanted_(history == History::kAll ? SIZE_MAX : kRunsInOverview) {
+    // A coordinator of an earlier release gives no totals.
+    if (pool_.runs_under_way() > 0) return;
+    for (const pb::Run& run : pool_.runs()) CountIfUnderWay(run);
+  }
 
   pb::PoolStatus Gather() && {
     // A coordinator knows a run only by the path where it was submitted.
@@ -72,7 +78,7 @@ class Overview {
                          HostGlance(host.run_id, ask));
     }
     const int64_t deadline_ms = SteadyMs() + (2 * kHostPatienceMs);
-    AddIndexed(SearchIndex("", kMostLinksTried, [&](const IndexedRun& run) {
+    AddIndexed(SearchIndex("", std::max(wanted_, kMostLinksTried), [&](const IndexedRun& run) {
       const auto listed = Listed(run.id);
       return (listed == pool_.runs().end() || HasEnded(listed->state())) &&
              std::ranges::none_of(hosts, [&](const auto& host) { return host.first.id == run.id; });
@@ -99,8 +105,13 @@ class Overview {
     return std::ranges::find(*pool_.mutable_runs(), id, &pb::Run::id);
   }
 
+  void CountIfUnderWay(const pb::Run& run) {
+    if (!HasEnded(run.state()) && !run.has_doubt()) CountRunUnderWay(run.counts(), &pool_);
+  }
+
   // The cluster still lists a run that has since been resumed on this machine.
   void Put(pb::Run header) {
+    CountIfUnderWay(header);
     if (const auto listed = Listed(header.id()); listed != pool_.runs().end()) {
       *listed = std::move(header);
       return;
@@ -120,9 +131,10 @@ class Overview {
   // Looks at as many directories at once as are still wanted.
   void AddIndexed(const std::vector<IndexedRun>& runs) {
     size_t found = 0;
-    for (size_t next = 0; next < runs.size() && found < kRunsInOverview;) {
+    for (size_t next = 0; next < runs.size() && found < wanted_;) {
       std::vector<Glance<FirstLook>> looks;
-      for (size_t at = next; at < runs.size() && found + looks.size() < kRunsInOverview; ++at) {
+      const size_t at_once = std::min(wanted_ - found, kRunsInOverview);
+      for (size_t at = next; at < runs.size() && looks.size() < at_once; ++at) {
         looks.emplace_back(runs[at].dir, [run = runs[at]] { return LookAt(run); });
       }
       const int64_t deadline_ms = SteadyMs() + kGlanceMs;
@@ -158,17 +170,22 @@ class Overview {
   }
 
   pb::PoolStatus pool_;
+  const size_t wanted_;  // Of the indexed runs.
 };
 
 }  // namespace
 
-absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options) {
+absl::StatusOr<pb::PoolStatus> GetOverview(const ClientOptions& options, History history) {
   pb::PoolStatus pool;
   ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, FindCluster(options));
   if (cluster != nullptr) {
     ASSIGN_OR_RETURN(pool, cluster->GetStatus());
   }
-  return Overview(std::move(pool)).Gather();
+  if (history == History::kAll && pool.total_runs() > pool.runs_size()) {
+    ASSIGN_OR_RETURN(const std::vector<pb::Run> all, cluster->ListRuns({}));
+    pool.mutable_runs()->Assign(all.begin(), all.end());
+  }
+  return Overview(std::move(pool), history).Gather();
 }
 
 }  // namespace seedbed

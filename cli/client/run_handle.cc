@@ -16,6 +16,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/files.h"
+#include "common/run/run_filter.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
 #include "common/rundir/saved_run.h"
@@ -40,11 +41,6 @@ void FollowMove(const std::string& dir, pb::Run* run) {
 }
 
 }  // namespace
-
-absl::Status NoLongerThere(const std::string& id, const std::string& dir) {
-  return absl::NotFoundError(absl::StrCat("run ", id, " is no longer in ", dir,
-                                          "; if it was moved, name its new directory"));
-}
 
 RunHandle::RunHandle(Place place, Fd parent_pipe)
     : place_(std::move(place)), parent_pipe_(std::move(parent_pipe)) {}

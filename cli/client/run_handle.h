@@ -15,9 +15,6 @@ namespace seedbed {
 // How long a command waits for a directory or a coordinator, where it has another way to answer.
 inline constexpr int64_t kGlanceMs = 1500;
 
-// The kNotFound of a run that has left its directory.
-absl::Status NoLongerThere(const std::string& id, const std::string& dir);
-
 // One run, live or ended, so that commands never ask whether it is embedded or on a cluster. While
 // its coordinator answers, its directory is not touched. Thread-safe.
 class RunHandle {

@@ -130,9 +130,11 @@ class RunFinder {
     }
     ASSIGN_OR_RETURN(const std::shared_ptr<Client> cluster, Cluster());
     if (cluster == nullptr) return NoSuchRun(dir);
-    ASSIGN_OR_RETURN(const pb::PoolStatus pool, cluster->GetStatus());
-    for (const pb::Run& run : pool.runs()) {
-      if (run.dir() == dir && !HasEnded(run.state())) return OnCluster(run);
+    pb::ListRunsRequest live;
+    for (const pb::State state : {pb::STATE_PENDING, pb::STATE_RUNNING}) live.add_states(state);
+    ASSIGN_OR_RETURN(const std::vector<pb::Run> runs, cluster->ListRuns(live));
+    for (const pb::Run& run : runs) {
+      if (run.dir() == dir) return OnCluster(run);
     }
     return NoSuchRun(dir);
   }

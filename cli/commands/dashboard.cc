@@ -7,6 +7,7 @@
 #include <string>
 
 #include "cli/client/connection.h"
+#include "cli/client/dashboard_note.h"
 #include "cli/client/dashboard_source.h"
 #include "cli/client/serving.h"
 #include "cli/flags/pool_flags.h"
@@ -32,7 +33,7 @@ FlagTable DashboardFlags(DashboardOptions* options) {
   return FlagTable{
       {"http", as::kEndpoint, "HOST:PORT",
        absl::StrCat("where to serve (default: 127.0.0.1, on ", kDefaultDashboardPort, " if that is free)"), &options->http},
-      {"link", as::kSwitch, "", "serve nothing; print a link to the coordinator's own dashboard", &options->link},
+      {"link", as::kSwitch, "", "serve nothing; print a link to the coordinator's dashboard, else to the one that you have running", &options->link},
   } + ConnectionFlags(&options->client);
 }
 // clang-format on
@@ -46,26 +47,30 @@ void PrintLink(const std::string& url, const std::string& token, const std::stri
   }
 }
 
-absl::StatusOr<int> PrintCoordinatorLink(const DashboardOptions& options, const Args& args) {
+absl::StatusOr<int> PrintAnotherLink(const DashboardOptions& options, const Args& args) {
   if (!args.positional().empty() || options.http) {
     return Invalid("--link serves nothing, so it takes no RUN and no --http");
   }
   const absl::StatusOr<Access> access = ReadAccess(options.client);
+  if (access.ok() && !access->http_url.empty()) {
+    PrintLink(access->http_url, access->token, "");
+    return 0;
+  }
+  if (const std::optional<DashboardNote> running = FindDashboardNote()) {
+    PrintLink(running->url, running->token, "");
+    return 0;
+  }
   if (absl::IsNotFound(access.status())) {
     return Invalid(access.status().message(),
                    "; with no coordinator, run 'seedbed dashboard' without --link");
   }
   RETURN_IF_ERROR(access.status());
-  if (access->http_url.empty()) {
-    return Invalid("the coordinator of ", AccessPath(options.client),
-                   " serves no HTTP; run 'seedbed dashboard' without --link");
-  }
-  PrintLink(access->http_url, access->token, "");
-  return 0;
+  return Invalid("the coordinator of ", AccessPath(options.client),
+                 " serves no HTTP; run 'seedbed dashboard' without --link");
 }
 
 absl::StatusOr<int> RunDashboard(const DashboardOptions& options, const Args& args) {
-  if (options.link) return PrintCoordinatorLink(options, args);
+  if (options.link) return PrintAnotherLink(options, args);
   Endpoint endpoint = options.http.value_or(Endpoint{"127.0.0.1"});
   // The dashboard has nothing to save, so it need not wait for a file or a coordinator that hangs.
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { _exit(0); });
@@ -81,8 +86,10 @@ absl::StatusOr<int> RunDashboard(const DashboardOptions& options, const Args& ar
     LogWarning(warning, "; an SSH tunnel to the default address is safer");
   }
   if (endpoint.is_wildcard()) endpoint.host = HostName();
-  PrintLink("http://" + endpoint.ToString(), credentials.token,
-            " Ctrl-C stops the dashboard, and no run.");
+  const std::string url = "http://" + endpoint.ToString();
+  const absl::StatusOr<Fd> note = LeaveDashboardNote({url, credentials.token});
+  PrintLink(url, credentials.token,
+            " The page's Share button makes more. Ctrl-C stops the dashboard, and no run.");
   while (true) pause();
 }
 
@@ -94,7 +101,7 @@ Subcommand DashboardCommand() {
       .summary = "show runs in a browser: seeds, curves, comparisons and logs",
       .usage = {"[RUN...] [flags]", "--link"},
       .description =
-          "Serves those runs, or all that 'seedbed status' lists, live or ended, and prints a\n"
+          "Serves those runs, or all of yours and the cluster's, live or ended, and prints a\n"
           "link that signs in. A coordinator serves the same pages itself.\n\n"
           "  seedbed dashboard\n"
           "  seedbed dashboard runs/baseline runs/ablation\n",

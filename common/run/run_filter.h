@@ -6,9 +6,10 @@
 #include <functional>
 #include <string>
 
-#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "common/base/status.h"
+#include "common/base/unicode.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/runs.pb.h"
 
@@ -17,6 +18,11 @@ namespace seedbed {
 inline absl::Status NoSuchRun(const std::string& name) {
   return absl::NotFoundError(
       absl::StrCat("there is no run '", name, "'; 'seedbed status' lists them"));
+}
+
+inline absl::Status NoLongerThere(const std::string& id, const std::string& dir) {
+  return absl::NotFoundError(absl::StrCat("run ", id, " is no longer in ", dir,
+                                          "; if it was moved, name its new directory"));
 }
 
 inline constexpr char kLastRun[] = "last";
@@ -44,15 +50,19 @@ inline absl::StatusOr<uint64_t> ParsePageToken(const std::string& token, uint64_
   return first;
 }
 
-// `run` is a spec or a record. The search ignores ASCII case.
+// Adds a run that is under way to the pool's totals.
+inline void CountRunUnderWay(const pb::Counts& seeds, pb::PoolStatus* pool) {
+  pool->set_runs_under_way(pool->runs_under_way() + 1);
+  pool->set_seeds_running(pool->seeds_running() + seeds.running());
+  pool->set_seeds_waiting(pool->seeds_waiting() + seeds.pending());
+}
+
+// `run` is a spec or a record. The search ignores case.
 template <typename Run>
 bool Matches(const Run& run, pb::State state, const pb::ListRunsRequest& request) {
   const auto& states = request.states();
   const auto has = [&](const std::string& text) {
-    return request.search().empty() ||
-           !std::ranges::search(text, request.search(), {}, absl::ascii_tolower,
-                                absl::ascii_tolower)
-                .empty();
+    return request.search().empty() || absl::StrContains(Folded(text), Folded(request.search()));
   };
   return (states.empty() || std::count(states.begin(), states.end(), state) > 0) &&
          (has(run.id()) || has(run.name()) || has(run.dir()));

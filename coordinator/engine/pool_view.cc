@@ -13,6 +13,8 @@ namespace seedbed {
 namespace {
 
 constexpr size_t kRunsInStatus = 100;
+// However many runs have seeds running, so much of the queue is among them.
+constexpr size_t kQueueInStatus = 30;
 
 int PageSize(int asked, int usual) { return asked <= 0 ? usual : std::min(asked, 10 * usual); }
 
@@ -86,14 +88,31 @@ absl::StatusOr<std::string> PoolView::Resolve(const std::string& name) const {
   });
 }
 
+std::map<uint64_t, const PoolView::Entry*, std::greater<>> PoolView::LiveRunsToShow() const {
+  std::map<uint64_t, const Entry*, std::greater<>> shown;
+  const auto add_oldest = [&](bool running, size_t until) {
+    for (auto it = live_.begin(); it != live_.end() && shown.size() < until; ++it) {
+      if ((it->second->view.row().counts().running() > 0) == running) shown.insert(*it);
+    }
+  };
+  add_oldest(/*running=*/false, kQueueInStatus);
+  add_oldest(/*running=*/true, kRunsInStatus);
+  add_oldest(/*running=*/false, kRunsInStatus);
+  return shown;
+}
+
 pb::PoolStatus PoolView::Status() const {
   pb::PoolStatus status;
   std::vector<RunView> views;
   {
     const std::lock_guard lock(mutex_);
     status.set_total_runs(static_cast<int>(runs_.size()));
-    for (auto it = live_.rbegin(); it != live_.rend() && views.size() < kRunsInStatus; ++it) {
-      views.push_back(it->second->view.Select({}));
+    for (const auto& [submission, entry] : live_) {
+      const pb::RunRow& row = entry->view.row();
+      if (!HasEnded(row.state())) CountRunUnderWay(row.counts(), &status);
+    }
+    for (const auto& [submission, entry] : LiveRunsToShow()) {
+      views.push_back(entry->view.Select({}));
     }
     for (auto it = by_submission_.rbegin();
          it != by_submission_.rend() && views.size() < kRunsInStatus; ++it) {

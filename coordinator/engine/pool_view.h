@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -73,6 +74,8 @@ class PoolView {
   };
 
   void Drop(const std::string& id);
+  // As many of `live_` as a status has room for, newest first.
+  std::map<uint64_t, const Entry*, std::greater<>> LiveRunsToShow() const;
   std::vector<std::shared_ptr<const pb::Worker>> SharedWorkers() const;
 
   mutable std::mutex mutex_;

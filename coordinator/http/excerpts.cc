@@ -46,7 +46,12 @@ absl::StatusOr<Json> LogExcerpt(const pb::Task& task, const Target& target) {
   if (stream != "stdout" && stream != "stderr") {
     return Invalid("stream must be stdout or stderr, not '", stream, "'");
   }
-  return Excerpt(stream == "stdout" ? task.stdout_path() : task.stderr_path(), target);
+  int nodes = 1;
+  for (const pb::Attempt& attempt : task.attempts())
+    nodes = std::max(nodes, attempt.workers_size());
+  ASSIGN_OR_RETURN(const int64_t node, target.GetInt("node", 0, 0, nodes - 1));
+  const std::string& path = stream == "stdout" ? task.stdout_path() : task.stderr_path();
+  return Excerpt(PathForNode(static_cast<int>(node), path), target);
 }
 
 absl::StatusOr<Json> ConfigExcerpt(const RunSnapshot& run, const Target& target) {

@@ -50,6 +50,21 @@ paths:
             application/json:
               schema: { type: object, required: [token], properties: { token: { type: string } } }
         default: { $ref: "#/components/responses/Error" }
+  /api/v1/invitation:
+    get:
+      summary: A fresh code, for a link that ends in `#code=CODE` and signs one more browser in.
+      responses:
+        "200":
+          description: It works once.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [code, minutes]
+                properties:
+                  code: { type: string }
+                  minutes: { type: integer, description: How long it lasts. }
+        default: { $ref: "#/components/responses/Error" }
   /api/v1/status:
     get:
       summary: The workers, the runs under way and the latest that ended; at most 0.25 s old.
@@ -147,6 +162,10 @@ paths:
         - name: stream
           in: query
           schema: { enum: [stdout, stderr], default: stdout }
+        - name: node
+          in: query
+          description: The node's rank, for a seed that spans workers.
+          schema: { type: integer, default: 0 }
         - $ref: "#/components/parameters/Offset"
         - $ref: "#/components/parameters/Limit"
       responses:
@@ -175,7 +194,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
   /api/v1/runs/{run}/series:
     get:
-      summary: Curves so far, thinned for plotting, of the first 100 seeds that have started.
+      summary: Curves so far, thinned for plotting, of the first 1,000 seeds that have started.
       parameters:
         - $ref: "#/components/parameters/Run"
         - $ref: "#/components/parameters/Key"
@@ -184,17 +203,27 @@ paths:
           description: Without `key`, for up to four keys of most interest.
           content: { application/json: { schema: { $ref: "#/components/schemas/Series" } } }
         default: { $ref: "#/components/responses/Error" }
+  /api/v1/runs/{run}/results:
+    get:
+      summary: The report, for a client that keeps asking. Each call reads for about a second.
+      parameters:
+        - $ref: "#/components/parameters/Run"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/Reduce"
+        - $ref: "#/components/parameters/Baseline"
+      responses:
+        "200":
+          description: How far the reading has got, and once it is complete the report.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Results" } } }
+        default: { $ref: "#/components/responses/Error" }
   /api/v1/runs/{run}/report:
     get:
       summary: What `seedbed report --format json` prints.
       parameters:
         - $ref: "#/components/parameters/Run"
         - $ref: "#/components/parameters/Key"
-        - name: reduce
-          in: query
-          description: As --reduce, such as last or at-max:KEY. By default a stopping rule's, else last.
-          schema: { type: string }
-        - { name: baseline, in: query, description: A variant's name., schema: { type: string } }
+        - $ref: "#/components/parameters/Reduce"
+        - $ref: "#/components/parameters/Baseline"
       responses:
         "200":
           description: Statistics across seeds and between variants.
@@ -206,6 +235,12 @@ components:
     token: { type: http, scheme: bearer, description: The read token or the owner's. }
 
   parameters:
+    Reduce:
+      name: reduce
+      in: query
+      description: As --reduce, such as last or at-max:KEY. By default a stopping rule's, else last.
+      schema: { type: string }
+    Baseline: { name: baseline, in: query, description: As --baseline., schema: { type: string } }
     Run:
       name: run
       in: path
@@ -280,6 +315,9 @@ components:
         runs: { type: array, items: { $ref: "#/components/schemas/Run" } }
         workers: { type: array, items: { $ref: "#/components/schemas/Worker" } }
         total_runs: { type: integer }
+        runs_under_way: { type: integer, description: These three count unlisted runs too. }
+        seeds_running: { type: integer }
+        seeds_waiting: { type: integer }
         version: { type: string }
     Resources:
       type: object
@@ -421,6 +459,8 @@ components:
         warnings: { $ref: "#/components/schemas/Strings" }
         gpu_models: { $ref: "#/components/schemas/Strings" }
         gpu_driver: { type: string }
+        stdout_offset: { type: integer, description: Where its output starts; absent for 0. }
+        stderr_offset: { type: integer }
         packages: { type: string, description: Names a Python and its packages' versions. }
         code:
           type: object
@@ -483,11 +523,24 @@ components:
         exclusive: { type: boolean, description: It admits one process. }
         mig: { type: boolean }
 
+    Results:
+      type: object
+      required: [complete, seeds_read, seeds_to_read]
+      properties:
+        complete: { type: boolean, description: "If false, ask again to have more seeds read." }
+        seeds_read: { type: integer }
+        seeds_to_read: { type: integer }
+        keys:
+          description: Those that `report` has. Without `key`, up to four that lead.
+          $ref: "#/components/schemas/Strings"
+        report: { $ref: "#/components/schemas/Report" }
     Series:
       type: object
       required: [complete, all_keys, keys, seeds, variants]
       properties:
         complete: { type: boolean, description: "If false, ask again to have more seeds read." }
+        seeds_read: { type: integer }
+        seeds_to_read: { type: integer }
         all_keys: { $ref: "#/components/schemas/Strings" }
         keys: { $ref: "#/components/schemas/Strings" }
         seeds:
@@ -499,6 +552,10 @@ components:
               task: { type: integer }
               step: { type: [integer, "null"] }
               latest: { type: object, additionalProperties: { $ref: "#/components/schemas/Number" } }
+              not_finite:
+                type: object
+                description: By key, the first step at which it was NaN or infinite.
+                additionalProperties: { type: integer }
               progress:
                 type: [object, "null"]
                 description: A running seed's last tqdm bar.
@@ -531,21 +588,32 @@ components:
         ci95: { $ref: "#/components/schemas/Interval" }
         median: { $ref: "#/components/schemas/Number" }
         iqm: { $ref: "#/components/schemas/Number" }
-        best: { type: boolean, description: Among the methods on its problem. }
+        better: { $ref: "#/components/schemas/Direction" }
+        best:
+          type: boolean
+          description: Among the variants on its problem; the highest, if `better` is null.
         curves:
           type: object
           description: Only in a Series.
           properties:
             step_key: { type: string }
+            t95: { type: [number, "null"], description: The band's reach in standard errors. }
             seeds:
               type: array
               items:
                 type: object
                 properties:
                   name: { type: string }
+                  state: { type: [string, "null"] }
+                  in_band: { type: boolean }
+                  not_finite_at: { type: [integer, "null"], description: The first such step. }
                   points:
                     type: array
                     description: Pairs of a step and a value.
+                    items: { type: array, items: { $ref: "#/components/schemas/Number" } }
+                  means:
+                    type: array
+                    description: Where `points` was thinned, the means of equal stretches.
                     items: { type: array, items: { $ref: "#/components/schemas/Number" } }
             band:
               type: array
@@ -562,6 +630,9 @@ components:
       properties:
         schema_version: { type: integer }
         reduce: { type: string }
+        keys_were_named:
+          type: boolean
+          description: If so verdicts rest on p_adjusted, and otherwise on p_adjusted_all.
         variants: { type: array, items: { $ref: "#/components/schemas/VariantMetrics" } }
         comparisons: { type: array, items: { $ref: "#/components/schemas/Comparison" } }
         paired: { type: boolean }

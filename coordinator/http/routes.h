@@ -30,14 +30,17 @@ absl::StatusOr<Json> LogExcerpt(const pb::Task& task, const Target& target);
 absl::StatusOr<Json> ConfigExcerpt(const RunSnapshot& run, const Target& target);
 absl::StatusOr<Json> PlanExcerpt(const RunSnapshot& run, const Target& target);
 
-// The routes that read seeds' metrics, and what they remember of the runs last asked about.
-// Thread-safe, but each route must be called for one run by one thread at a time.
+// results.cc: what `seedbed report --format json` prints.
+absl::StatusOr<Json> WholeReport(const RunSnapshot& run, const Target& target);
+
+// The routes that a page keeps asking, and what they remember of the runs last asked about. Each
+// reads for about a second, and says how far it has got. Thread-safe.
 class Results {
  public:
-  // Curves so far, of every seed that has started.
+  // Curves so far, of the seeds that have started.
   absl::StatusOr<Json> Series(const RunSnapshot& run, const Target& target);
-  // What `seedbed report --format json` prints.
-  absl::StatusOr<Json> Report(const RunSnapshot& run, const Target& target);
+  // The report, once all seeds have been read.
+  absl::StatusOr<Json> Scores(const RunSnapshot& run, const Target& target);
 
  private:
   struct Memory;

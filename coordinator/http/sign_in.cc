@@ -37,9 +37,13 @@ bool IsSignedWith(absl::string_view code, absl::string_view token) {
 
 }  // namespace
 
+std::string SignInCode(absl::string_view token) {
+  return Signed(absl::StrCat(NowMs(), ".", RandomId(4)), token);
+}
+
 std::string SignInLink(absl::string_view url, absl::string_view token) {
   // A browser sends no fragment, so no proxy logs the code.
-  return absl::StrCat(url, "/#code=", Signed(absl::StrCat(NowMs(), ".", RandomId(4)), token));
+  return absl::StrCat(url, "/#code=", SignInCode(token));
 }
 
 absl::Status SignInCodes::Redeem(absl::string_view code) {

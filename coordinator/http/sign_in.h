@@ -16,6 +16,7 @@ namespace seedbed::http {
 inline constexpr int64_t kSignInMinutes = 15;
 
 // The code is signed with `token`, so whoever holds either token can make one without asking.
+std::string SignInCode(absl::string_view token);
 std::string SignInLink(absl::string_view url, absl::string_view token);
 
 // Not thread-safe.

@@ -7,6 +7,8 @@
 #include "absl/strings/str_join.h"
 #include "common/base/proto_json.h"
 #include "common/base/status.h"
+#include "common/run/run_filter.h"
+#include "common/rundir/run_files.h"
 #include "web/files.h"
 
 namespace seedbed {
@@ -56,7 +58,8 @@ RunRoute FindRunRoute(std::span<const std::string> rest, Results& results) {
     if (rest[0] == "config") return ConfigExcerpt;
     if (rest[0] == "plan") return PlanExcerpt;
     if (rest[0] == "series") return std::bind_front(&Results::Series, &results);
-    if (rest[0] == "report") return std::bind_front(&Results::Report, &results);
+    if (rest[0] == "results") return std::bind_front(&Results::Scores, &results);
+    if (rest[0] == "report") return WholeReport;
     return nullptr;
   }
   const bool log = rest.size() == 3 && rest[2] == "log";
@@ -93,6 +96,10 @@ void Site::Handle(const Request& request, const Reply& reply) {
                                "the token is missing or wrong; send 'Authorization: Bearer "
                                "TOKEN' with the content of SEEDBED_HOME/read.token"));
   }
+  if (path == "api/v1/invitation") {
+    const std::string code = SignInCode(options_.credentials.read_token);
+    return reply(JsonResponse(Json::Object{{"code", code}, {"minutes", kSignInMinutes}}));
+  }
   if (path == "api/v1/status") return reply(status_.Latest());
   if (path == "api/v1/events") return reply(status_.Events());
   if (path == "api/v1/runs" || path == "api/v1/workers") {
@@ -127,7 +134,10 @@ void Site::HandleRun(const Target& target, const Reply& reply) {
   Defer(reads_files ? files_ : records_, absl::StrCat(*id, "/", rest.empty() ? "" : rest[0]), reply,
         [=, this] {
           const absl::StatusOr<RunSnapshot> run = source_.Open(*id);
-          return run.ok() ? Answer(route(*run, target)) : ErrorResponse(run.status());
+          if (!run.ok()) return ErrorResponse(run.status());
+          const std::string& dir = run->header.dir();
+          const bool replaced = reads_files && RunFiles(dir).ReadId().value_or(*id) != *id;
+          return replaced ? ErrorResponse(NoLongerThere(*id, dir)) : Answer(route(*run, target));
         });
 }
 

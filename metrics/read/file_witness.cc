@@ -14,6 +14,17 @@ bool AreCurrent(const FileStamps& stamps, FileSystem& fs) {
   });
 }
 
+bool HadSettled(const FileStamps& stamps, int64_t time_ns) {
+  constexpr int64_t kMs = 1'000'000;
+  // Two changes within one tick of a file system's clock get the same time, and where times are
+  // whole seconds a tick may be two of them.
+  return std::ranges::all_of(stamps, [&](const auto& entry) {
+    const FileStamp& stamp = entry.second;
+    const int64_t tick_ns = (stamp.changed_ns % (1000 * kMs) == 0 ? 2000 : 20) * kMs;
+    return stamp.changed_ns < time_ns - tick_ns || stamp == FileStamp();
+  });
+}
+
 class FileWitness::File final : public ReadableFile {
  public:
   File(FileWitness& witness, std::unique_ptr<ReadableFile> file)

@@ -19,6 +19,9 @@ using FileStamps = std::map<std::string, FileStamp>;
 // attributes.
 bool AreCurrent(const FileStamps& stamps, FileSystem& fs);
 
+// Whether any change from `time_ns` on, by the clock that made them, would change the stamps.
+bool HadSettled(const FileStamps& stamps, int64_t time_ns);
+
 // A read-only view of a file system that notes each path that is looked at, so that a cache learns
 // what a result depends on without knowing how it was made. Unlike other file systems, it is not
 // thread-safe. It must outlive the files that it opens.

@@ -42,6 +42,7 @@ struct Series {
   // Values of this key that the file has and values() lacks: not numbers, replaced, abandoned by
   // a resume, or thinned.
   int64_t skipped = 0;
+  bool thinned = false;  // To save memory.
 
   // Unique to this series, and changed by every edit other than an append: a
   // consumer that sees the same revision again need only read the new points.

@@ -100,6 +100,7 @@ void SeriesBuilder::ThinOlderPoints() {
   ThinAllButNewest(series_.points);
   ThinAllButNewest(series_.samples);
   replaced_.clear();
+  series_.thinned |= size() < before;
   series_.skipped += static_cast<int64_t>(before - size());
   Revise();
 }
@@ -109,6 +110,7 @@ void SeriesBuilder::Clear() {
   series_.samples.clear();
   replaced_.clear();
   series_.skipped = 0;
+  series_.thinned = false;
   Revise();
 }
 

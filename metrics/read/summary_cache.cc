@@ -1,6 +1,5 @@
 #include "metrics/read/summary_cache.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -20,14 +19,6 @@ constexpr int64_t kNsPerMs = 1'000'000;
 std::string ProgramIdentity() {
   const FileStamp program = FileSystem::Real().StampOf("/proc/self/exe");
   return Pack(kReadingRulesVersion, Version(), program.bytes, program.modified_ns);
-}
-
-// Whether any change from `time_ns` on would give the file another stamp. Two changes within one
-// tick of a file system's clock get the same time, and where times are whole seconds a tick may be
-// two of them.
-bool HadSettled(const FileStamp& stamp, int64_t time_ns) {
-  const int64_t tick_ms = stamp.changed_ns % (1000 * kNsPerMs) == 0 ? 2000 : 20;
-  return stamp.changed_ns < time_ns - (tick_ms * kNsPerMs) || stamp == FileStamp();
 }
 
 }  // namespace
@@ -57,10 +48,7 @@ void SummaryCache::Save() {
   const int64_t now_ms = SteadyMs();
   for (Offered& offer : std::exchange(offered_, {})) {
     const int64_t started_ns = *now_ns - ((now_ms - offer.started_ms) * kNsPerMs);
-    const auto had_settled = [&](const auto& file) { return HadSettled(file.second, started_ns); };
-    if (std::ranges::all_of(offer.entry.stamps, had_settled)) {
-      entries_[offer.seed] = std::move(offer.entry);
-    }
+    if (HadSettled(offer.entry.stamps, started_ns)) entries_[offer.seed] = std::move(offer.entry);
   }
   folder_.Store(topic_, Pack(entries_)).IgnoreError();
 }

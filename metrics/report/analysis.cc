@@ -199,7 +199,7 @@ class Analyst {
         metric.n_lost += static_cast<int>(failed);
         metric.direction = directions[metric.key];
         if (metric.key == LeadKey()) metric.direction = DirectionOn(problem, metric.direction);
-        if (!problem.empty() && !metric.values.empty())
+        if (problem.empty() == report_.by.empty() && !metric.values.empty())
           rivals[{metric.key, problem}].push_back(&metric);
       }
     }

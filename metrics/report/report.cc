@@ -161,6 +161,13 @@ absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const Repor
   return ReportBuilder(runs, options).Build();
 }
 
+Report Narrowed(Report report, const std::vector<std::string>& keys) {
+  const auto is_other = [&](const auto& item) { return std::ranges::count(keys, item.key) == 0; };
+  for (VariantSummary& variant : report.variants) std::erase_if(variant.metrics, is_other);
+  std::erase_if(report.comparisons, is_other);
+  return report;
+}
+
 std::string DescribeMissingKey(const std::string& key, std::vector<std::string> seen) {
   const std::string start = absl::StrCat("no seed has logged '", key, "'");
   if (seen.empty()) return start + ", nor any other metric; --metrics-from names a file to read";

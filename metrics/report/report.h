@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -24,6 +25,17 @@
 
 namespace seedbed::metrics {
 
+// One seed's line in a chart.
+struct SeedCurve {
+  std::string name;
+  std::optional<pb::State> state;  // Absent without a run record.
+  bool in_band = false;
+  std::optional<int64_t> first_step_not_finite;
+  // As in Drawing.
+  std::vector<Point> points;
+  std::vector<Point> means;
+};
+
 // One key across one variant's seeds.
 struct MetricSummary {
   std::optional<SampleStatistics> Statistics() const {
@@ -41,12 +53,11 @@ struct MetricSummary {
   double step_slack = 0;       // By how much those may differ though training was equally long.
   int n_lost = 0;              // Seeds that have no value because they failed or diverged.
   Direction direction = Direction::kUnknown;
-  bool best = false;  // Among the methods that have a value on its problem, if there are several.
+  bool best = false;  // Among the variants that have a value on its problem, if there are several.
 
   // Filled only under ReportOptions::curve_points. The band is of the seeds that have a value.
   std::string step_key;
-  std::vector<std::string> curve_seeds;
-  std::vector<std::vector<Point>> curves;
+  std::vector<SeedCurve> curves;
   std::vector<BandPoint> band;
 };
 
@@ -191,6 +202,7 @@ struct Report {
 };
 
 class ScoreTables;
+struct SeedContent;
 
 struct ReportOptions {
   // If empty, the runs' own monitor keys and patterns; failing those, all
@@ -210,6 +222,8 @@ struct ReportOptions {
   bool include_unfinished = false;            // Count seeds whatever their state.
   bool timing = false;
   bool sources = false;
+  // If set, what the seeds of the only run hold, by task id. No file is then read.
+  const std::map<int, SeedContent>* contents = nullptr;
   FileSystem* fs = &FileSystem::Real();
   size_t curve_points = 0;  // From 4, keeps each seed's curve, thinned to this many points.
   size_t smoothing = 1;     // Those curves show the mean of this many values.
@@ -222,6 +236,11 @@ absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const Repor
 
 // The document of `report --format json` and of metrics/summary.json.
 Json ReportJson(const Report& report);
+// One of its `variants`.
+Json VariantJson(const VariantSummary& variant);
+
+// Without the scores and comparisons of other keys. What is left is as it was found among all.
+Report Narrowed(Report report, const std::vector<std::string>& keys);
 
 // "no seed has logged 'KEY'", with a list of the keys `seen` and the nearest of them.
 std::string DescribeMissingKey(const std::string& key, std::vector<std::string> seen);

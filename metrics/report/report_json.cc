@@ -30,15 +30,31 @@ Json ArrayOf(const std::vector<T>& values) {
   return Json::Array(values.begin(), values.end());
 }
 
+Json DirectionJson(Direction direction) {
+  if (direction == Direction::kUnknown) return {};
+  return direction == Direction::kLower ? "lower" : "higher";
+}
+
+Json PointsJson(const std::vector<Point>& points) {
+  Json::Array pairs;
+  pairs.reserve(points.size());
+  for (const Point& point : points) pairs.emplace_back(Json::Array{point.step, point.value});
+  return pairs;
+}
+
+Json SeedCurveJson(const SeedCurve& curve) {
+  Json json = Json::Object{{"name", curve.name},
+                           {"state", curve.state ? Json(EnumWord(*curve.state)) : Json()},
+                           {"in_band", curve.in_band},
+                           {"not_finite_at", OrNull(curve.first_step_not_finite)}};
+  json.Set("points", PointsJson(curve.points));
+  if (!curve.means.empty()) json.Set("means", PointsJson(curve.means));
+  return json;
+}
+
 Json CurvesJson(const MetricSummary& metric) {
   Json::Array seeds;
-  for (size_t i = 0; i < metric.curves.size(); ++i) {
-    Json::Array points;
-    for (const Point& point : metric.curves[i])
-      points.emplace_back(Json::Array{point.step, point.value});
-    seeds.emplace_back(
-        Json::Object{{"name", metric.curve_seeds[i]}, {"points", std::move(points)}});
-  }
+  for (const SeedCurve& curve : metric.curves) seeds.push_back(SeedCurveJson(curve));
   Json::Array band;
   for (const BandPoint& point : metric.band) {
     band.emplace_back(Json::Object{{"step", point.step},
@@ -46,8 +62,12 @@ Json CurvesJson(const MetricSummary& metric) {
                                    {"mean", point.mean},
                                    {"ci95", IntervalJson(point.ci95)}});
   }
-  return Json::Object{
-      {"step_key", metric.step_key}, {"seeds", std::move(seeds)}, {"band", std::move(band)}};
+  const int n = metric.band.empty() ? 0 : metric.band[0].n;
+  Json json = Json::Object{{"step_key", metric.step_key},
+                           {"t95", n > 1 ? Json(StudentQuantile(0.975, n - 1)) : Json()}};
+  json.Set("seeds", std::move(seeds));
+  json.Set("band", std::move(band));
+  return json;
 }
 
 Json MetricJson(const MetricSummary& metric, int n_expected) {
@@ -61,7 +81,9 @@ Json MetricJson(const MetricSummary& metric, int n_expected) {
                            {"sem", all ? OrNull(all->sem) : Json()},
                            {"ci95", all ? IntervalJson(all->ci95) : Json()},
                            {"median", MemberOrNull(all, &SampleStatistics::median)},
-                           {"iqm", MemberOrNull(all, &SampleStatistics::iqm)}};
+                           {"iqm", MemberOrNull(all, &SampleStatistics::iqm)},
+                           {"better", DirectionJson(metric.direction)},
+                           {"best", metric.best}};
   if (!metric.curves.empty()) json.Set("curves", CurvesJson(metric));
   return json;
 }
@@ -89,28 +111,6 @@ Json TimingJson(const VariantSummary& variant) {
 Json CoordinatesJson(const Coordinates& coordinates) {
   Json::Object json;
   for (const auto& [axis, value] : coordinates) json.emplace_back(axis, value);
-  return json;
-}
-
-Json DirectionJson(Direction direction) {
-  if (direction == Direction::kUnknown) return {};
-  return direction == Direction::kLower ? "lower" : "higher";
-}
-
-Json VariantJson(const VariantSummary& variant) {
-  Json::Object metrics;
-  for (const MetricSummary& metric : variant.metrics) {
-    metrics.emplace_back(metric.key, MetricJson(metric, variant.n_expected));
-    if (!variant.problem.empty()) metrics.back().second.Set("best", metric.best);
-  }
-  Json json = Json::Object{{"name", variant.name}};
-  json.Set("coordinates", CoordinatesJson(variant.coordinates));
-  if (!variant.problem.empty()) {
-    json.Set("method", variant.method);
-    json.Set("problem", variant.problem);
-  }
-  json.Set("metrics", std::move(metrics));
-  if (!variant.timing.empty()) json.Set("timing", TimingJson(variant));
   return json;
 }
 
@@ -222,6 +222,22 @@ Json GridJson(const Grid& grid, const std::vector<VariantSummary>& variants) {
 
 }  // namespace
 
+Json VariantJson(const VariantSummary& variant) {
+  Json::Object metrics;
+  for (const MetricSummary& metric : variant.metrics) {
+    metrics.emplace_back(metric.key, MetricJson(metric, variant.n_expected));
+  }
+  Json json = Json::Object{{"name", variant.name}};
+  json.Set("coordinates", CoordinatesJson(variant.coordinates));
+  if (!variant.problem.empty()) {
+    json.Set("method", variant.method);
+    json.Set("problem", variant.problem);
+  }
+  json.Set("metrics", std::move(metrics));
+  if (!variant.timing.empty()) json.Set("timing", TimingJson(variant));
+  return json;
+}
+
 Json ReportJson(const Report& report) {
   Json::Array variants;
   for (const VariantSummary& variant : report.variants) variants.push_back(VariantJson(variant));
@@ -235,6 +251,7 @@ Json ReportJson(const Report& report) {
                                        {"state", EnumWord(seed.state)}});
   }
   Json json = Json::Object{{"schema_version", 1}, {"reduce", report.reduction.Name()}};
+  json.Set("keys_were_named", report.keys_were_named);
   json.Set("variants", std::move(variants));
   json.Set("comparisons", std::move(comparisons));
   if (report.paired) json.Set("paired", true);

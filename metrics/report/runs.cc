@@ -81,13 +81,7 @@ class RunFinder {
     if (run.batches() == 0 && run.generation() > 0) {  // An older record has no count.
       run.set_batches(RunFiles(dir, fs_).LoadSpec().value_or(pb::RunSpec()).batches_size());
     }
-    KeepSeeds(run, [](const pb::Task& /*any*/) { return true; });
-    std::set<std::string> listed;
-    for (const pb::VariantRecord& variant : run.variants()) listed.insert(variant.name());
-    for (const pb::Task& task : run.tasks()) {
-      if (listed.insert(task.variant()).second) run.add_variants()->set_name(task.variant());
-    }
-    return run;
+    return AsReported(std::move(run));
   }
 
   // One variant's folder is still subject to what its run knows.
@@ -131,6 +125,16 @@ class RunFinder {
 
 absl::StatusOr<std::vector<pb::Run>> LoadRuns(const std::string& dir, FileSystem& fs) {
   return RunFinder(fs).LoadAll(dir);
+}
+
+pb::Run AsReported(pb::Run record) {
+  KeepSeeds(record, [](const pb::Task& /*any*/) { return true; });
+  std::set<std::string> listed;
+  for (const pb::VariantRecord& variant : record.variants()) listed.insert(variant.name());
+  for (const pb::Task& task : record.tasks()) {
+    if (listed.insert(task.variant()).second) record.add_variants()->set_name(task.variant());
+  }
+  return record;
 }
 
 std::vector<VariantSeeds> SeedsByVariant(const pb::Run& run) {

@@ -18,6 +18,9 @@ namespace seedbed::metrics {
 absl::StatusOr<std::vector<pb::Run>> LoadRuns(const std::string& dir,
                                               FileSystem& fs = FileSystem::Real());
 
+// A record that is already at hand, as LoadRuns would give it.
+pb::Run AsReported(pb::Run record);
+
 struct VariantSeeds {
   std::string name;  // Empty for a run without variants.
   std::vector<const pb::Task*> seeds;

@@ -58,6 +58,7 @@ SeriesSummary SummarizeSeries(const Series& series, const SummaryOptions& option
                            .file = series.file,
                            .values_read = std::ssize(series.values()),
                            .values_skipped = series.skipped,
+                           .thinned = series.thinned,
                            .end_slack = EndSlack(series)};
   int64_t changes = 0;
   double previous = series.points.front().value;
@@ -77,9 +78,9 @@ SeriesSummary SummarizeSeries(const Series& series, const SummaryOptions& option
   summary.hash = hash;
   summary.varied = changes >= 2;
   if (options.curve_points > 0) {
-    const std::vector<Point> smooth = Smooth(series.points, options.smoothing);
-    summary.curve = Thin(smooth, options.curve_points);
-    summary.samples = SampleEvenly(smooth, options.curve_points);
+    summary.drawing = options.smoothing > 1 ? Drawing::Of(Smooth(series.points, options.smoothing),
+                                                          options.curve_points)
+                                            : Drawing::Of(series.points, options.curve_points);
   }
   return summary;
 }
@@ -93,15 +94,22 @@ MetricSummary SummarizeKey(const std::vector<SeedSummary>& seeds, const std::str
     if (series == nullptr) continue;
     if (curve_points > 0) {
       metric.step_key = series->step_key;
-      metric.curve_seeds.push_back(SeedLabel(*seed.task));
-      metric.curves.push_back(series->curve);
+      metric.curves.push_back(
+          {.name = SeedLabel(*seed.task),
+           .state = seed.task->has_seed() ? std::optional(seed.task->state()) : std::nullopt,
+           .first_step_not_finite = series->first_step_not_finite,
+           .points = series->drawing.outline,
+           .means = series->drawing.means});
     }
     if (!series->score) continue;
     if (!std::isfinite(series->score->value)) {
       ++metric.n_lost;
       continue;
     }
-    if (!series->samples.empty()) samples.push_back(series->samples);
+    if (curve_points > 0 && !series->drawing.samples.empty()) {
+      samples.push_back(series->drawing.samples);
+      metric.curves.back().in_band = true;
+    }
     metric.step_slack = std::max(metric.step_slack, series->end_slack);
     if (!series->step_key.empty()) metric.steps.push_back(series->score->step);
     metric.values.push_back(series->score->value);

@@ -23,12 +23,12 @@ struct SeriesSummary {
   std::string file;
   int64_t values_read = 0;
   int64_t values_skipped = 0;
+  bool thinned = false;
   double end_slack = 0;  // How many steps sooner or later it might have ended by chance.
   std::optional<int64_t> first_step_not_finite;
-  size_t hash = 0;             // Of the values, in order.
-  bool varied = false;         // Enough for an equal hash to be no accident.
-  std::vector<Point> curve;    // To draw.
-  std::vector<Point> samples;  // To average.
+  size_t hash = 0;      // Of the values, in order.
+  bool varied = false;  // Enough for an equal hash to be no accident.
+  Drawing drawing;
 };
 
 // What a seed's files say. It is cached, field by field, so it holds only values, and none that

@@ -62,6 +62,10 @@ Unfinished CountedAmong(const std::vector<pb::Run>& runs, const ReportOptions& o
 // The run's choice of keys and files was not made with timing in mind, so this reads everything.
 void AddTiming(std::vector<SeedToRead> seeds, const ReportOptions& options,
                std::vector<SeedContent>& contents) {
+  const auto is_narrowed = [&](const SeedToRead& seed) {
+    return !seed.options.keys.empty() || seed.options.patterns != options.patterns;
+  };
+  if (std::ranges::none_of(seeds, is_narrowed)) return;
   for (SeedToRead& seed : seeds) {
     seed.options.keys.clear();
     seed.options.patterns = options.patterns;
@@ -73,14 +77,29 @@ void AddTiming(std::vector<SeedToRead> seeds, const ReportOptions& options,
   }
 }
 
+// For each of SeedsToRead().
+std::vector<SeedContent> ContentsOf(const Selection& selection, const ReportOptions& options,
+                                    const SummaryOptions& wanted) {
+  if (options.contents == nullptr) {
+    return ReadSeeds(SeedsToRead(selection, options), SummarizeSeed, wanted);
+  }
+  std::vector<SeedContent> contents;
+  for (const ChosenVariant& variant : selection.variants) {
+    for (const pb::Task* task : variant.counted.seeds) {
+      const auto given = options.contents->find(task->id());
+      contents.push_back(given == options.contents->end() ? SeedContent() : given->second);
+    }
+  }
+  return contents;
+}
+
 // The keys that a report finds when it is asked for none.
 std::set<std::string> KeysFound(Selection selection, const ReportOptions& options) {
   selection.keys.clear();
   std::set<std::string> found;
   if (options.tables != nullptr)
     found.insert(options.tables->Keys().begin(), options.tables->Keys().end());
-  for (const SeedContent& seed :
-       ReadSeeds(SeedsToRead(selection, options), SummarizeSeed, SummaryOptions())) {
+  for (const SeedContent& seed : ContentsOf(selection, options, SummaryOptions())) {
     for (const auto& [key, series] : seed.series) found.insert(key);
   }
   return found;
@@ -143,16 +162,11 @@ std::vector<SeedToRead> SeedsToRead(const Selection& selection, const ReportOpti
 
 std::vector<std::vector<SeedSummary>> SummarizeSeeds(const Selection& selection,
                                                      const ReportOptions& options) {
-  const std::vector<SeedToRead> seeds = SeedsToRead(selection, options);
   const SummaryOptions wanted = {.reduction = options.reduction.value_or(Reduction()),
                                  .curve_points = options.curve_points,
                                  .smoothing = options.smoothing};
-  std::vector<SeedContent> contents = ReadSeeds(seeds, SummarizeSeed, wanted);
-  const auto is_narrowed = [&](const SeedToRead& seed) {
-    return !seed.options.keys.empty() || seed.options.patterns != options.patterns;
-  };
-  if (options.timing && std::ranges::any_of(seeds, is_narrowed))
-    AddTiming(seeds, options, contents);
+  std::vector<SeedContent> contents = ContentsOf(selection, options, wanted);
+  if (options.timing) AddTiming(SeedsToRead(selection, options), options, contents);
 
   std::vector<std::vector<SeedSummary>> summaries;
   auto content = contents.begin();

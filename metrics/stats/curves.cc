@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 #include <limits>
+#include <numeric>
 
 namespace seedbed::metrics {
 namespace {
@@ -66,6 +67,31 @@ std::vector<Point> Smooth(std::span<const Point> points, size_t window) {
     smooth[i].value = sum / static_cast<double>(std::min(i + 1, window));
   }
   return smooth;
+}
+
+std::vector<Point> MeansOfStretches(std::span<const Point> points, size_t count) {
+  std::vector<Point> means;
+  means.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    const size_t first = i * points.size() / count;
+    const size_t end = (i + 1) * points.size() / count;
+    double sum = 0;
+    size_t finite = 0;
+    for (const Point& point : points.subspan(first, end - first)) {
+      if (!std::isfinite(point.value)) continue;
+      sum += point.value;
+      ++finite;
+    }
+    means.push_back({.step = std::midpoint(points[first].step, points[end - 1].step),
+                     .value = finite > 0 ? sum / static_cast<double>(finite) : std::nan("")});
+  }
+  return means;
+}
+
+Drawing Drawing::Of(std::span<const Point> points, size_t limit) {
+  Drawing drawing = {.outline = Thin(points, limit), .samples = SampleEvenly(points, limit)};
+  if (points.size() > limit) drawing.means = MeansOfStretches(points, limit);
+  return drawing;
 }
 
 std::vector<BandPoint> MeanBand(std::span<const std::vector<Point>> curves, size_t limit) {

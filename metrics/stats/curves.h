@@ -19,6 +19,19 @@ std::vector<Point> SampleEvenly(std::span<const Point> points, size_t limit);
 // Each value replaced by the mean of the last `window` (from 1), or of as many as there are.
 std::vector<Point> Smooth(std::span<const Point> points, size_t window);
 
+// The mean of the finite values in each of `count` equal stretches, at its middle step; NaN where
+// there is none. `points` must be at least as many.
+std::vector<Point> MeansOfStretches(std::span<const Point> points, size_t count);
+
+// A long curve in few points.
+struct Drawing {
+  static Drawing Of(std::span<const Point> points, size_t limit);
+
+  std::vector<Point> outline;  // From Thin(), to draw.
+  std::vector<Point> samples;  // From SampleEvenly(), to average.
+  std::vector<Point> means;    // From MeansOfStretches(), to smooth. Empty if none was left out.
+};
+
 struct BandPoint {
   int64_t step = 0;
   int n = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <iterator>
 #include <span>
 
@@ -29,6 +30,14 @@ double MeanOfLast(std::span<const Point> points, size_t count) {
   double sum = 0;
   for (const Point& point : points) sum += point.value;
   return sum / static_cast<double>(points.size());
+}
+
+// Passes over NaN. It is several times as fast as fmax and fmin, which are calls.
+double Extreme(std::span<const Point> points, double best, auto beats) {
+  for (const Point& point : points) {
+    if (beats(point.value, best) || std::isnan(best)) best = point.value;
+  }
+  return best;
 }
 
 double TrapezoidMean(std::span<const Point> points) {
@@ -141,10 +150,10 @@ std::optional<Point> Reduce(const Series& series, const Reduction& reduction,
     case Kind::kLast:
       break;
     case Kind::kMax:
-      for (const Point& point : series.values()) score.value = std::fmax(score.value, point.value);
+      score.value = Extreme(series.values(), score.value, std::greater());
       break;
     case Kind::kMin:
-      for (const Point& point : series.values()) score.value = std::fmin(score.value, point.value);
+      score.value = Extreme(series.values(), score.value, std::less());
       break;
     case Kind::kMeanLast:
       score.value = MeanOfLast(series.values(), reduction.number);

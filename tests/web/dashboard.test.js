@@ -67,7 +67,7 @@ test("the dashboard", { skip }, async (t) => {
     await eventually(async () => (await meanOn(canvas)) === "2.5 3.5");
     await sees("figcaption", MARKUP);
     await noMarkup();
-    await page.getByRole("button", { name: MARKUP }).press("Enter");
+    await page.getByRole("button", { name: MARKUP, pressed: true }).press("Enter");
     await eventually(async () => (await page.locator("canvas").count()) === 1);
     assert.equal(await page.evaluate(() => document.activeElement?.textContent), MARKUP);
     await page.getByLabel("Logarithmic scale").click();
@@ -102,7 +102,7 @@ test("the dashboard", { skip }, async (t) => {
     box.write("cues/end", "");
     await seedsAre("succeeded succeeded succeeded succeeded");
     await sees("#run .badge", "succeeded");
-    await sees("#results tr", /v=b2\/214\.50.*\+10\.00/);
+    await sees("#results tr", /b214\.50.*\+10\.00/);
     await sees("#verdicts", "v=b against v=a on score: higher by 10");
     await noMarkup();
   });

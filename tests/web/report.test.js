@@ -73,7 +73,7 @@ test("the HTML report", { skip }, async (t) => {
     );
     assert.deepEqual(
       (await tooltip.jsonValue())?.flatMap(({ lines }) => lines),
-      ["<i>old: 3 [0.5159, 5.484], n = 3", "new: 13 [10.52, 15.48], n = 3"],
+      ["new: 13.00 [10.52, 15.48], n = 3", "<i>old: 3.000 [0.5159, 5.484], n = 3"],
     );
   });
 
@@ -84,9 +84,25 @@ test("the HTML report", { skip }, async (t) => {
     );
   });
 
+  await t.test("has the table of variants first, as the legend of the charts", async () => {
+    assert.deepEqual((await page.locator("h2").allInnerTexts()).slice(0, 3), [
+      "Results",
+      "Curves",
+      "Verdicts",
+    ]);
+    await page.getByLabel("Show only new").click();
+    await page.reload();
+    const names = await page.evaluate(() =>
+      Object.values(Chart.instances).map(({ data }) =>
+        data.datasets.flatMap(({ label }) => label ?? []),
+      ),
+    );
+    assert.deepEqual(names, [["new"], ["new"]]);
+  });
+
   await t.test("shows markup as text", async () => {
     assert.deepEqual(await page.locator("figcaption").allInnerTexts(), ["score", MARKUP]);
-    assert.equal(await page.locator("img, i").count(), 0);
+    assert.equal(await page.locator("img, i:not(.legend i)").count(), 0);
   });
 
   await t.test("fits a phone", async () => {
@@ -95,7 +111,7 @@ test("the HTML report", { skip }, async (t) => {
   });
 
   await t.test("needs no other file, and has no error", () => {
-    assert.deepEqual(requests, [url]);
+    assert.deepEqual([...new Set(requests)], [url]);
     assert.deepEqual(errors, []);
   });
 });

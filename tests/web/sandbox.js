@@ -37,8 +37,8 @@ done
 
 const NVIDIA_SMI = `#!/bin/sh
 case $1 in --query-gpu=*)
-  echo '0, GPU-aaaa, 1000, 250, 750, 90, Default, [N/A], Mock H1'
-  echo '1, GPU-bbbb, 1000, 1000, 0, 0, Default, [N/A], Mock H1'
+  echo "0, GPU-aaaa$MOCK_HOST, 1000, 250, 750, 90, Default, [N/A], Mock H1"
+  echo "1, GPU-bbbb$MOCK_HOST, 1000, 1000, 0, 0, Default, [N/A], Mock H1"
 esac
 `;
 
@@ -144,9 +144,14 @@ export class Sandbox {
 
   /** With four CPUs and two mock GPUs. @param {string} name */
   async startWorker(name = "node1") {
-    const size = ["--cpus", "4", "--gpus", "2", "--work-dir", this.path("worker")];
-    const worker = this.start("worker", "--name", name, ...size);
-    await eventually(async () => /"ready"/.test(await this.seedbed("status", "--json")));
+    const size = ["--cpus", "4", "--gpus", "2", "--work-dir", this.path(`worker-${name}`)];
+    // Each has cards of its own, and so its own locks.
+    const host = `MOCK_HOST=${Buffer.from(name).toString("hex")}`;
+    const worker = this.startProgram("env", host, seedbed, "worker", "--name", name, ...size);
+    const isReady = (/** @type {any} */ it) => it.name === name && it.state === "ready";
+    await eventually(async () =>
+      JSON.parse(await this.seedbed("status", "--json")).workers.some(isReady),
+    );
     return worker;
   }
 

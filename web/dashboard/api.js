@@ -5,7 +5,7 @@
 // Not a cookie, which would also go to other users' servers on other ports of the host.
 const TOKEN = "seedbed-token";
 // The server says something every five seconds.
-const SILENCE_MS = 20_000;
+const SILENCE_MS = 12_000;
 
 /** Tells of changes to `connection`, as "change" events. */
 export const news = new EventTarget();
@@ -18,11 +18,16 @@ export const connection = {
   problem: "",
 };
 
+/** Ends the stream of events, after which it is opened again if it can be. */
+let stream = new AbortController();
+
 /** @param {Partial<typeof connection>} change */
 function announce(change) {
   Object.assign(connection, { problem: "" }, change);
   news.dispatchEvent(new Event("change"));
 }
+
+export class Unreachable extends Error {}
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
@@ -38,7 +43,9 @@ async function expectOk(response) {
 async function request(route, signal) {
   const token = localStorage.getItem(TOKEN);
   const headers = { Authorization: `Bearer ${token}` };
-  const response = await fetch(`api/v1/${route}`, { headers, signal });
+  const response = await fetch(`api/v1/${route}`, { headers, signal }).catch((cause) => {
+    throw signal.aborted ? cause : new Unreachable("the server is not answering", { cause });
+  });
   // Another tab may have signed in meanwhile.
   if (response.status === 401 && token === localStorage.getItem(TOKEN)) {
     localStorage.removeItem(TOKEN);
@@ -58,13 +65,22 @@ export async function get(route, parameters, signal) {
   for (const [name, values] of Object.entries(parameters)) {
     for (const value of [values].flat()) if (value !== "") query.append(name, String(value));
   }
-  return (await request(`${route}?${query}`, signal)).json();
+  const answer = await (await request(`${route}?${query}`, signal)).json();
+  signal.throwIfAborted();
+  return answer;
 }
 
 /** @param {string} token */
 export function useToken(token) {
   localStorage.setItem(TOKEN, token);
   announce({ state: "connecting" });
+}
+
+/** In every tab of this browser, and in no other browser. */
+export function signOut() {
+  localStorage.removeItem(TOKEN);
+  announce({ state: "signed-out", status: undefined });
+  stream.abort();
 }
 
 /** Signs in with a link's code, unless this browser is signed in already. @param {string} code */
@@ -96,7 +112,8 @@ function pause(ms, target, type) {
 
 /** One stream of events. EventSource will not do, as it cannot send a token. */
 async function readEvents() {
-  const stop = new AbortController();
+  const stop = (stream = new AbortController());
+  addEventListener("offline", () => stop.abort(), { signal: stop.signal });
   // A browser has only six connections to a server, so a hidden tab gives up its own.
   document.addEventListener("visibilitychange", () => stop.abort(), { signal: stop.signal });
   let watchdog = setTimeout(() => stop.abort(), SILENCE_MS);
@@ -125,12 +142,14 @@ export async function stayConnected() {
   const signedOut = () => connection.state === "signed-out";
   addEventListener("storage", () => {
     if (signedOut() && localStorage.getItem(TOKEN)) announce({ state: "connecting" });
+    if (!signedOut() && !localStorage.getItem(TOKEN)) signOut();
   });
   for (;;) {
     if (!signedOut() && !localStorage.getItem(TOKEN)) announce({ state: "signed-out" });
     if (signedOut()) {
       await pause(60_000, news, "change");
     } else if (document.hidden) {
+      announce({ state: "connecting" });
       await pause(60_000, document, "visibilitychange");
     } else {
       await readEvents().catch(() => {});
@@ -164,8 +183,8 @@ export function poll(signal, problem, work) {
       } catch (error) {
         due = 3000;
         // The banner tells of a server that cannot be reached.
-        const unreachable = error instanceof TypeError && connection.state !== "live";
-        if (!turn.signal.aborted && !unreachable) problem.textContent = messageOf(error);
+        if (error instanceof Unreachable) stream.abort();
+        else if (!turn.signal.aborted) problem.textContent = messageOf(error);
       }
       const took = performance.now() - began;
       if (!turn.signal.aborted) await pause(due && Math.max(due, 3 * took), turn.signal, "abort");

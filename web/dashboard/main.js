@@ -1,7 +1,7 @@
 // The frame around the pages: addresses, signing in, and the state of the connection.
 
-import { connection, news, stayConnected, useCode, useToken } from "./api.js";
-import { h } from "./dom.js";
+import { serveAccountButtons, followLink, signInForm } from "./account.js";
+import { connection, news, stayConnected } from "./api.js";
 import { showPool } from "./pool.js";
 import { showRun } from "./run.js";
 import { showRuns } from "./runs.js";
@@ -13,70 +13,38 @@ const root = element("main");
 let visit = new AbortController();
 let signInShown = false;
 
-function showSignIn() {
-  document.title = "Sign in · seedbed";
-  const token = h("input", {
-    type: "password",
-    placeholder: "Token",
-    "aria-label": "Token",
-    autocomplete: "off",
-    required: true,
-    pattern: "\\s*[!-~]+\\s*",
-  });
-  const form = h("form", { class: "toolbar" }, token, h("button", {}, "Sign in"));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    useToken(token.value.trim());
-  });
-  const code = (/** @type {string} */ text) => h("code", {}, text);
-  root.append(
-    h(
-      "div",
-      { class: "card sign-in" },
-      h("h1", {}, "Sign in"),
-      h("p", {}, "Open the link that ", code("seedbed dashboard"), " printed."),
-      h("p", {}, "For a coordinator, ", code("seedbed dashboard --link"), " prints a fresh one."),
-      h("p", {}, "Or paste the content of its ", code("read.token"), ":"),
-      form,
-    ),
-  );
-}
-
 function showPage() {
   visit.abort();
   visit = new AbortController();
-  const focused = document.activeElement?.closest("main nav a")?.getAttribute("href");
+  const focused = document.activeElement?.closest("main nav a")?.textContent;
   root.replaceChildren();
   signInShown = connection.state === "signed-out";
-  if (signInShown) return showSignIn();
+  if (signInShown) {
+    document.title = "Sign in · seedbed";
+    return root.append(signInForm());
+  }
 
-  const [address, search] = location.hash.split("?");
+  const [address] = location.hash.split("?");
   const [, page, ...path] = address.split("/").filter(Boolean);
   const show = page === "pool" ? showPool : path.length > 0 ? showRun : showRuns;
   for (const link of document.querySelectorAll("#top nav a")) {
     const here = link.getAttribute("href") === (page === "pool" ? "#/pool" : "#/runs");
     link.setAttribute("aria-current", here ? "page" : "false");
   }
-  show({ root, path, query: new URLSearchParams(search), signal: visit.signal });
+  show({ root, path, signal: visit.signal });
   // The keyboard stays on a tab that it has chosen, and otherwise starts at the page's top.
-  const tab = [...root.querySelectorAll("a")].find((a) => a.getAttribute("href") === focused);
-  (tab ?? root).focus({ preventScroll: true });
-}
-
-async function followAddress() {
-  if (location.hash.startsWith("#code=")) {
-    const code = location.hash.slice("#code=".length);
-    history.replaceState(null, "", "#/runs");
-    await useCode(code);
-  }
+  const tab = [...root.querySelectorAll("nav a")].find((a) => a.textContent === focused);
+  (tab instanceof HTMLElement ? tab : root).focus({ preventScroll: true });
 }
 
 function showConnection() {
   const { state, problem } = connection;
-  document.body.dataset.connection = state;
+  // The server answers, but cannot reach the coordinator.
+  const stale = state === "live" && problem !== "";
+  document.body.dataset.connection = stale ? "disconnected" : state;
   const words = {
     connecting: "Connecting",
-    live: "Live",
+    live: stale ? "Offline" : "Live",
     disconnected: "Offline",
     "signed-out": "",
   };
@@ -93,12 +61,13 @@ function showConnection() {
   }
 }
 
-await followAddress();
+await followLink();
 stayConnected();
+serveAccountButtons(element("#account"));
 showConnection();
 showPage();
 news.addEventListener("change", () => {
   showConnection();
   if (signInShown !== (connection.state === "signed-out")) showPage();
 });
-addEventListener("hashchange", () => followAddress().then(showPage));
+addEventListener("hashchange", () => followLink().then(showPage));

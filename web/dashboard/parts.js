@@ -1,16 +1,21 @@
 // Pieces that several pages use.
 
-import { h } from "./dom.js";
+import { addressOf, choose, chosen } from "../address.js";
+import { h } from "../dom.js";
+import { count } from "../numbers.js";
 import { STATES, seedCount } from "./words.js";
 
-/** @import {Child} from "./dom.js" */
+/** @import {Child} from "../dom.js" */
 /** @import {Run} from "./types.js" */
+
+const MOST_SENTENCES = 4;
 
 /** @param {string} state Of a run, task, attempt or worker. */
 export const badge = (state) => h("span", { class: `badge ${state}` }, state.replace("_", " "));
 
-/** @param {string} run @param {number} task */
-export const taskAddress = (run, task) => `#/runs/${run}/log?task=${task}`;
+/** With the other choices of the page that links to it. @param {string} run @param {number} task */
+export const taskAddress = (run, task) =>
+  addressOf(`#/runs/${run}/log`, { task, stream: "", node: "", end: "" });
 
 /** @param {Run} run */
 export const runLink = ({ id, name }) => h("a", { href: `#/runs/${id}` }, name || id);
@@ -48,18 +53,19 @@ export function seedsBar(run) {
 /**
  * @param {[heading: string, classes?: string][]} columns One with no content at all is left out.
  * @param {Child[][]} rows
+ * @param {(string | number)[]} keys What each row stands for, where rows come and go.
  */
-export function table(columns, rows) {
+export function table(columns, rows, keys = []) {
   const used = columns.map((_, i) => rows.some((row) => row[i] || row[i] === 0));
-  /** @param {"th" | "td"} tag @param {Child[]} cells */
-  const line = (tag, cells) =>
+  /** @param {"th" | "td"} tag @param {Child[]} cells @param {string | number} [key] */
+  const line = (tag, cells, key) =>
     h(
       "tr",
-      {},
+      { "data-key": key },
       cells.map((cell, i) => used[i] && h(tag, { class: columns[i][1] }, cell)),
     );
   const headings = columns.map(([heading]) => heading);
-  const body = rows.map((row) => line("td", row));
+  const body = rows.map((row, i) => line("td", row, keys[i]));
   return h(
     "div",
     { class: "scrolls" },
@@ -67,17 +73,20 @@ export function table(columns, rows) {
   );
 }
 
-/** A button that stays pressed. @param {string} value @param {boolean} on @param {Child[]} label */
-export const chip = (value, on, ...label) =>
-  h("button", { class: "chip", value, "aria-pressed": String(on) }, ...label);
-
-/** @param {string} label @param {string[]} names @param {string} chosen */
-export const choice = (label, names, chosen) =>
-  h(
-    "select",
-    { "aria-label": label },
-    names.map((name) => h("option", { value: name, selected: name === chosen }, name)),
+/** The first few, and the rest in a fold. @param {string} id @param {string} noun @param {string[]} all */
+export function sentences(id, noun, all) {
+  const list = (/** @type {string[]} */ some) =>
+    h(
+      "ul",
+      {},
+      some.map((text) => h("li", {}, text)),
+    );
+  const rest = all.slice(MOST_SENTENCES);
+  const fold = h("details", {}, h("summary", {}, count(rest.length, `more ${noun}`)), list(rest));
+  return (
+    all.length > 0 && h("div", { id }, list(all.slice(0, MOST_SENTENCES)), rest.length > 0 && fold)
   );
+}
 
 /** In place of content that is not there. @param {string} title @param {Child[]} hint */
 export const empty = (title, ...hint) =>
@@ -88,34 +97,25 @@ export const loading = () => h("div", { class: "empty loading" }, "Loading…");
 /** Invisible while it has no text. */
 export const problemLine = () => h("p", { class: "callout failed", role: "alert" });
 
-/** Moves through a listing's pages. */
-export class Pager {
-  /** The page token of each page up to the one shown. */
-  tokens = [""];
-  next = "";
+// The address has, as `page`, the token of each page of a listing after the first, up to that shown.
+export const pageToken = () => chosen().getAll("page").at(-1) ?? "";
 
-  get token() {
-    return this.tokens.at(-1) ?? "";
-  }
+/** Its buttons are for `turnPage`. @param {string} next The shown page's next token. */
+export function pager(next) {
+  const turned = chosen().getAll("page").length;
+  if (turned === 0 && !next) return false;
+  return h(
+    "div",
+    { class: "pager" },
+    h("button", { value: "previous", disabled: turned === 0 }, "Previous"),
+    `Page ${turned + 1}`,
+    h("button", { value: "next", "data-subject": next, disabled: !next }, "Next"),
+  );
+}
 
-  /** @param {string} way "previous", "next" or "first". */
-  turn(way) {
-    if (way === "next" && this.next !== this.token) this.tokens.push(this.next);
-    if (way === "previous" && this.tokens.length > 1) this.tokens.pop();
-    if (way === "first") this.tokens = [""];
-  }
-
-  /** Buttons whose values are for `turn`. @param {string} next The shown page's next token. */
-  buttons(next) {
-    this.next = next;
-    const first = this.tokens.length === 1;
-    if (first && !next) return false;
-    return h(
-      "div",
-      { class: "pager" },
-      h("button", { value: "previous", disabled: first }, "Previous"),
-      `Page ${this.tokens.length}`,
-      h("button", { value: "next", disabled: !next }, "Next"),
-    );
-  }
+/** @param {string} way @param {string} next */
+export function turnPage(way, next) {
+  const tokens = chosen().getAll("page");
+  if (way === "previous") choose({ page: tokens.slice(0, -1) });
+  if (way === "next" && next !== pageToken()) choose({ page: [...tokens, next] });
 }

@@ -1,117 +1,136 @@
-// What the seeds that have succeeded show, and how the variants compare.
+// A run's results and curves, kept up to date.
 
-import { get, poll } from "./api.js";
-import { h, patch, remember } from "./dom.js";
-import { choice, problemLine, table } from "./parts.js";
-import { figure, isLive } from "./words.js";
+import { chosen, onChoice } from "../address.js";
+import { menu } from "../controls.js";
+import { h, patch } from "../dom.js";
+import { count } from "../numbers.js";
+import { SweepView } from "../sweep.js";
+import { rowsOf } from "../variants.js";
+import { Unreachable, get, poll } from "./api.js";
+import { bar, empty, loading, problemLine, sentences } from "./parts.js";
+import { isLive } from "./words.js";
 
-/** @import {Interval} from "../charts.js" */
+/** @import {Report, Variant} from "../types.js" */
 /** @import {Tab} from "./run.js" */
-/** @import {Comparison, Report} from "./types.js" */
+/** @import {Reading, Results, Run, Series} from "./types.js" */
 
-const REDUCTIONS = ["last", "max", "min", "mean-last:10"];
+// The server has these at hand. The address may name any other that --reduce takes.
+const REDUCTIONS = ["last", "mean-last:5", "mean-last:10", "mean-last:100", "auc", "max", "min"];
+const MOST_SEEDS_DRAWN = 1000;
 
-/** @param {Interval | undefined} interval */
-const range = (interval) => (interval ? `[${interval.map(figure).join(", ")}]` : "");
-
-/** @param {Comparison | undefined} comparison */
-function comparisonCells(comparison) {
-  if (!comparison) return ["", ""];
-  const { diff, p_adjusted: p, significant, sequential_result } = comparison;
-  const evidence = sequential_result ?? (p === null ? "–" : p < 0.001 ? "< 0.001" : p.toFixed(3));
-  const emphasis = significant ? "strong" : "span";
-  return [h(emphasis, {}, diff > 0 && "+", figure(diff)), h(emphasis, {}, evidence)];
+/** @param {Reading} reading */
+function readingProgress({ seeds_read, seeds_to_read }) {
+  const words = `Reading metrics: ${seeds_read} of ${count(seeds_to_read, "seed")}`;
+  const share = seeds_read / seeds_to_read;
+  return h(
+    "p",
+    { class: "progress", role: "status" },
+    bar(words, [{ kind: "running", share }]),
+    words,
+  );
 }
 
-/** @param {Report} report @param {string[]} keys */
-function summary({ variants, comparisons, warnings }, keys) {
-  const rows = keys.flatMap((key) =>
-    variants
-      .filter(({ metrics }) => Object.hasOwn(metrics, key))
-      .map(({ name, metrics: { [key]: metric } }, i) => [
-        i === 0 && key,
-        name,
-        `${metric.n}/${metric.n_expected}`,
-        figure(metric.mean),
-        range(metric.ci95),
-        figure(metric.std),
-        ...comparisonCells(comparisons.find((it) => it.key === key && it.variant === name)),
-      ]),
-  );
-  /** @type {[string, string?][]} */
-  const columns = [
-    ["Metric", "name"],
-    ["Variant"],
-    ["Seeds", "number"],
-    ["Mean", "number"],
-    ["95% interval", "number"],
-    ["Std", "number wide"],
-    ["Against baseline", "number"],
-    [comparisons.some((it) => it.sequential_result) ? "Test" : "p (Holm)", "number"],
+/** @param {Run} run */
+function noMetrics(run) {
+  const hint = "Seeds' JSON lines, CSV and TensorBoard files, and printed values, are drawn here.";
+  return empty(isLive(run) ? "No metrics yet" : "No metrics", hint);
+}
+
+/** @param {Run} run @param {Variant[]} variants @param {Report | undefined} report */
+function scoreMenus(run, variants, report) {
+  const rows = rowsOf(variants);
+  const against = report?.comparisons[0]?.baseline;
+  const usual = rows.find((row) => row.variants.some(({ name }) => name === against)) ?? rows[0];
+  const reduce = chosen().get("reduce") ?? (run.stopping_rule?.reduce || "last");
+  const names = rows.map(({ name }) => name);
+  return [
+    menu("Each seed's", "reduce", REDUCTIONS, reduce),
+    rows.length > 1 && menu("Baseline", "baseline", names, chosen().get("baseline") ?? usual.name),
   ];
-  /** @param {string} id @param {string[]} items */
-  const list = (id, items) =>
-    h(
-      "ul",
-      { id, hidden: items.length === 0 },
-      items.map((item) => h("li", {}, item)),
-    );
-  // A stopping rule's own verdicts stand in the page's heading.
-  const verdicts = comparisons
-    .filter((it) => it.key === keys[0] && (it.sequential_result ?? "untested") === "untested")
-    .map(({ verdict }) => verdict);
-  return [list("verdicts", verdicts), table(columns, rows), list("cautions", warnings)];
 }
 
-/** @param {Tab} tab */
-export function showResults({ route, run, query, signal }) {
-  /** @type {string[]} */
-  let keys = [];
-  const names = run().variants.map(({ name }) => name);
-  const usual = run().stopping_rule?.reduce || "last";
-  const reductions = [...new Set([...REDUCTIONS, usual])];
-  const reduce = choice("Value of each seed", reductions, query.get("reduce") ?? usual);
-  const baseline = choice("Baseline", names, query.get("baseline") ?? "");
-  // Unless the reader chooses, the run's own baseline holds.
-  let baselineChosen = query.has("baseline");
-  const problem = problemLine();
-  const content = h("div");
-  const toolbar = h(
-    "div",
-    { class: "toolbar" },
-    h("h2", {}, "Results"),
-    h("label", {}, "Each seed's ", reduce),
-    names.length > 1 && h("label", {}, "Baseline ", baseline),
-  );
-  const section = h("section", { id: "results", hidden: true }, toolbar, problem, content);
+/** Findings come first. A stopping rule's stand in the heading. @param {Report} report @param {string} key */
+function verdictsOn({ comparisons, suite }, key) {
+  const own = comparisons
+    .filter((it) => it.key === key && (it.sequential_result ?? "untested") === "untested")
+    .sort((a, b) => Number(b.significant) - Number(a.significant));
+  return [...(suite?.comparisons ?? []), ...own].map(({ verdict }) => verdict);
+}
 
-  const refresh = poll(signal, problem, async (signal) => {
-    const live = isLive(run());
-    section.hidden = keys.length === 0 || run().counts.succeeded === 0;
-    if (section.hidden) return 500;
-    const asked = {
-      key: keys,
-      reduce: reduce.value,
-      baseline: baselineChosen ? baseline.value : "",
-    };
-    /** @type {Report} */
-    const report = await get(`${route}/report`, asked, signal);
-    if (!baselineChosen) baseline.value = report.comparisons[0]?.baseline ?? names[0];
-    patch(content, summary(report, keys));
-    return live ? 2000 : 5000;
-  });
-  toolbar.addEventListener("change", ({ target }) => {
-    baselineChosen ||= target === baseline;
-    remember("reduce", [reduce.value]);
-    if (baselineChosen) remember("baseline", [baseline.value]);
-    refresh();
-  });
+/** Seeds that still run are not compared. @param {Run} run @param {Report} report @returns {Report} */
+const withoutEarlyVerdicts = (run, report) =>
+  run.counts.succeeded > 0 ? report : { ...report, comparisons: [], suite: undefined };
 
-  /** @param {string[]} drawn */
-  const useKeys = (drawn) => {
-    if (JSON.stringify(drawn) === JSON.stringify(keys)) return;
-    keys = drawn;
-    refresh();
-  };
-  return { section, useKeys };
+/** @param {Tab} tab @param {(series: Series) => void} onSeries */
+export function showResults({ route, run, signal }, onSeries) {
+  /** @type {Series | undefined} The last that was complete. */
+  let series;
+  /** @type {Results | undefined} Only ever for what the address now asks. */
+  let results;
+  /** @type {Variant[] | undefined} With their methods and problems, once those are known. */
+  let variants;
+  /** @type {Reading | undefined} */
+  let curveReading;
+  let resultsFailed = false;
+  const view = new SweepView(signal);
+  const problems = [problemLine(), problemLine()];
+  const [above, below] = [h("div"), h("div")];
+
+  function draw() {
+    const reading = [results, curveReading].find((it) => it && !it.complete);
+    const places = variants ?? (resultsFailed ? series?.variants : undefined);
+    const asked = chosen().getAll("key");
+    const keys = asked.length > 0 ? asked : (series?.keys ?? []);
+    const report = results?.report && withoutEarlyVerdicts(run(), results.report);
+    view.element.hidden = !series || !places || keys.length === 0;
+    const placeholder = series && places ? !resultsFailed && noMetrics(run()) : loading();
+    patch(above, reading ? readingProgress(reading) : view.element.hidden && placeholder);
+    if (!series || !places || keys.length === 0) return;
+    const scoredKeys = results?.keys?.length ? results.keys : keys;
+    const controls = scoreMenus(run(), places, report);
+    const allKeys = series.all_keys;
+    view.draw({ allKeys, keys, variants: places, report, scoredKeys, curves: series, controls });
+    const cut = series.seeds.length >= MOST_SEEDS_DRAWN;
+    patch(
+      below,
+      cut &&
+        h("p", { class: "note" }, `Curves are of the first ${count(MOST_SEEDS_DRAWN, "seed")}.`),
+      report && sentences("verdicts", "verdict", verdictsOn(report, scoredKeys[0])),
+      report && sentences("cautions", "warning", report.warnings),
+    );
+  }
+
+  /** @param {Reading} reading */
+  const due = ({ complete }) => (!complete ? 0 : isLive(run()) ? 2000 : 5000);
+  const refreshResults = poll(signal, problems[0], async (signal) => {
+    const names = ["key", "reduce", "baseline"];
+    const asked = Object.fromEntries(names.map((name) => [name, chosen().getAll(name)]));
+    try {
+      results = /** @type {Results} */ (await get(`${route}/results`, asked, signal));
+      [variants, resultsFailed] = [results.report?.variants ?? variants, false];
+      return due(results);
+    } catch (error) {
+      if (!signal.aborted && !(error instanceof Unreachable))
+        [results, resultsFailed] = [undefined, true];
+      throw error;
+    } finally {
+      if (!signal.aborted) draw();
+    }
+  });
+  const refreshCurves = poll(signal, problems[1], async (signal) => {
+    /** @type {Series} */
+    const fresh = await get(`${route}/series`, { key: chosen().getAll("key") }, signal);
+    curveReading = fresh;
+    if (fresh.complete) onSeries((series = fresh));
+    draw();
+    return due(fresh);
+  });
+  onChoice(["key", "reduce", "baseline"], signal, () => {
+    results = undefined;
+    refreshResults();
+    draw();
+  });
+  onChoice(["key"], signal, refreshCurves);
+  draw();
+  return h("div", { id: "results" }, problems, above, view.element, below);
 }

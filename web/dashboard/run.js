@@ -1,8 +1,9 @@
 // One run: its heading, and the tabs under it.
 
+import { addressOf, chosen, onChoice } from "../address.js";
+import { keepChoices, menu } from "../controls.js";
+import { h, patch } from "../dom.js";
 import { connection, get, poll } from "./api.js";
-import { showCurves } from "./curves.js";
-import { h, patch, remember } from "./dom.js";
 import { showLog } from "./log.js";
 import * as parts from "./parts.js";
 import { showResults } from "./results.js";
@@ -16,20 +17,27 @@ import { bytes, isLive, moment, runTime } from "./words.js";
  * @typedef {Visit & {route: string, run: () => Run}} Tab `run` gives the latest heading.
  */
 
-/** What a stopping rule has found, and spent. @param {Run} run */
-function stopping({ stopping_rule: rule, verdicts, variants, counts, state }) {
-  if (!rule || !verdicts?.length) return h("ul", { id: "stopping", hidden: true });
+/** What a stopping rule is after, has found, and has spent. @param {Run} run */
+function stopping({ stopping_rule: rule, verdicts = [], variants, monitor_keys, counts, state }) {
+  if (!rule) return false;
+  const key = monitor_keys[0];
+  const aims = [
+    rule.until_decided && `it can tell how the variants compare on ${key}`,
+    rule.ci_width > 0 && `the interval of ${key} is narrower than ${rule.ci_width}`,
+  ];
+  const aim = `This run adds seeds until ${aims.filter(Boolean).join(" and ")}, up to ${rule.max_seeds} a variant.`;
+  if (verdicts.length === 0) return parts.sentences("stopping", "verdict", [aim]);
   const used = counts.succeeded + counts.failed;
   const allowed = rule.max_seeds * variants.length;
   const concluded = state === "succeeded" || verdicts.every(({ result }) => result !== "undecided");
   const percent = Math.floor((100 * (allowed - used)) / allowed);
   const saved = concluded && used < allowed ? `, which saved ${percent}% of the compute` : "";
-  return h(
-    "ul",
-    { id: "stopping" },
-    verdicts.map(({ explanation }) => h("li", {}, explanation)),
-    h("li", {}, `The run used ${used} of at most ${allowed} seeds${saved}.`),
-  );
+  const spent = `The run used ${used} of at most ${allowed} seeds${saved}.`;
+  const findings = verdicts.map(({ explanation }) => explanation);
+  return parts.sentences("stopping", "verdict", [
+    concluded ? spent : `${aim} ${spent}`,
+    ...findings,
+  ]);
 }
 
 /** @param {Run} run */
@@ -52,32 +60,30 @@ function heading(run) {
     h("div", { class: "progress" }, parts.seedsBar(run), parts.describeCounts(run)),
     h("p", { class: run.state === "failed" ? "callout failed" : "callout" }, run.reason),
     h("p", { class: "callout" }, run.waiting_for && `Waiting for ${run.waiting_for}`),
+    h("p", { class: "callout" }, run.doubt && `This may be out of date: ${run.doubt}`),
+    parts.sentences("run-warnings", "warning", run.warnings),
     stopping(run),
   ];
 }
 
 /** @param {Tab} tab */
 function showOverview(tab) {
-  const curves = showCurves(tab, (series) => {
-    results.useKeys(series.keys);
-    seeds.useSeries(series);
-  });
-  const results = showResults(tab);
   const seeds = showSeeds(tab);
-  tab.root.append(curves, results.section, seeds.section);
+  tab.root.append(showResults(tab, seeds.useSeries), seeds.section);
 }
 
 /** @param {"config" | "plan"} file @param {Tab} tab */
-function showFile(file, { root, route, run, query, signal }) {
+function showFile(file, { root, route, run, signal }) {
   const names = run().variants.map(({ name }) => name);
-  const variant = parts.choice("Variant", names, query.get("variant") ?? "");
+  const variant = () => chosen().get("variant") ?? names[0];
+  const toolbar = h("div", { class: "toolbar" }, menu("Variant", "variant", names, variant()));
   const problem = parts.problemLine();
   const content = h("div", {}, parts.loading());
-  if (file === "config" && names.length > 1) root.append(h("div", { class: "toolbar" }, variant));
+  if (file === "config" && names.length > 1) root.append(keepChoices(toolbar));
   root.append(problem, content);
   const refresh = poll(signal, problem, async (signal) => {
     /** @type {Excerpt} */
-    const part = await get(`${route}/${file}`, { variant: variant.value }, signal);
+    const part = await get(`${route}/${file}`, { variant: variant() }, signal);
     const cut = part.next_offset < part.size && ` (the first ${bytes(part.next_offset)})`;
     const hint = "A Hydra project has one, and so has a run with --base-config or --set.";
     patch(
@@ -91,10 +97,7 @@ function showFile(file, { root, route, run, query, signal }) {
     );
     return 60_000;
   });
-  variant.addEventListener("change", () => {
-    remember("variant", [variant.value]);
-    refresh();
-  });
+  onChoice(["variant"], signal, refresh);
 }
 
 /** @type {[path: string, label: string, show: (tab: Tab) => void][]} */
@@ -112,11 +115,17 @@ export function showRun(visit) {
   const head = h("header", { id: "run" });
   const problem = parts.problemLine();
   const body = h("div", {}, parts.loading());
-  const tabs = TABS.map(([path, label]) => {
-    const href = `#/runs/${name}${path && "/"}${path}`;
-    return h("a", { href, "aria-current": path === shown[0] && "page" }, label);
-  });
-  visit.root.append(head, problem, h("nav", { class: "tabs", "aria-label": "Run" }, tabs), body);
+  const tabs = h("nav", { class: "tabs", "aria-label": "Run" });
+  const drawTabs = () => {
+    const links = TABS.map(([path, label]) => {
+      const href = addressOf(`#/runs/${name}${path && "/"}${path}`);
+      return h("a", { href, "aria-current": path === shown[0] && "page" }, label);
+    });
+    patch(tabs, links);
+  };
+  drawTabs();
+  onChoice([], visit.signal, drawTabs);
+  visit.root.append(head, problem, tabs, body);
 
   /** @type {Run | undefined} */
   let latest;

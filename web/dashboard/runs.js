@@ -1,9 +1,12 @@
 // The list of runs.
 
+import { choose, chosen, onChoice } from "../address.js";
+import { chip } from "../controls.js";
+import { h, onPress, patch } from "../dom.js";
+import { count } from "../numbers.js";
 import { get, poll } from "./api.js";
-import { h, onPress, patch, remember } from "./dom.js";
 import * as parts from "./parts.js";
-import { count, moment, runTime, seedCount } from "./words.js";
+import { moment, runTime, seedCount } from "./words.js";
 
 /** @import {Run, Visit} from "./types.js" */
 
@@ -19,11 +22,13 @@ const FILTERS = [
 function row(run) {
   const variants = run.variants.length > 1 ? ` · ${count(run.variants.length, "variant")}` : "";
   const done = `${run.counts.succeeded.toLocaleString("en")}/${seedCount(run).toLocaleString("en")}`;
+  const note = run.doubt || run.reason || (run.waiting_for && `waiting for ${run.waiting_for}`);
+  const onPhone = h("small", { class: "narrow" }, moment(run.created_at), note && ` · ${note}`);
   return [
-    [parts.runLink(run), h("small", {}, h("code", {}, run.id), variants)],
-    parts.badge(run.state),
+    [parts.runLink(run), h("small", {}, h("code", {}, run.id), variants), onPhone],
+    parts.badge(run.doubt ? "unknown" : run.state),
     h("span", { class: "progress" }, parts.seedsBar(run), done),
-    run.reason || (run.waiting_for && `waiting for ${run.waiting_for}`),
+    note,
     moment(run.created_at),
     runTime(run),
   ];
@@ -47,20 +52,19 @@ function listing(runs, filtered) {
       ["Time", "number wide"],
     ],
     runs.map(row),
+    runs.map(({ id }) => id),
   );
 }
 
 /** @param {Visit} visit */
-export function showRuns({ root, query, signal }) {
+export function showRuns({ root, signal }) {
   document.title = "Runs · seedbed";
-  let state = query.get("state") ?? "";
-  const pager = new parts.Pager();
   const search = h("input", {
     type: "search",
     placeholder: "Search names, ids, folders",
     "aria-label": "Search runs",
     "aria-keyshortcuts": "/",
-    value: query.get("search") ?? "",
+    value: chosen().get("search") ?? "",
   });
   const filters = h("div", { class: "chips", role: "group", "aria-label": "State" });
   const problem = parts.problemLine();
@@ -68,32 +72,27 @@ export function showRuns({ root, query, signal }) {
   root.append(h("h1", {}, "Runs"), h("div", { class: "toolbar" }, search, filters), problem, list);
 
   const refresh = poll(signal, problem, async (signal) => {
+    const state = chosen().get("state") ?? "";
     patch(
       filters,
-      FILTERS.map(([value, label]) => parts.chip(value, value === state, label)),
+      FILTERS.map(([value, label]) => chip(value, value === state, label)),
     );
-    const asked = { search: search.value.trim(), state, page_size: 50, page_token: pager.token };
+    const asked = {
+      search: search.value.trim(),
+      state,
+      page_size: 50,
+      page_token: parts.pageToken(),
+    };
     const page = await get("runs", asked, signal);
     const filtered = Boolean(asked.search || state);
-    patch(list, listing(page.runs, filtered), pager.buttons(page.next_page_token));
+    patch(list, listing(page.runs, filtered), parts.pager(page.next_page_token));
     return 1000;
   });
 
-  const refilter = () => {
-    remember("search", [search.value]);
-    remember("state", [state]);
-    pager.turn("first");
-    refresh();
-  };
-  search.addEventListener("input", refilter);
-  onPress(filters, (value) => {
-    state = value;
-    refilter();
-  });
-  onPress(list, (way) => {
-    pager.turn(way);
-    refresh();
-  });
+  onChoice(["search", "state", "page"], signal, refresh);
+  search.addEventListener("input", () => choose({ search: search.value, page: [] }));
+  onPress(filters, (state) => choose({ state, page: [] }));
+  onPress(list, parts.turnPage);
   /** @param {KeyboardEvent} event */
   const jumpToSearch = (event) => {
     if (event.key !== "/" || event.target === search) return;

@@ -1,6 +1,6 @@
 // What the pages use of the API. coordinator/http/openapi.yaml has the rest.
 
-import type { Interval, Metric, Variant } from "../charts.js";
+import type { Report, Variant } from "../types.js";
 
 export type State = "pending" | "running" | "succeeded" | "failed" | "cancelled";
 
@@ -19,6 +19,10 @@ export interface Attempt {
   started_at: string | null;
   ended_at: string | null;
   peak_rss_bytes: number;
+  workers: string[];
+  stderr_tail: string[];
+  stdout_offset?: number;
+  stderr_offset?: number;
 }
 
 export interface Task {
@@ -45,7 +49,10 @@ export interface Run {
   git: { commit: string; ref: string; dirty: boolean };
   counts: Record<State, number>;
   variants: { name: string; resources: Resources }[];
-  stopping_rule?: { max_seeds: number; reduce: string } | null;
+  monitor_keys: string[];
+  warnings: string[];
+  doubt?: string;
+  stopping_rule?: { until_decided: boolean; ci_width: number; max_seeds: number; reduce: string };
   verdicts?: { result: string; explanation: string }[];
   tasks: Task[];
   next_page_token?: string;
@@ -87,46 +94,34 @@ export interface Worker {
 export interface Status {
   runs: Run[];
   workers: Worker[];
-  total_runs: number;
+  seeds_running: number;
+  seeds_waiting: number;
 }
 
 export interface SeedNow {
   task: number;
   step: number | null;
   latest: Record<string, number | null>;
+  not_finite: Record<string, number>;
   progress: { label: string; percent: number; count: string; time_left: string } | null;
 }
 
-export interface Series {
+export interface Reading {
   complete: boolean;
+  seeds_read: number;
+  seeds_to_read: number;
+}
+
+export interface Series extends Reading {
   all_keys: string[];
   keys: string[];
   seeds: SeedNow[];
   variants: Variant[];
 }
 
-export interface Comparison {
-  key: string;
-  variant: string;
-  baseline: string;
-  diff: number;
-  ci95: Interval;
-  p_adjusted: number | null;
-  significant: boolean;
-  sequential_result: string | null;
-  verdict: string;
-}
-
-export interface Summary extends Metric {
-  n: number;
-  n_expected: number;
-  std: number | null;
-}
-
-export interface Report {
-  variants: { name: string; metrics: Record<string, Summary> }[];
-  comparisons: Comparison[];
-  warnings: string[];
+export interface Results extends Reading {
+  keys?: string[];
+  report?: Report;
 }
 
 export interface Excerpt {
@@ -143,6 +138,5 @@ export interface Visit {
   root: HTMLElement;
   /** What follows the page's name in the address: `#/runs/ID/log` has ID and "log". */
   path: string[];
-  query: URLSearchParams;
   signal: AbortSignal;
 }

@@ -1,5 +1,7 @@
 // Amounts and names as people read them.
 
+import { count } from "../numbers.js";
+
 /** @import {Attempt, Resources, Run, State, Task} from "./types.js" */
 
 /** @type {State[]} In the order of a progress bar. */
@@ -13,17 +15,6 @@ export const seedCount = ({ counts }) => STATES.reduce((sum, state) => sum + cou
 
 /** @param {Task} task */
 export const taskLabel = ({ variant, name }) => (variant ? `${variant}/${name}` : name);
-
-/** @param {number} n @param {string} noun */
-export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n > 0 && n <= 1 ? "" : "s"}`;
-
-/** Four significant digits. @param {number | null | undefined} value */
-export function figure(value) {
-  if (value === null || value === undefined) return "–";
-  const size = Math.abs(value);
-  if (size >= 1e7 || (size > 0 && size < 1e-3)) return value.toExponential(2);
-  return size >= 1000 ? Math.round(value).toLocaleString("en") : value.toPrecision(4);
-}
 
 /** @param {number} size */
 export function bytes(size) {

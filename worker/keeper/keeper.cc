@@ -200,6 +200,8 @@ class Keeper {
     attempt_.set_pid(tree.leader());
     attempt_.set_started_at_ms(NowMs() - tree.AgeMs());
     attempt_.set_checkpoint(steps_->checkpoint());
+    if (steps_->stdout_offset() > 0) attempt_.set_stdout_offset(steps_->stdout_offset());
+    if (steps_->stderr_offset() > 0) attempt_.set_stderr_offset(steps_->stderr_offset());
 
     // The first node's logs count for a later one too, which often prints nothing itself.
     const TaskFiles& files = steps_->workspace().files();

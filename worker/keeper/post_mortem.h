@@ -18,6 +18,8 @@ class OutputFile {
   static absl::StatusOr<OutputFile> Open(const std::string& path);
 
   int fd() const { return fd_.get(); }
+  // Its size when it was opened.
+  int64_t start() const { return start_; }
   // The last 64 KiB of what has been written since Open.
   std::string ReadEnd() const;
 

@@ -45,6 +45,9 @@ class Steps {
   absl::StatusOr<ProcessTree> StartTask();
   // Valid once Prepare has succeeded: the checkpoint that the task resumes from, if any.
   const std::string& checkpoint() const { return invocation_.checkpoint; }
+  // Valid once StartTask has succeeded: where the task's output starts in its logs.
+  int64_t stdout_offset() const { return stdout_.start(); }
+  int64_t stderr_offset() const { return stderr_.start(); }
 
   // As RunAnchor::CheckPath.
   absl::Status CheckInPlace() const { return workspace_.CheckPath(); }

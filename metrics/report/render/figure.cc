@@ -127,13 +127,13 @@ class FigureMaker {
           marks.push_back(MarkJson(point.step, point.mean, point.ci95));
         lines.Append(Json::Object{
             {"method", method}, {"seeds", metric->values.size()}, {"marks", std::move(marks)}});
-        for (size_t seed = 0; seed < metric->curves.size(); ++seed) {
+        for (const metrics::SeedCurve& seed : metric->curves) {
           const auto is_finite = [](const metrics::Point& point) {
             return std::isfinite(point.value);
           };
           // A seed that diverged may have passed through any value.
-          if (!is_finite(metric->curves[seed].back())) continue;
-          for (const metrics::Point& point : metric->curves[seed]) {
+          if (!is_finite(seed.points.back())) continue;
+          for (const metrics::Point& point : seed.points) {
             if (is_finite(point))
               range = {.low = std::min(range.low, point.value),
                        .high = std::max(range.high, point.value)};

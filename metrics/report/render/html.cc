@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -17,6 +18,12 @@ namespace {
 
 constexpr size_t kMostCharts = 12;
 constexpr size_t kMostProblemsDrawn = 40;
+constexpr size_t kMostWarningsUnfolded = 4;
+constexpr size_t kMostVerdictsUnfolded = 15;
+// They become one, so each comes after those that it imports, and no two may define the same name.
+constexpr const char* kModules[] = {"dom.js",   "address.js", "controls.js", "numbers.js",
+                                    "lines.js", "charts.js",  "panels.js",   "variants.js",
+                                    "sweep.js", "report.js"};
 
 constexpr absl::string_view kPageHead = R"(<!doctype html>
 <html lang="en">
@@ -61,12 +68,17 @@ std::string HtmlTable(const Table& table) {
 }
 
 std::string HtmlList(absl::string_view id, const std::string& heading,
-                     const std::vector<std::string>& items) {
+                     const std::vector<std::string>& items, size_t most_unfolded) {
   if (items.empty()) return "";
-  std::string html =
-      absl::StrCat(R"(<section id=")", id, R"(">)", Element("h2", heading), "<ul>\n");
-  for (const std::string& item : items) absl::StrAppend(&html, Element("li", item), "\n");
-  return html + "</ul></section>\n";
+  std::string list = "<ul>\n";
+  for (const std::string& item : items) absl::StrAppend(&list, Element("li", item), "\n");
+  list += "</ul>";
+  const std::string summary = Element("summary", absl::StrCat(heading, " (", items.size(), ")"));
+  return absl::StrCat(R"(<section id=")", id, R"(">)",
+                      items.size() > most_unfolded
+                          ? absl::StrCat("<details>", summary, list, "</details>")
+                          : Element("h2", heading) + list,
+                      "</section>\n");
 }
 
 // The report's JSON for the plotted keys, with no `<` that could end its script element.
@@ -82,12 +94,7 @@ std::string ChartData(const Document& document, metrics::Report report) {
       return std::ranges::count(problems, variant.problem) == 0;
     });
   }
-  for (metrics::VariantSummary& variant : report.variants) {
-    std::erase_if(variant.metrics, [&](const metrics::MetricSummary& metric) {
-      return std::ranges::count(keys, metric.key) == 0;
-    });
-  }
-  Json data = metrics::ReportJson(report);
+  Json data = metrics::ReportJson(metrics::Narrowed(std::move(report), keys));
   data.Set("keys", Json::Array(keys.begin(), keys.end()));
   data.Set("undrawn_problems", undrawn);
   return absl::StrReplaceAll(data.Dump(), {{"<", "\\u003c"}});
@@ -112,17 +119,18 @@ std::string RenderHtml(const Document& document, const metrics::Report& report) 
                    WebFile("report.css"), "</style>\n</head>\n<body>\n<main>\n");
   absl::StrAppend(&html, Element(R"(p class="kicker")", "seedbed report"),
                   Element("h1", document.title), "\n",
-                  HtmlList("warnings", "Warnings", document.warnings),
-                  HtmlList("verdicts", "Verdicts", document.verdicts));
+                  HtmlList("warnings", "Warnings", document.warnings, kMostWarningsUnfolded),
+                  R"(<div id="sweep"></div>)",
+                  HtmlList("verdicts", "Verdicts", document.verdicts, kMostVerdictsUnfolded));
   for (const std::string& note : document.notes) html += Element(R"(p class="note")", note);
-  html += R"(<section id="charts"></section>)";
   for (const Table& table : document.tables) html += HtmlTable(table);
   html += "</main>\n";
   if (!document.keys.empty()) {
     absl::StrAppend(&html, R"(<script type="application/json" id="data">)",
                     ChartData(document, report), "</script>\n<script>\n",
-                    Inlined(WebFile("chart.min.js")), "</script>\n", R"(<script type="module">)",
-                    Inlined(WebFile("charts.js")), Inlined(WebFile("report.js")), "</script>\n");
+                    Inlined(WebFile("chart.min.js")), "</script>\n", R"(<script type="module">)");
+    for (const char* module : kModules) html += Inlined(WebFile(module));
+    html += "</script>\n";
   }
   return html + "</body>\n</html>\n";
 }

@@ -128,6 +128,7 @@ test("the HTTP API", async (t) => {
       [`runs/${done}?page_token=x`, 400, /page_token/],
       [`runs/${done}/tasks/6/log`, 404, /ids are 0 to 5/],
       [`runs/${done}/tasks/0/log?stream=..%2Frun.json`, 400, /stdout or stderr/],
+      [`runs/${done}/tasks/0/log?node=1`, 400, /node must be a whole number from 0 to 0/],
       [`runs/${done}/config?variant=..`, 404, /no variant '..'/],
       [`runs/${done}/run.json`, 404, /no such route/],
       [`runs/${encodeURIComponent(box.path("runs/Done"))}`, 404, /there is no run/],
@@ -175,6 +176,30 @@ test("the HTTP API", async (t) => {
     const least = await box.get(`runs/${done}/report?reduce=min`);
     assert.deepEqual(least.variants[1].metrics["a/b c"].values, [12, 13]);
   });
+
+  await t.test(
+    "gives the results that the report has, also after an evaluation is added",
+    async () => {
+      const agree = async (/** @type {string} */ reduce) => {
+        const { report } = await box.get(`runs/${done}/results?key=a%2Fb+c&reduce=${reduce}`);
+        const flags = ["--json", "--key", "a/b c", "--reduce", reduce];
+        assert.deepEqual(report, JSON.parse(await box.seedbed("report", done, ...flags)));
+        assert.deepEqual(report, await box.get(`runs/${done}/report?key=a%2Fb+c&reduce=${reduce}`));
+        return report.variants[0].metrics["a/b c"].values[0];
+      };
+      const reductions = ["last", "min", "auc", "mean-last:2"];
+      const scores = async () => {
+        const values = [];
+        for (const reduce of reductions) values.push(await agree(reduce));
+        return values;
+      };
+      assert.deepEqual(await scores(), [4, 2, 3, 3.5]);
+      appendFileSync(box.path("runs/Done/v=a/train_0/metrics.jsonl"), '{"step": 5, "a/b c": 0}\n');
+      assert.deepEqual(await scores(), [0, 0, 2.5, 2]);
+      const { report } = await box.get(`runs/${done}/results`);
+      assert.deepEqual(report, JSON.parse(await box.seedbed("report", done, "--json")));
+    },
+  );
 
   await t.test("gives progress, and thins a growing curve but for its spike", async () => {
     const bar = await eventually(async () => (await box.get("runs/last/series")).seeds[0].progress);

@@ -39,6 +39,15 @@ test("seedbed dashboard", async (t) => {
     assert.equal(await dashboard.stop(), 0);
   });
 
+  await t.test("lets a second browser in, and leaves the first signed in", async () => {
+    const dashboard = await signIn(box);
+    const second = await box.redeem(await box.seedbed("dashboard", "--link"));
+    assert.deepEqual(await second.json(), { token: box.token });
+    await box.get("status");
+    await dashboard.stop();
+    assert.equal(await box.start("dashboard", "--link").status, 2);
+  });
+
   await t.test("serves only the named runs, wherever they have been moved", async () => {
     const other = (await box.seedbed("status", "last", "--json")).match(/"id": "(\w+)"/)?.[1];
     renameSync(box.path("runs/first"), box.path("archive"));
@@ -63,4 +72,24 @@ test("seedbed dashboard", async (t) => {
     assert.equal(await refused.status, 2);
     assert.match(refused.err, /'cues' is neither a run's id nor its directory/);
   });
+});
+
+test("seedbed dashboard finds every run", async (t) => {
+  const box = new Sandbox(t);
+  /** @param {string} name @param {string[]} flags */
+  const submitMany = async (name, ...flags) => {
+    const ids = [];
+    for (let i = 0; i < 105; i++)
+      ids.push(await box.submit(name + i, ["-s", "1", ...flags], "nothing"));
+    return ids;
+  };
+  const embedded = await submitMany("embedded", "--local-cpus", "1", "--num-gpus", "0");
+  for (const id of embedded) await box.seedbed("wait", id);
+  await box.startCoordinator();
+  const queued = await submitMany("queued");
+  await signIn(box);
+  assert.equal((await listed(box, "page_size=1000")).length, 210);
+  assert.deepEqual(await listed(box, "search=embedded0"), ["embedded0 succeeded"]);
+  for (const id of [embedded[0], queued[104]]) assert.equal((await box.get(`runs/${id}`)).id, id);
+  assert.equal((await box.get("status")).seeds_waiting, 105);
 });

@@ -136,6 +136,11 @@ TEST(CurvesTest, CurvesThatEndWithinAnEpisodeOfEachOtherEndOnTheMeanOfTheirLastV
   EXPECT_EQ(band[1].mean, -250);
 }
 
+TEST(CurvesTest, AStretchIsTheMeanOfItsFiniteValues) {
+  const std::vector<Point> points = {{0, 1}, {2, 3}, {4, std::nan("")}, {6, 8}, {8, 2}};
+  EXPECT_EQ(MeansOfStretches(points, 2), (std::vector<Point>{{1, 2}, {6, 5}}));
+}
+
 TEST(CurvesTest, SmoothingIsTheMeanOfTheLastValues) {
   EXPECT_EQ(Smooth(Points{{1, 2}, {2, 4}, {3, 9}}, 2), (Points{{1, 2}, {2, 3}, {3, 6.5}}));
   const Points gap = Smooth(Points{{1, 1}, {2, NAN}, {3, 3}, {4, 5}}, 2);
