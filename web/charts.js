@@ -17,9 +17,10 @@ const FAINT = "66";
 const MOST_IN_TOOLTIP = 8;
 const NEAR_PIXELS = 12;
 
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
+
 /** 30000 gives 30K. @param {number | string} step */
-const compactly = (step) =>
-  Number(step).toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 });
+const compactly = (step) => COMPACT.format(Number(step));
 
 /** @param {string} name @param {{mean: number, ci95: Interval, n: number}} estimate */
 function describeMean(name, estimate) {
@@ -44,14 +45,20 @@ const line = ({ color }, data, style) => ({
   ...style,
 });
 
+/** Whether a good part of its line has no mean beside it. @param {Layer} layer @param {SeedCurve} seed */
+function outrunsMean({ metric }, { points }) {
+  const [first, last] = [points[0][0], points[points.length - 1][0]];
+  return last - (metric.curves?.band.at(-1)?.step ?? -Infinity) > (last - first) / 5;
+}
+
 /**
- * A faint line. That of a seed with a mishap is always drawn, dotted and with a cross.
+ * A faint line. That of a seed with a mishap is always drawn, dotted and with a cross, and so is one
+ * that the mean cannot stand for.
  * @param {Layer} layer @param {SeedCurve} seed @param {View} view @returns {Line[]}
  */
 function seedLines(layer, seed, view) {
   const mishap = mishapOf(seed);
-  // Where no mean can be drawn, the seeds are all that there is.
-  if (!mishap && !view.seeds && layer.metric.curves?.band.length) return [];
+  if (!mishap && !view.seeds && !outrunsMean(layer, seed)) return [];
   const name = [layer.name, seed.name, mishap && `(${mishap})`].filter(Boolean).join(" ");
   const dots = lineOf(seed, view.smoothing);
   const style = { seed: name, borderWidth: 1, borderColor: layer.color + FAINT };
@@ -132,7 +139,14 @@ function valueAxis(layers, view) {
   const scaled = (/** @type {number[]} */ values) =>
     logarithmic ? values.map(Math.log10).filter(Number.isFinite) : values;
   const typical = view.spikes ? [] : valuesOf(seeds.filter(({ in_band }) => in_band));
-  const { min, max, spikes } = rangeWithoutSpikes(scaled(typical), scaled(all));
+  const middle = Float64Array.from(typical).sort()[typical.length >> 1];
+  // Where a seed ends is no spike. But one that has blown up must not flatten the others.
+  const ending = layers.flatMap(({ metric: { curves, better } }) =>
+    (curves?.seeds ?? [])
+      .flatMap((seed) => (seed.in_band ? valuesOf([seed]).slice(-1) : []))
+      .filter((y) => !better || y < middle === (better === "lower")),
+  );
+  const { min, max, spikes } = rangeWithoutSpikes(scaled(typical), scaled(all), scaled(ending));
   if (spikes > 0) notes.push(`The axis leaves out ${count(spikes, "extreme point")}.`);
   const margin = (max - min) * 0.06;
   const ends = [min - margin, max + margin].map((end) => (logarithmic ? 10 ** end : end));
@@ -172,10 +186,9 @@ export function drawMetric(canvas, layers, view) {
   const stepKey = layers[0]?.metric.curves?.step_key || "record";
   const color = getComputedStyle(canvas).color;
   const grid = { color: "#88888826", drawBorder: false };
-  const ticks = { color, includeBounds: false, maxTicksLimit: 7 };
+  const ticks = { color, includeBounds: false, maxTicksLimit: 8 };
   const stepAxis = {
     title: { display: true, text: stepKey, color },
-    bounds: /** @type {const} */ ("data"),
     grid,
     ticks: { ...ticks, maxRotation: 0, callback: compactly },
   };
@@ -185,6 +198,9 @@ export function drawMetric(canvas, layers, view) {
     hasCurves ? view : { ...view, spikes: true },
   );
   const logTick = (/** @type {number | string} */ y) => String(Number(Number(y).toPrecision(3)));
+  const isCutShort = (/** @type {Layer} */ layer) =>
+    layer.metric.curves?.seeds.some((seed) => seed.in_band && outrunsMean(layer, seed));
+  if (layers.some(isCutShort)) notes.push("A mean ends where the shortest of its seeds does.");
   const shade = layers.length > 4 ? "14" : "26";
   const datasets = layers.flatMap((layer, place) =>
     hasCurves ? curveLines(layer, view, shade) : dotLines(layer, place),

@@ -59,15 +59,16 @@ export function bandOf({ seeds, band, t95 }, smoothing) {
 
 /**
  * The least and greatest of `all`, but for spikes: values that lie outside the middle nine tenths
- * of `typical` by more than three times their spread. Neither list has NaN.
- * @param {number[]} typical @param {number[]} all
+ * of `typical` by more than three times their spread, and beyond all of `results`. No list has NaN.
+ * @param {number[]} typical @param {number[]} all @param {number[]} results
  */
-export function rangeWithoutSpikes(typical, all) {
+export function rangeWithoutSpikes(typical, all, results = []) {
   const sorted = Float64Array.from(typical).sort();
   const tail = Math.floor(sorted.length / 20);
   const [low, high] = [sorted[tail], sorted[sorted.length - 1 - tail]];
   const reach = 3 * (high - low);
-  const kept = reach > 0 ? all.filter((y) => y >= low - reach && y <= high + reach) : all;
+  const [least, most] = [Math.min(low, ...results), Math.max(high, ...results)];
+  const kept = reach > 0 ? all.filter((y) => y >= least - reach && y <= most + reach) : all;
   return {
     min: kept.reduce((a, b) => Math.min(a, b), Infinity),
     max: kept.reduce((a, b) => Math.max(a, b), -Infinity),

@@ -28,11 +28,12 @@ function describeSeeds(layers) {
     (metric.curves?.seeds ?? []).map((seed) => ({ ...seed, name: `${name} ${seed.name}`.trim() })),
   );
   const counted = seeds.filter(({ in_band }) => in_band).length;
+  const started = layers.reduce((sum, { metric }) => sum + metric.n_expected, 0);
   const mishaps = seeds.filter(mishapOf).map((seed) => `${seed.name}: ${mishapOf(seed)}`);
   const more = mishaps.splice(MOST_MISHAPS).length;
   if (more > 0) mishaps.push(`and ${more} more`);
   return [
-    counted < seeds.length && `Means are of ${counted} of ${count(seeds.length, "seed")}.`,
+    counted < started && `Means are of ${counted} of ${count(started, "seed")}.`,
     mishaps.length > 0 && `✕ ${mishaps.join("; ")}.`,
   ];
 }

@@ -22,6 +22,7 @@ import { variantTable } from "./variants.js";
  * @property {Report} [report] Absent while the scores are not known.
  * @property {string[]} scoredKeys Those of `report`.
  * @property {{keys: string[], variants: Variant[]}} curves
+ * @property {string} [remark] On the scores, or on why there are none.
  * @property {Child} [controls] More menus for the table.
  */
 
@@ -29,7 +30,7 @@ const MOST_CHIPS = 10;
 const MOST_KEYS = 32;
 const MOST_PROBLEMS = 40;
 const MOST_OTHER_COLUMNS = 3;
-// With more in one chart, seeds are drawn only on request.
+// With more in one chart, or several problems, seeds are drawn only on request.
 const FEW_SEEDS = 15;
 
 /** @param {Sweep} sweep */
@@ -64,12 +65,16 @@ function panelsOf({ keys, variants, curves }, problems) {
 const seedsIn = ({ layers = [] }) => layers.flatMap(({ metric }) => metric.curves?.seeds ?? []);
 
 /** @param {Report} report @param {string} key */
-function describeTable({ variants, reduce }, key) {
+function describeTable({ variants, reduce, comparisons, keys_were_named }, key) {
   const metrics = variants.flatMap((variant) => metricOf(variant, key) ?? []);
   const spread = problemsOf(variants).length > 0 ? " ± standard deviation" : "";
   const best = metrics.find((metric) => metric.best);
   const star = best ? ` ★ marks the ${best.better ? "best" : "highest"}.` : "";
-  return `Mean${spread} of each seed's ${key}, reduced by ${reduce}.${star}`;
+  const family = keys_were_named
+    ? " Findings are for this metric alone; among many, some differ by chance."
+    : " No --key was named, so findings allow for looking at every metric.";
+  const tested = comparisons.some((it) => it.key === key && !it.sequential_result);
+  return `Mean${spread} of each seed's ${key}, reduced by ${reduce}.${star}${tested ? family : ""}`;
 }
 
 export class SweepView {
@@ -106,7 +111,8 @@ export class SweepView {
     this.scoreMenus.addEventListener("change", (event) => {
       if (!(event.target instanceof HTMLSelectElement) || event.target.name !== "key") return;
       event.stopPropagation();
-      this.lead(event.target.value);
+      const [key, drawn] = [event.target.value, this.sweep?.keys ?? []];
+      drawn.includes(key) ? this.lead(key) : choose({ key: [key, ...drawn.slice(1)] });
     });
   }
 
@@ -119,7 +125,7 @@ export class SweepView {
   /** @param {Sweep} sweep */
   draw(sweep) {
     this.sweep = sweep;
-    const { allKeys, keys, report, scoredKeys, controls } = sweep;
+    const { allKeys, keys, report, scoredKeys, remark, controls } = sweep;
     const lead = scoredKeys[0] ?? keys[0];
     const others = keys.filter((key) => key !== lead && scoredKeys.includes(key));
     patch(this.chips, ...keyChips(sweep));
@@ -128,7 +134,12 @@ export class SweepView {
     patch(
       this.table,
       variantTable(rows, report, [lead, ...others.slice(0, MOST_OTHER_COLUMNS)]),
-      h("p", { class: "note" }, report ? describeTable(report, lead) : "Working out the scores…"),
+      h(
+        "p",
+        { class: "note" },
+        remark && h("strong", {}, remark, " "),
+        report && describeTable(report, lead),
+      ),
     );
     this.drawCharts(sweep);
   }
@@ -139,7 +150,7 @@ export class SweepView {
     const problem = problems.find((name) => name === chosen().get("problem"));
     const shown = problem ? [problem] : problems.slice(0, MOST_PROBLEMS);
     const panels = panelsOf(sweep, problems.length > 0 ? shown : [undefined]);
-    const few = panels.every((panel) => seedsIn(panel).length <= FEW_SEEDS);
+    const few = shown.length < 2 && panels.every((panel) => seedsIn(panel).length <= FEW_SEEDS);
     const seeds = chosen().get("seeds") ?? (few ? "on" : "off");
     const levels = Object.keys(SMOOTHINGS);
     const smoothing = levels.find((level) => level === chosen().get("smooth")) ?? "light";

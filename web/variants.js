@@ -89,9 +89,9 @@ function nameColumns(rows) {
 /**
  * @param {Row[]} rows @param {Pick<Column, "id" | "heading" | "classes">} names
  * @param {(row: Row) => Metric | undefined} metricIn
- * @param {boolean} spread Whether a cell also has the standard deviation, and any lack of seeds.
+ * @param {{spread?: boolean, lack?: boolean}} also The standard deviation; any lack of seeds.
  */
-function meanColumn(rows, names, metricIn, spread = false) {
+function meanColumn(rows, names, metricIn, { spread, lack } = {}) {
   const metrics = rows.flatMap((row) => metricIn(row) ?? []);
   const finest = finestOf(metrics);
   const cell = (/** @type {Row} */ row) => {
@@ -100,7 +100,7 @@ function meanColumn(rows, names, metricIn, spread = false) {
     const deviation = typeof std === "number" && ` ± ${Number(std.toPrecision(2))}`;
     return [
       h(best ? "strong" : "span", best ? about : {}, figure(mean, finest)),
-      spread && h("small", {}, deviation, n < n_expected && ` (${n}/${n_expected})`),
+      h("small", {}, spread && deviation, lack && n < n_expected && ` (${n}/${n_expected})`),
     ];
   };
   const value = (/** @type {Row} */ row) => metricIn(row)?.mean;
@@ -162,7 +162,9 @@ function scoreColumns(rows, report, [lead, ...others]) {
     },
     ...comparisonColumns(rows, report, lead),
     ...others.map((key) =>
-      meanColumn(rows, { id: `mean:${key}`, heading: key, classes: "number wide" }, on(key)),
+      meanColumn(rows, { id: `mean:${key}`, heading: key, classes: "number wide" }, on(key), {
+        lack: true,
+      }),
     ),
   ];
 }
@@ -172,7 +174,7 @@ const problemColumns = (rows, report, key) =>
   problemsOf(report.variants).map((problem) => {
     const own = (/** @type {Row} */ row) => row.variants.find((it) => it.problem === problem);
     const names = { id: `problem:${problem}`, heading: problem };
-    return meanColumn(rows, names, (row) => metricOf(own(row), key), true);
+    return meanColumn(rows, names, (row) => metricOf(own(row), key), { spread: true, lack: true });
   });
 
 /** Rows without a value come last either way. @param {Row[]} rows @param {Column[]} columns */

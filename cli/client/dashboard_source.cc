@@ -175,10 +175,12 @@ class WatchedRuns : public http::Source {
       *pool.add_runs() = *std::move(header);
     }
     if (pool.runs().empty()) return trouble;
-    if (pool.runs_under_way() > 0) {
-      *pool.mutable_workers() = GetOverview(options_).value_or(pb::PoolStatus()).workers();
-    }
-    return pool;
+    if (pool.runs_under_way() == 0) return pool;
+    // The totals go with the workers, which are the whole pool's.
+    pb::PoolStatus whole = GetOverview(options_).value_or(pb::PoolStatus());
+    if (whole.runs_under_way() == 0) return pool;
+    *whole.mutable_runs() = pool.runs();
+    return whole;
   }
 
   void KeepListing() {

@@ -85,7 +85,7 @@ std::string RenderReport(const metrics::Report& content, const std::string& form
 void KeepFreedMemory() {
   // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
   // NOLINTEND(concurrency-mt-unsafe)
 }
 

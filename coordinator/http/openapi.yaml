@@ -211,6 +211,12 @@ paths:
         - $ref: "#/components/parameters/Key"
         - $ref: "#/components/parameters/Reduce"
         - $ref: "#/components/parameters/Baseline"
+        - name: show
+          in: query
+          description: >-
+            The keys to give, the leading one first. Unlike `key`, it does not claim that they were
+            chosen beforehand, so p values go on allowing for the run's other keys.
+          schema: { type: array, maxItems: 32, items: { type: string } }
       responses:
         "200":
           description: How far the reading has got, and once it is complete the report.
@@ -531,7 +537,7 @@ components:
         seeds_read: { type: integer }
         seeds_to_read: { type: integer }
         keys:
-          description: Those that `report` has. Without `key`, up to four that lead.
+          description: Those that `report` has. Unless some are asked for, up to four that lead.
           $ref: "#/components/schemas/Strings"
         report: { $ref: "#/components/schemas/Report" }
     Series:
@@ -554,7 +560,7 @@ components:
               latest: { type: object, additionalProperties: { $ref: "#/components/schemas/Number" } }
               not_finite:
                 type: object
-                description: By key, the first step at which it was NaN or infinite.
+                description: For `keys`, scores and losses, the first step that was NaN or infinite.
                 additionalProperties: { type: integer }
               progress:
                 type: [object, "null"]

@@ -31,9 +31,9 @@ constexpr size_t kMostKeys = 32;
 constexpr size_t kUsualCharts = 4;
 constexpr int64_t kReadingTimeMs = 1000;
 
-absl::StatusOr<Keys> AskedKeys(const Target& target) {
+absl::StatusOr<Keys> AskedKeys(const Target& target, const std::string& parameter = "key") {
   Keys keys;
-  for (const std::string& key : target.GetAll("key")) {
+  for (const std::string& key : target.GetAll(parameter)) {
     if (std::ranges::count(keys, key) == 0) keys.push_back(key);
     if (keys.size() > kMostKeys) return Invalid("ask for at most ", kMostKeys, " keys at once");
   }
@@ -110,21 +110,21 @@ Json ProgressJson(const pb::Task& task) {
   return {};
 }
 
-Json SeedJson(const SeedSummary& seed, const Keys& keys) {
+Json SeedJson(const SeedSummary& seed, const Keys& keys,
+              std::map<std::string, int64_t> not_finite) {
   Json::Object latest;
-  Json::Object not_finite;
   std::optional<int64_t> step;
   for (const std::string& key : keys) {
     const metrics::SeriesSummary* series = seed.Find(key);
     if (series == nullptr) continue;
     latest.emplace_back(key, series->last);
-    if (series->first_step_not_finite) not_finite.emplace_back(key, *series->first_step_not_finite);
+    if (series->first_step_not_finite) not_finite[key] = *series->first_step_not_finite;
     if (!series->step_key.empty()) step = std::max(step.value_or(0), series->last_point.step);
   }
   return Json::Object{{"task", seed.task->id()},
                       {"step", step ? Json(*step) : Json()},
                       {"latest", std::move(latest)},
-                      {"not_finite", std::move(not_finite)},
+                      {"not_finite", Json::Object(not_finite.begin(), not_finite.end())},
                       {"progress", ProgressJson(*seed.task)}};
 }
 
@@ -143,7 +143,8 @@ void AddCurves(const pb::Run& run, const Keys& keys, RunReader::Answer answer, J
     auto content = answer.contents.extract(task.id());
     if (!content) continue;
     by_variant[task.variant()].push_back({std::move(content.mapped()), &task});
-    seeds.push_back(SeedJson(by_variant[task.variant()].back(), keys));
+    seeds.push_back(
+        SeedJson(by_variant[task.variant()].back(), keys, answer.not_finite[task.id()]));
   }
   for (const pb::VariantRecord& record : run.variants()) {
     std::vector<SeedSummary>& summaries = by_variant[record.name()];
@@ -153,6 +154,8 @@ void AddCurves(const pb::Run& run, const Keys& keys, RunReader::Answer answer, J
                                        .coordinates = CoordinatesOf(record)};
     for (const std::string& key : keys) {
       metrics::MetricSummary metric = SummarizeKey(summaries, key, RunReader::CurvePoints(run));
+      // A stopping rule may have been told otherwise.
+      if (!run.has_stopping_rule()) metric.direction = metrics::DirectionOfName(key);
       if (!metric.curves.empty()) variant.metrics.push_back(std::move(metric));
     }
     variants.push_back(metrics::VariantJson(variant));
@@ -177,7 +180,8 @@ absl::StatusOr<Json> Results::Series(const RunSnapshot& snapshot, const Target& 
   std::unique_lock lock(memory->mutex);
   memory->reader.Refresh(run, deadline_ms);
   std::set<std::string> found = memory->reader.Keys();
-  Keys keys = asked.empty() ? UsualKeys(run, found) : asked;
+  Keys keys = asked.empty() ? UsualKeys(run, found) : metrics::ExpandGlobs(asked, found);
+  keys.resize(std::min(keys.size(), kMostKeys));
   RunReader::Answer answer = memory->reader.Ask(run, {.keys = keys, .curves = true}, deadline_ms);
   lock.unlock();
 
@@ -207,12 +211,23 @@ absl::StatusOr<Json> Results::Scores(const RunSnapshot& snapshot, const Target& 
   const pb::Run& run = runs.emplace_back(SeedsOf(snapshot));
   ASSIGN_OR_RETURN(metrics::ReportOptions options, AskedOptions(target));
   options = metrics::WithDefaultsOf(runs, std::move(options));
+  ASSIGN_OR_RETURN(Keys shown, AskedKeys(target, "show"));
 
   const std::shared_ptr<Memory> memory = Recall(run);
   std::unique_lock lock(memory->mutex);
   memory->reader.Refresh(run, deadline_ms);
-  const Keys keys = metrics::ExpandGlobs(options.keys.empty() ? MonitorKeys(run) : options.keys,
-                                         memory->reader.Keys());
+  const std::set<std::string> found = memory->reader.Keys();
+  shown = metrics::ExpandGlobs(shown, found);
+  // To look at one metric after another is not to have chosen one beforehand, so where the run
+  // named none, findings go on allowing for all that a report compares.
+  const auto is_compared = [&](const std::string& key) {
+    return found.contains(key) && !metrics::IsBookkeeping(key);
+  };
+  const bool among_all = run.monitor_keys().empty() && std::ranges::all_of(shown, is_compared);
+  if (options.keys.empty() && !among_all) options.keys = shown;
+  if (!shown.empty()) options.lead_key = shown[0];
+  const Keys keys =
+      metrics::ExpandGlobs(options.keys.empty() ? MonitorKeys(run) : options.keys, found);
   const RunReader::Answer answer = memory->reader.Ask(
       run, {.keys = keys, .reduction = options.reduction.value_or(metrics::Reduction())},
       deadline_ms);
@@ -222,8 +237,12 @@ absl::StatusOr<Json> Results::Scores(const RunSnapshot& snapshot, const Target& 
   if (!answer.complete()) return json;
   options.contents = &answer.contents;
   ASSIGN_OR_RETURN(metrics::Report report, metrics::BuildReport(runs, options));
-  Keys shown = report.main_keys;
-  if (options.keys.empty()) shown.resize(std::min(shown.size(), kUsualCharts));
+  if (shown.empty()) {
+    shown = report.main_keys;
+    if (options.keys.empty()) shown.resize(std::min(shown.size(), kUsualCharts));
+  }
+  std::erase_if(shown,
+                [&](const std::string& key) { return std::ranges::count(report.keys, key) == 0; });
   json.Set("report", metrics::ReportJson(metrics::Narrowed(std::move(report), shown)));
   json.Set("keys", Json::Array(shown.begin(), shown.end()));
   return json;

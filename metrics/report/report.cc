@@ -97,6 +97,8 @@ class ReportBuilder {
                                   IsBookkeeping);
     }
     if (report_.main_keys.empty()) report_.main_keys = report_.keys;
+    std::ranges::stable_partition(report_.main_keys,
+                                  [&](const std::string& key) { return key == options_.lead_key; });
   }
 
   void NoteKeysOfProblems() {

@@ -209,6 +209,7 @@ struct ReportOptions {
   // found.
   std::vector<std::string> keys;
   std::vector<std::string> patterns;
+  std::string lead_key;  // Comes first, if the report has it.
   // As in ReadOptions. If empty, the runs' own.
   std::string step_key;
   std::vector<std::string> metric_patterns;

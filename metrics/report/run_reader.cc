@@ -82,6 +82,14 @@ SeedDigest DigestSeed(SeedMetrics& seed, const DigestRecipe& recipe, bool drawn)
   return digest;
 }
 
+std::map<std::string, int64_t> OutcomesNotFinite(const SeedContent& content) {
+  std::map<std::string, int64_t> steps;
+  for (const auto& [key, series] : content.series) {
+    if (series.first_step_not_finite && IsOutcome(key)) steps[key] = *series.first_step_not_finite;
+  }
+  return steps;
+}
+
 void AddWarnings(const std::vector<std::string>& more, SeedContent& content) {
   for (const std::string& warning : more) {
     if (std::ranges::count(content.warnings, warning) == 0) content.warnings.push_back(warning);
@@ -240,7 +248,11 @@ RunReader::Answer RunReader::Ask(const pb::Run& run, const Question& question,
   Tasks tasks = StartedSeeds(run);
   if (question.curves) tasks.resize(std::min(tasks.size(), kMostSeedsDrawn));
   Answer answer = {.seeds = tasks.size()};
-  for (const pb::Task* task : tasks) answer.contents[task->id()] = {};
+  for (const pb::Task* task : tasks) {
+    answer.contents[task->id()] = {};
+    const SeedDigest* digest = usual_->Find(*task);
+    if (digest != nullptr) answer.not_finite[task->id()] = OutcomesNotFinite(digest->content);
+  }
   const auto take = [&](const Reading& reading, const Tasks& some, const Question& part) {
     for (const pb::Task* task : some) {
       if (const SeedDigest* digest = reading.Find(*task)) {

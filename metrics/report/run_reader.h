@@ -31,6 +31,9 @@ class RunReader {
 
     // By task id, as a report would have them. A seed that is still to be read is missing.
     std::map<int, SeedContent> contents;
+    // By task id and key, the first step at which a score or loss was NaN or infinite, asked or
+    // not.
+    std::map<int, std::map<std::string, int64_t>> not_finite;
     size_t seeds_read = 0;
     size_t seeds = 0;
   };

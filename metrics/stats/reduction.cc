@@ -32,12 +32,17 @@ double MeanOfLast(std::span<const Point> points, size_t count) {
   return sum / static_cast<double>(points.size());
 }
 
-// Passes over NaN. It is several times as fast as fmax and fmin, which are calls.
+// Passes over NaN. Two values at a time, since each comparison waits for the one before.
 double Extreme(std::span<const Point> points, double best, auto beats) {
-  for (const Point& point : points) {
-    if (beats(point.value, best) || std::isnan(best)) best = point.value;
+  for (size_t i = 0; i < points.size() && std::isnan(best); ++i) best = points[i].value;
+  double other = best;
+  for (size_t i = 0; 2 * i < points.size(); ++i) {
+    const double early = points[i].value;
+    const double late = points[points.size() - 1 - i].value;
+    best = beats(early, best) ? early : best;
+    other = beats(late, other) ? late : other;
   }
-  return best;
+  return beats(other, best) ? other : best;
 }
 
 double TrapezoidMean(std::span<const Point> points) {

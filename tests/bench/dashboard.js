@@ -1,6 +1,7 @@
 // Times a large run's page in Chromium, beside `seedbed report`: 12 variants, 5 seeds, 20,000 steps
 // and 40 metrics. Fails unless the first results take at most twice the report's time, and a change
-// of metric or reduction 300 ms. The data takes 350 MB of the temporary folder.
+// of metric or reduction 300 ms. `charts` is how much later than those the first charts come.
+// The data takes 350 MB of the temporary folder.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -60,7 +61,7 @@ test("a large run on the dashboard", async (t) => {
   execFileSync("sync");
 
   /** @type {Record<string, number[]>} */
-  const times = { report: [], first: [], metric: [], reduction: [] };
+  const times = { report: [], first: [], charts: [], metric: [], reduction: [] };
   const { page } = await openPage(t, "about:blank");
   for (let repeat = 0; repeat < REPEATS; repeat++) {
     const forgetCache = () =>
@@ -73,7 +74,8 @@ test("a large run on the dashboard", async (t) => {
     await page.locator("#runs a").waitFor();
     /** @param {string} name @param {Parameters<typeof timeInPage>[0]} step */
     const time = async (name, step) => times[name].push(await page.evaluate(timeInPage, step));
-    await time("first", { address: `#/runs/${id}`, expected: "reduced by last", charts: true });
+    await time("first", { address: `#/runs/${id}`, expected: "reduced by last", charts: false });
+    await time("charts", { expected: "reduced by last", charts: true });
     await time("reduction", { menu: "reduce", value: "auc", expected: "by auc", charts: false });
     const value = `metric_${30 + repeat}`;
     await time("metric", { menu: "key", value, expected: `${value}, reduced`, charts: true });

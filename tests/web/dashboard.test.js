@@ -65,6 +65,8 @@ test("the dashboard", { skip }, async (t) => {
     box.write("cues/1", logStep(1));
     box.write("cues/2", logStep(2));
     await eventually(async () => (await meanOn(canvas)) === "2.5 3.5");
+    await sees("#results .note", "running seeds, each at its own step");
+    assert.equal(await page.locator(".best, #verdicts").count(), 0);
     await sees("figcaption", MARKUP);
     await noMarkup();
     await page.getByRole("button", { name: MARKUP, pressed: true }).press("Enter");

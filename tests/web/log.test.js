@@ -26,7 +26,7 @@ test("a task's log", { skip }, async (t) => {
   await t.test("leads back to an earlier attempt, marks each, and downloads", async () => {
     const cue = `if mkdir "$SEEDBED_DIR/tried"; then echo Traceback >&2; exit 1; fi
       seq 60000 >&2`;
-    await open(`runs/${await finishedRun(box, "retry", cue, "-s", "1", "--retries", "1")}/log`);
+    await open(`runs/${await finishedRun(box, "retry", cue, "-s", "1", "--max-retries", "1")}/log`);
     await sees(".screen", "60000");
     await sees(".footer", /KiB before this/);
     assert.doesNotMatch((await screen.textContent()) ?? "", /Traceback/);
@@ -34,6 +34,7 @@ test("a task's log", { skip }, async (t) => {
     await sees(".screen", /^Traceback\n$/);
     await press("Later");
     await sees(".screen", /^Traceback\nattempt 2mkdir.*\n1\n2\n/);
+    await page.waitForFunction(() => document.querySelector(".screen")?.scrollTop === 0);
     await press("Follow");
     await sees(".screen", "60000");
 

@@ -50,9 +50,10 @@ test("a smoothed band is of the smoothed seeds that count", () => {
   assert.deepEqual(bandOf(curves, "medium"), [{ step: 1, n: 2, mean: 2, ci95: [-10, 14] }]);
 });
 
-test("a range leaves out a spike, but not a rare success", () => {
+test("a range leaves out a spike, but not a result or a rare success", () => {
   const values = [...Array.from({ length: 100 }, (_, i) => i), 1e6];
   assert.deepEqual(rangeWithoutSpikes(values, values), { min: 0, max: 99, spikes: 1 });
+  assert.equal(rangeWithoutSpikes(values, values, [1e6]).max, 1e6);
   const sparse = [...Array(100).fill(0), 1];
   assert.deepEqual(rangeWithoutSpikes(sparse, sparse), { min: 0, max: 1, spikes: 0 });
 });

@@ -128,7 +128,7 @@ test("a sweep's page", { skip }, async (t) => {
     await open(`runs/${await finishedRun(box, "close", cue, "--seeds", "1-3", "--vary", "v=1,2")}`);
     await sees("#variants tr", /2\.30209.*\[2\.30206\d*, 2\.30211/);
     await sees("#variants tr", "2.30243");
-    appendFileSync(box.path("runs/close/v=1/train_0/metrics.csv"), "4,8.69582,1\n");
+    appendFileSync(box.path("runs/close/v-1/train_0/metrics.csv"), "4,8.69582,1\n");
     await sees("#variants tr", "4.433");
   });
 
@@ -157,6 +157,18 @@ test("a sweep's page", { skip }, async (t) => {
     await sees("#variants .lacking", "2/4");
     await sees("#seeds td:has(.diverged)", "NaN or infinite at step 3");
     assert.equal(await page.locator("#seeds .succeeded:not(.diverged)").count(), 2);
+  });
+
+  await t.test("keeps a verdict when another chart is hidden, and finds NaN there", async () => {
+    const cue = curvesCue(3, "3 * v + seed", "seed == 1 && v == 1 && step == 2 ? log(-1) : seed");
+    await open(`runs/${await finishedRun(box, "two", cue, "--seeds", "1-3", "--vary", "v=1,2")}`);
+    await sees("#variants tr", /\+3\.000.*0\.043/);
+    await press("loss");
+    await lists("figcaption", "score");
+    await sees("#results .note", "allow for looking at every metric");
+    await sees("#variants tr", /\+3\.000.*0\.043/);
+    await page.reload();
+    await sees("#seeds td:has(.diverged)", "loss NaN");
   });
 
   await t.test("has a row for each method, and a panel for each problem", async () => {

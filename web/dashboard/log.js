@@ -16,6 +16,8 @@ import { bytes, isLive, seedCount, taskLabel } from "./words.js";
 const WINDOW_BYTES = 128 * 1024;
 // Further behind than this, a follower skips to the end.
 const MOST_LAG_BYTES = 8 * WINDOW_BYTES;
+// A window loses its first, broken line, so its neighbour has that again.
+const OVERLAP_BYTES = 8 * 1024;
 const LEAST_LIMIT = 4;
 const MOST_LIMIT = 4 * 1024 * 1024;
 const MOST_CHOICES = 1000;
@@ -56,8 +58,12 @@ function logMenus(run, tasks, task, { stream, node }) {
 function logFooter({ path, exists, size, next_offset }, start) {
   /** @param {string} label @param {number | string} value @param {boolean} useful */
   const button = (label, value, useful) =>
-    h("button", { class: "chip", value, disabled: !useful, "data-key": label }, label);
-  const later = next_offset + WINDOW_BYTES < size ? next_offset + WINDOW_BYTES : "";
+    h(
+      "button",
+      { class: "chip", value, disabled: !useful, "data-key": label, "data-subject": label },
+      label,
+    );
+  const later = next_offset + WINDOW_BYTES - OVERLAP_BYTES;
   const omitted = [
     start > 0 && `${bytes(start)} before this`,
     size > next_offset + LEAST_LIMIT && `${bytes(size - next_offset)} after this`,
@@ -69,8 +75,8 @@ function logFooter({ path, exists, size, next_offset }, start) {
       "div",
       { class: "chips" },
       button("Start", WINDOW_BYTES, start > 0),
-      button("Earlier", start + WINDOW_BYTES / 16, start > 0),
-      button("Later", later, Boolean(omitted[1])),
+      button("Earlier", start + OVERLAP_BYTES, start > 0),
+      button("Later", later < size ? later : "", Boolean(omitted[1])),
       button("Follow", "", Boolean(omitted[1]) || chosen().has("end")),
       button("Download", "download", size > 0),
     ),
@@ -139,7 +145,7 @@ class LogReader {
       if (!this.marked.has(number)) screen.mark(`attempt ${number}`, offset);
       this.marked.add(number);
     }
-    const cutLine = anew && offset > 0 ? /^[^\r\n]*[\r\n]/ : /^/;
+    const cutLine = anew && offset > 0 ? /^[^\r\n]{0,4096}[\r\n](?=.)/s : /^/;
     if (anew || part.text) screen.write(part.text.replace(cutLine, ""), offset);
     this.part = part;
     return part.text !== "" && part.next_offset < end;
@@ -152,6 +158,8 @@ export function showLog({ root, route, run, signal }) {
   let offered;
   /** @type {LogReader | undefined} */
   let reader;
+  // For somebody who is reading forwards.
+  let fromTop = false;
   const screen = new Screen();
   const problem = problemLine();
   const menus = h("div", { class: "toolbar" });
@@ -194,6 +202,7 @@ export function showLog({ root, route, run, signal }) {
         ? `Nothing on ${log.stream}.`
         : "";
     patch(footer, logFooter(reader.part, screen.start));
+    if (fromTop && !more) [screen.element.scrollTop, fromTop] = [0, false];
     return more ? 50 : isLive(task) ? 700 : 3000;
   });
 
@@ -208,11 +217,12 @@ export function showLog({ root, route, run, signal }) {
   });
   onPress(menus, (stream) => choose({ stream, end: "" }));
   onPress(about, (end) => choose({ end }));
-  onPress(footer, (value) => {
+  onPress(footer, (value, label) => {
     if (value === "download" && reader?.part) {
       const failed = (/** @type {unknown} */ error) => (problem.textContent = messageOf(error));
       return void download(reader.route, reader.log, reader.part, signal).catch(failed);
     }
+    fromTop = label === "Start" || label === "Later";
     choose({ end: value });
     restart();
   });

@@ -85,7 +85,7 @@ function showFile(file, { root, route, run, signal }) {
     /** @type {Excerpt} */
     const part = await get(`${route}/${file}`, { variant: variant() }, signal);
     const cut = part.next_offset < part.size && ` (the first ${bytes(part.next_offset)})`;
-    const hint = "A Hydra project has one, and so has a run with --base-config or --set.";
+    const hint = ". A Hydra project has one, and so has a run with --base-config or --set.";
     patch(
       content,
       part.exists
@@ -93,7 +93,7 @@ function showFile(file, { root, route, run, signal }) {
             h("p", { class: "note" }, h("code", {}, part.path), cut),
             h("pre", { class: "card file", tabindex: 0 }, part.text),
           ]
-        : parts.empty(`This run has no ${file}`, file === "config" ? hint : part.path),
+        : parts.empty("The file is not there", h("code", {}, part.path), file === "config" && hint),
     );
     return 60_000;
   });

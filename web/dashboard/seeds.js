@@ -114,7 +114,11 @@ export function showSeeds({ route, signal }) {
   });
   onChoice(["state", "page"], signal, refresh);
   // The links to logs carry every choice.
-  onChoice([], signal, draw);
+  onChoice([], signal, () => {
+    list.querySelectorAll("a").forEach((link, row) => {
+      if (page) link.href = parts.taskAddress(page.id, page.tasks[row].id);
+    });
+  });
   onPress(chips, (state) => choose({ state, page: [] }));
   onPress(list, parts.turnPage);
 

@@ -194,7 +194,7 @@ test("the HTTP API", async (t) => {
         return values;
       };
       assert.deepEqual(await scores(), [4, 2, 3, 3.5]);
-      appendFileSync(box.path("runs/Done/v=a/train_0/metrics.jsonl"), '{"step": 5, "a/b c": 0}\n');
+      appendFileSync(box.path("runs/Done/v-a/train_0/metrics.jsonl"), '{"step": 5, "a/b c": 0}\n');
       assert.deepEqual(await scores(), [0, 0, 2.5, 2]);
       const { report } = await box.get(`runs/${done}/results`);
       assert.deepEqual(report, JSON.parse(await box.seedbed("report", done, "--json")));
