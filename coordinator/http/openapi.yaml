@@ -597,7 +597,9 @@ components:
         better: { $ref: "#/components/schemas/Direction" }
         best:
           type: boolean
-          description: Among the variants on its problem; the highest, if `better` is null.
+          description: >-
+            Among the variants on its problem; the highest, where no direction is known. Without
+            problems it is given only in Results, as `better` always is.
         curves:
           type: object
           description: Only in a Series.
@@ -638,7 +640,7 @@ components:
         reduce: { type: string }
         keys_were_named:
           type: boolean
-          description: If so verdicts rest on p_adjusted, and otherwise on p_adjusted_all.
+          description: Only in Results. If so verdicts rest on p_adjusted, else on p_adjusted_all.
         variants: { type: array, items: { $ref: "#/components/schemas/VariantMetrics" } }
         comparisons: { type: array, items: { $ref: "#/components/schemas/Comparison" } }
         paired: { type: boolean }

@@ -158,7 +158,7 @@ void AddCurves(const pb::Run& run, const Keys& keys, RunReader::Answer answer, J
       if (!run.has_stopping_rule()) metric.direction = metrics::DirectionOfName(key);
       if (!metric.curves.empty()) variant.metrics.push_back(std::move(metric));
     }
-    variants.push_back(metrics::VariantJson(variant));
+    variants.push_back(metrics::VariantJson(variant, metrics::Audience::kPage));
   }
   json.Set("seeds", std::move(seeds));
   json.Set("variants", std::move(variants));
@@ -243,7 +243,8 @@ absl::StatusOr<Json> Results::Scores(const RunSnapshot& snapshot, const Target& 
   }
   std::erase_if(shown,
                 [&](const std::string& key) { return std::ranges::count(report.keys, key) == 0; });
-  json.Set("report", metrics::ReportJson(metrics::Narrowed(std::move(report), shown)));
+  json.Set("report", metrics::ReportJson(metrics::Narrowed(std::move(report), shown),
+                                         metrics::Audience::kPage));
   json.Set("keys", Json::Array(shown.begin(), shown.end()));
   return json;
 }

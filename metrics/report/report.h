@@ -235,10 +235,13 @@ struct ReportOptions {
 // Fails only for a baseline, axis or scale that does not fit: a report without metrics has no keys.
 absl::StatusOr<Report> BuildReport(const std::vector<pb::Run>& runs, const ReportOptions& options);
 
+// A page is also told which way is better, which variant is best, and whether keys were named.
+enum class Audience : uint8_t { kScript, kPage };
+
 // The document of `report --format json` and of metrics/summary.json.
-Json ReportJson(const Report& report);
+Json ReportJson(const Report& report, Audience audience = Audience::kScript);
 // One of its `variants`.
-Json VariantJson(const VariantSummary& variant);
+Json VariantJson(const VariantSummary& variant, Audience audience);
 
 // Without the scores and comparisons of other keys. What is left is as it was found among all.
 Report Narrowed(Report report, const std::vector<std::string>& keys);

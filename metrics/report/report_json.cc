@@ -81,9 +81,7 @@ Json MetricJson(const MetricSummary& metric, int n_expected) {
                            {"sem", all ? OrNull(all->sem) : Json()},
                            {"ci95", all ? IntervalJson(all->ci95) : Json()},
                            {"median", MemberOrNull(all, &SampleStatistics::median)},
-                           {"iqm", MemberOrNull(all, &SampleStatistics::iqm)},
-                           {"better", DirectionJson(metric.direction)},
-                           {"best", metric.best}};
+                           {"iqm", MemberOrNull(all, &SampleStatistics::iqm)}};
   if (!metric.curves.empty()) json.Set("curves", CurvesJson(metric));
   return json;
 }
@@ -222,10 +220,13 @@ Json GridJson(const Grid& grid, const std::vector<VariantSummary>& variants) {
 
 }  // namespace
 
-Json VariantJson(const VariantSummary& variant) {
+Json VariantJson(const VariantSummary& variant, Audience audience) {
   Json::Object metrics;
   for (const MetricSummary& metric : variant.metrics) {
     metrics.emplace_back(metric.key, MetricJson(metric, variant.n_expected));
+    Json& added = metrics.back().second;
+    if (audience == Audience::kPage) added.Set("better", DirectionJson(metric.direction));
+    if (audience == Audience::kPage || !variant.problem.empty()) added.Set("best", metric.best);
   }
   Json json = Json::Object{{"name", variant.name}};
   json.Set("coordinates", CoordinatesJson(variant.coordinates));
@@ -238,9 +239,10 @@ Json VariantJson(const VariantSummary& variant) {
   return json;
 }
 
-Json ReportJson(const Report& report) {
+Json ReportJson(const Report& report, Audience audience) {
   Json::Array variants;
-  for (const VariantSummary& variant : report.variants) variants.push_back(VariantJson(variant));
+  for (const VariantSummary& variant : report.variants)
+    variants.push_back(VariantJson(variant, audience));
   Json::Array comparisons;
   for (const Comparison& result : report.comparisons) comparisons.push_back(ComparisonJson(result));
   Json::Array left_out;
@@ -251,7 +253,7 @@ Json ReportJson(const Report& report) {
                                        {"state", EnumWord(seed.state)}});
   }
   Json json = Json::Object{{"schema_version", 1}, {"reduce", report.reduction.Name()}};
-  json.Set("keys_were_named", report.keys_were_named);
+  if (audience == Audience::kPage) json.Set("keys_were_named", report.keys_were_named);
   json.Set("variants", std::move(variants));
   json.Set("comparisons", std::move(comparisons));
   if (report.paired) json.Set("paired", true);

@@ -94,7 +94,8 @@ std::string ChartData(const Document& document, metrics::Report report) {
       return std::ranges::count(problems, variant.problem) == 0;
     });
   }
-  Json data = metrics::ReportJson(metrics::Narrowed(std::move(report), keys));
+  Json data =
+      metrics::ReportJson(metrics::Narrowed(std::move(report), keys), metrics::Audience::kPage);
   data.Set("keys", Json::Array(keys.begin(), keys.end()));
   data.Set("undrawn_problems", undrawn);
   return absl::StrReplaceAll(data.Dump(), {{"<", "\\u003c"}});

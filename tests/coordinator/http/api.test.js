@@ -180,8 +180,20 @@ test("the HTTP API", async (t) => {
   await t.test(
     "gives the results that the report has, also after an evaluation is added",
     async () => {
+      /** Without what only a page is told. @param {string} query */
+      const reportInResults = async (query) => {
+        const { report } = await box.get(`runs/${done}/results?${query}`);
+        delete report.keys_were_named;
+        for (const metric of report.variants.flatMap((/** @type {any} */ it) =>
+          Object.values(it.metrics),
+        )) {
+          delete metric.better;
+          delete metric.best;
+        }
+        return report;
+      };
       const agree = async (/** @type {string} */ reduce) => {
-        const { report } = await box.get(`runs/${done}/results?key=a%2Fb+c&reduce=${reduce}`);
+        const report = await reportInResults(`key=a%2Fb+c&reduce=${reduce}`);
         const flags = ["--json", "--key", "a/b c", "--reduce", reduce];
         assert.deepEqual(report, JSON.parse(await box.seedbed("report", done, ...flags)));
         assert.deepEqual(report, await box.get(`runs/${done}/report?key=a%2Fb+c&reduce=${reduce}`));
@@ -196,7 +208,7 @@ test("the HTTP API", async (t) => {
       assert.deepEqual(await scores(), [4, 2, 3, 3.5]);
       appendFileSync(box.path("runs/Done/v-a/train_0/metrics.jsonl"), '{"step": 5, "a/b c": 0}\n');
       assert.deepEqual(await scores(), [0, 0, 2.5, 2]);
-      const { report } = await box.get(`runs/${done}/results`);
+      const report = await reportInResults("");
       assert.deepEqual(report, JSON.parse(await box.seedbed("report", done, "--json")));
     },
   );
