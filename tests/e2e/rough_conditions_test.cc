@@ -38,10 +38,13 @@ TEST_F(RoughConditions, ABurstOfLinesArrivesWhole) {
 
 TEST_F(RoughConditions, GigabytesWithoutALineEndAreSkippedWithANote) {
   // A hole in a file reads as zeros, and takes no disk.
-  Trainer("truncate -s 8G /proc/$$/fd/1; echo; echo after; await go");
+  Trainer("echo before; await flood; truncate -s 8G /proc/$$/fd/1; echo; echo after; await go");
   const auto run = Start("-s 1");
+  ASSERT_TRUE(Eventually([&] { return absl::StrContains(run->Out(), "] before\n"); }));
+  const int64_t before_kib = PeakMemoryKib(run->pid());
+  box_.Write("flood", "");
   ASSERT_TRUE(Eventually([&] { return absl::StrContains(run->Out(), "] after\n"); }));
-  EXPECT_LT(PeakMemoryKib(run->pid()), 256 << 10);
+  EXPECT_LT(PeakMemoryKib(run->pid()) - before_kib, 64 << 10);
   box_.Write("go", "");
   const ProcessResult result = run->Wait();
   EXPECT_EQ(result.exit_code, 0);
