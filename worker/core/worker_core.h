@@ -13,6 +13,9 @@
 
 namespace seedbed {
 
+// How long the built-in monitor, and the first look at a run's code, leave the CPUs to its seeds.
+constexpr int64_t kSeedsHeadStartMs = 20;
+
 // Orders keys, for maps.
 struct KeyOrder {
   bool operator()(const pb::AttemptKey& a, const pb::AttemptKey& b) const;

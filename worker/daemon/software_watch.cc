@@ -1,8 +1,10 @@
 #include "worker/daemon/software_watch.h"
 
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -10,6 +12,7 @@
 #include "common/base/clock.h"
 #include "common/base/executor.h"
 #include "common/base/units.h"
+#include "worker/core/worker_core.h"
 #include "worker/daemon/software_probe.h"
 #include "worker/trainer/inheritance.h"
 
@@ -66,12 +69,14 @@ std::optional<pb::Attempt> SoftwareWatch::Ask(const pb::Launch& launch) {
   std::erase_if(shared_->runs,
                 [&](const auto& run) { return now_ms - run.second->asked_at_ms > kRememberRunMs; });
   std::shared_ptr<Shared::Run>& run = shared_->runs[name];
-  if (run == nullptr) run = std::make_shared<Shared::Run>(launch);
+  const bool is_first = run == nullptr;
+  if (is_first) run = std::make_shared<Shared::Run>(launch);
   run->asked_at_ms = now_ms;
   const auto latest = run->latest.find(launch.variant());
   if (latest != run->latest.end() && now_ms < run->stands_until_ms) return latest->second;
 
-  const auto look = [shared = shared_, run, launch, started_at_ms = NowMs()] {
+  const auto look = [shared = shared_, run, launch, is_first, started_at_ms = NowMs()] {
+    if (is_first) std::this_thread::sleep_for(std::chrono::milliseconds(kSeedsHeadStartMs));
     const pb::Attempt notes =
         run->probe.Look(launch, EnvironmentOf(launch, shared->lifetime), started_at_ms);
     {
