@@ -2,7 +2,7 @@
 set(out ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${out})
 file(GLOB protos CONFIGURE_DEPENDS seedbed/v1/*.proto)
-set(services runs workers)
+set(services home runs workers)
 
 # Each file is regenerated when any changes, but keeps its time stamp unless it differs.
 foreach(proto ${protos})
