@@ -12,12 +12,12 @@ import sources
 # other also has its subfolders.
 ORDER = """
     proto web
-    common/base common/os common/rpc common/run common/rundir common/code
+    common/base common/os common/rpc common/run common/rundir common/code common/transfer
     metrics/read metrics/stats metrics/report metrics/monitor
     coordinator/compose coordinator/plan
     coordinator/core coordinator/store coordinator/engine coordinator/drivers coordinator/rpc
     coordinator/http coordinator/*
-    worker/core worker/hardware worker/trainer worker/keeper worker/daemon
+    worker/core worker/hardware worker/trainer worker/keeper worker/workspace worker/daemon
     cli/terminal cli/client cli/flags cli/follow cli/experiments cli/clean cli/commands cli/*
 """.split()  # noqa: SIM905 - the lines are the groups
 BEFORE_SUBMISSION = {"coordinator/compose", "coordinator/plan"}

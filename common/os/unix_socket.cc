@@ -1,5 +1,7 @@
 #include "common/os/unix_socket.h"
 
+#include <fcntl.h>
+
 #include <cstddef>
 
 #include "absl/strings/match.h"
@@ -29,6 +31,11 @@ UnixAddress::UnixAddress(const std::string& path)
             path.copy(address_.sun_path, sizeof(address_.sun_path))) {}
 
 Fd UnixSocket() { return Fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
+
+void SetBlocking(const Fd& socket, bool blocking) {
+  const int flags = fcntl(socket.get(), F_GETFL);
+  fcntl(socket.get(), F_SETFL, blocking ? flags & ~O_NONBLOCK : flags | O_NONBLOCK);
+}
 
 Fd ConnectToOwnUser(const UnixAddress& address) {
   Fd socket = UnixSocket();

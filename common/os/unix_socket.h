@@ -29,6 +29,8 @@ class UnixAddress {
 // A stream socket that does not block, and is close-on-exec.
 Fd UnixSocket();
 
+void SetBlocking(const Fd& socket, bool blocking);
+
 // Neither blocks. Both give no descriptor unless the other end is our own user's.
 Fd ConnectToOwnUser(const UnixAddress& address);
 Fd AcceptOwnUser(const Fd& listener);

@@ -1,5 +1,7 @@
 #include "common/rpc/channel.h"
 
+#include <grpcpp/create_channel_posix.h>
+
 #include <string>
 
 #include "absl/strings/match.h"
@@ -8,6 +10,7 @@
 #include "common/base/endpoint.h"
 #include "common/os/environment.h"
 #include "common/os/network.h"
+#include "common/os/unix_socket.h"
 
 namespace seedbed {
 
@@ -57,6 +60,19 @@ std::shared_ptr<grpc::Channel> Dial(const Access& access) {
                                        ? "dns:///" + access.address
                                        : "ipv4:" + absl::StrJoin(access.fallback_addresses, ","),
                                    credentials, arguments);
+}
+
+std::shared_ptr<grpc::Channel> ChannelOver(Fd tunnel) {
+  QuietGrpc();
+  // Unlike Dial, this lets gRPC measure the line, which widens its window on a long one.
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kTunnelPatienceMs);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  SetBlocking(tunnel, false);
+  return grpc::CreateCustomInsecureChannelFromFd("home", tunnel.Release(), arguments);
 }
 
 absl::Status CheckName(const Access& access) {

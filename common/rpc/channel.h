@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "common/os/fd.h"
 #include "common/rpc/access.h"
 
 namespace seedbed {
@@ -13,6 +14,11 @@ namespace seedbed {
 inline constexpr int kMaxMessageBytes = 256 << 20;
 // Each end pings this often, and hangs up if no answer comes within as long again.
 inline constexpr int kKeepaliveMs = 10'000;
+// Through ssh, a ping may wait behind megabytes of a checkpoint.
+inline constexpr int kTunnelPatienceMs = 60'000;
+
+// Speaks over a socket that leads to the coordinator. It is of no use once that has closed.
+std::shared_ptr<grpc::Channel> ChannelOver(Fd tunnel);
 
 // Connects when first used, never through a proxy, and redials at least once a second.
 std::shared_ptr<grpc::Channel> Dial(const Access& access);

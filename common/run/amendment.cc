@@ -67,7 +67,7 @@ absl::Status CheckAmendment(const pb::RunSpec& before, const pb::RunSpec& after)
   RETURN_IF_ERROR(ValidateSpec(after));
   if (after.id() != before.id() || after.generation() != before.generation() ||
       after.dir() != before.dir() || after.working_dir() != before.working_dir() ||
-      after.has_slurm() != before.has_slurm() ||
+      after.has_slurm() != before.has_slurm() || after.has_ssh() != before.has_ssh() ||
       after.placement().nodes() != before.placement().nodes() ||
       after.placement().single_node() != before.placement().single_node()) {
     return Invalid("a live run cannot change what it is or where it runs");

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "common/base/units.h"
 #include "common/run/packing.h"
+#include "common/run/sources.h"
 
 namespace seedbed {
 
@@ -40,6 +41,13 @@ pb::Resources Capacity(const pb::Machine& machine) {
   all.set_gpu_millis(kWholeGpu * machine.gpus_size());
   all.set_memory_bytes(machine.memory_bytes());
   return all;
+}
+
+bool TakesSeedsOf(const pb::Machine& machine, const pb::RunSpec& spec) {
+  // Only a snapshot travels, and what the seeds of another run left does not.
+  const bool needs_home = !spec.has_snapshot() || EachSource(spec) != nullptr;
+  return !machine.monitors_only() && !(machine.workspace() && needs_home) &&
+         HasLabels(machine, spec.placement());
 }
 
 bool HasLabels(const pb::Machine& machine, const pb::Placement& placement) {

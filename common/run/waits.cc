@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
+#include "common/run/messages.h"
 #include "common/run/resources.h"
 #include "common/run/sizing.h"
 
@@ -73,6 +74,9 @@ std::string DescribeWait(const pb::Wait& wait, const pb::Placement& placement) {
       return lacks_worker("every worker is draining or set aside");
     case pb::Wait::CAUSE_NONE_LABELLED:
       return lacks_worker("no ready worker has those labels");
+    case pb::Wait::CAUSE_NEEDS_HOME:
+      return lacks_worker(wait.worker(), " does not see the run directory, as seeds must under ",
+                          "--each or without a --snapshot");
     case pb::Wait::CAUSE_WITHHELD:
       return lacks_worker(wait.worker(), " would do, but is draining or set aside");
     case pb::Wait::CAUSE_TOO_FEW:
@@ -92,6 +96,13 @@ std::string DescribeDoubt(const pb::Part& part) {
         "it has been told to stop, but still writes to the run directory; end its processes on "
         "worker ",
         part.worker());
+  }
+  if (part.doubt().silent()) {
+    return absl::StrCat("worker ", part.worker(), " is silent, and it is taken to run on there; ",
+                        "it restarts elsewhere after --worker-timeout, if another has room");
+  }
+  if (!part.report().hindrance().empty() && !IsFinal(part.report())) {
+    return Printable(part.report().hindrance());
   }
   if (part.doubt().unseen().empty()) return "";
   return absl::StrCat("worker ", part.worker(),

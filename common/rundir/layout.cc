@@ -104,6 +104,14 @@ std::string CodeDir(absl::string_view run_dir) { return PrivatePath(run_dir, "co
 std::string PythonHookDir(absl::string_view run_dir) { return PrivatePath(run_dir, "python"); }
 std::string SlurmDir(absl::string_view run_dir) { return PrivatePath(run_dir, "slurm"); }
 
+std::string IncomingDir(absl::string_view run_dir, const pb::AttemptKey& key) {
+  return PrivatePath(run_dir, absl::StrCat("incoming/", key.task(), ".", key.node_rank()));
+}
+
+std::string SetupLogPath(absl::string_view run_dir, absl::string_view worker) {
+  return absl::StrCat(LogsDir(run_dir), "/setup.", worker, ".txt");
+}
+
 std::string EmbeddedAccessPath(absl::string_view run_dir) {
   return PrivatePath(run_dir, "host.json");
 }

@@ -76,6 +76,10 @@ std::string SnapshotDir(absl::string_view run_dir);
 std::string CodeDir(absl::string_view run_dir);
 // Comes first on the PYTHONPATH of a seed that runs in the snapshot.
 std::string PythonHookDir(absl::string_view run_dir);
+// Holds what is on its way to that task's node from another machine, whichever attempt sent it.
+std::string IncomingDir(absl::string_view run_dir, const pb::AttemptKey& key);
+// The output of --setup on that worker.
+std::string SetupLogPath(absl::string_view run_dir, absl::string_view worker);
 // Job scripts and their output.
 std::string SlurmDir(absl::string_view run_dir);
 // The access file and the log of the embedded server that last ran it.

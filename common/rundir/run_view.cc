@@ -137,6 +137,11 @@ auto RunView::RowsOf(int id) const {
   return std::ranges::subrange(tasks_.lower_bound({id, 0}), tasks_.lower_bound({id + 1, 0}));
 }
 
+const pb::TaskRow* RunView::LatestRow(int id) const {
+  const auto rows = RowsOf(id);
+  return rows.empty() ? nullptr : rows.back().second.get();
+}
+
 RunView RunView::Select(const std::vector<int>& ids) const {
   RunView part;
   part.plan_ = plan_;
@@ -187,6 +192,9 @@ pb::Run RunView::SavedHeader() const {
   if (row_->has_doubted_part()) {
     const TaskPlace place(spec(), plan_->roster[row_->doubted_task()]);
     run.set_waiting_for(place.Label() + ": " + DescribeDoubt(row_->doubted_part()));
+    if (row_->doubted_part().doubt().silent() && !row_->allocation_note().empty()) {
+      *run.mutable_waiting_for() += "; " + row_->allocation_note();
+    }
   }
   run.set_generation(spec().generation());
   run.set_paused(row_->paused());

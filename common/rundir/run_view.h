@@ -43,6 +43,9 @@ class RunView {
   // A copy that can render only the header and those tasks.
   RunView Select(const std::vector<int>& ids) const;
 
+  // The row with the task's latest attempts; null if nothing has happened to it.
+  const pb::TaskRow* LatestRow(int id) const;
+
   // The ids of the tasks to which something has happened.
   std::vector<int> TouchedTasks() const;
 

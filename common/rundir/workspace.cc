@@ -44,7 +44,7 @@ absl::Status Workspace::WriteConfig(absl::string_view text) const {
 
 absl::Status Workspace::WriteExitRecord(const pb::AttemptReport& report) {
   ASSIGN_OR_RETURN(const std::string dir, anchor_.Find());
-  return fs_.Write(AttemptPath(dir, launch_.key(), kExitRecordSuffix), report.SerializeAsString());
+  return SaveExitRecord(dir, report, fs_);
 }
 
 absl::Status Workspace::WriteSetupResult(absl::string_view result) const {
@@ -52,7 +52,12 @@ absl::Status Workspace::WriteSetupResult(absl::string_view result) const {
 }
 
 std::string Workspace::SetupLogPath() const {
-  return absl::StrCat(LogsDir(launch_.run_dir()), "/setup.", assignment_.worker(), ".txt");
+  return seedbed::SetupLogPath(launch_.run_dir(), assignment_.worker());
+}
+
+absl::Status SaveExitRecord(const std::string& run_dir, const pb::AttemptReport& report,
+                            FileSystem& fs) {
+  return fs.Write(AttemptPath(run_dir, report.key(), kExitRecordSuffix), report.SerializeAsString());
 }
 
 }  // namespace seedbed

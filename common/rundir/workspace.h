@@ -47,4 +47,7 @@ class Workspace {
   const std::string setup_result_path_;
 };
 
+absl::Status SaveExitRecord(const std::string& run_dir, const pb::AttemptReport& report,
+                            FileSystem& fs);
+
 }  // namespace seedbed

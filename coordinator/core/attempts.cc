@@ -25,6 +25,10 @@ pb::Outcome CauseOf(const pb::TaskRow& task) {
   return WasRefused(task.cause()) ? pb::OUTCOME_LOST : task.cause().attempt().outcome();
 }
 
+bool IsPassed(const std::string& variable, const pb::Command& command) {
+  return std::ranges::count(command.passed_env(), variable.substr(0, variable.find('='))) > 0;
+}
+
 // Makes the task's latest attempt show what that part reports.
 void Describe(const Report& report, pb::TaskRow* task) {
   const pb::Part& part = task->parts(report.key().node_rank());
@@ -57,6 +61,7 @@ void Attempts::Begin(int id, const std::vector<Destination>& destinations) {
     pb::Part& part = *task.add_parts();
     part.set_worker(destination.worker);
     part.set_instance(fleet_.At(destination.worker).instance());
+    if (fleet_.At(destination.worker).machine().workspace()) part.set_workspace(true);
     *part.mutable_gpus() = destination.gpus;
     Hold(id, part, run_.NeedOf(id));
   }
@@ -85,8 +90,9 @@ void Attempts::Hold(int id, const pb::Part& part, const pb::Resources& need) {
   holder.set_task_name(TaskPlace(run_.spec(), entry).Label());
   if (entry.is_monitor()) holder.set_kind(pb::KIND_MONITOR);
   // A monitor mostly sleeps, and there may be one for each seed that runs, so it holds no slot.
-  *holder.mutable_resources() = entry.is_monitor() ? pb::Resources() : need;
-  *holder.mutable_gpus() = part.gpus();
+  const bool holds_slots = !entry.is_monitor() && !part.report().delivering();
+  *holder.mutable_resources() = holds_slots ? need : pb::Resources();
+  if (holds_slots) *holder.mutable_gpus() = part.gpus();
   fleet_.Edit(now_ms_, part.worker()).Hold(std::move(holder));
 }
 
@@ -114,7 +120,11 @@ void Attempts::SendStart(int id, int node_rank) {
   launch.set_group(variant.group());
   launch.set_run_dir(spec.dir());
   launch.set_working_dir(spec.working_dir());
-  launch.mutable_environment()->Add(run_.environment().begin(), run_.environment().end());
+  launch.set_guest(fleet_.At(part.worker()).machine().guest());
+  for (const std::string& variable : run_.environment()) {
+    if (!launch.guest() || IsPassed(variable, variant.train())) launch.add_environment(variable);
+  }
+  if (part.workspace()) *launch.mutable_shipping() = spec.shipping();
   // The variant's resources may have been changed since the seed was placed.
   const pb::Holder& holder = fleet_.At(part.worker()).holders().at({spec.id(), id});
   *launch.mutable_resources() = entry.is_monitor() ? run_.NeedOf(id) : holder.resources();
@@ -136,6 +146,7 @@ void Attempts::SendStart(int id, int node_rank) {
     launch.set_seed(entry.seed);
     launch.set_index(entry.index);
     launch.set_setup(spec.setup());
+    launch.set_activate(spec.activate());
     if (spec.has_confinement()) *launch.mutable_confinement() = spec.confinement();
     if (spec.has_snapshot()) *launch.mutable_snapshot() = spec.snapshot();
     launch.set_records_software(!spec.throwaway());
@@ -170,8 +181,19 @@ void Attempts::UnwatchLease(const pb::AttemptKey& key) {
   SetDoubt(key, {});
 }
 
+// Nothing is gained by giving up a trainer that may be alive, while its seed could only wait.
+bool Attempts::IsSpared(const pb::AttemptKey& key) const {
+  const pb::Part* part = FindLive(key);
+  return part != nullptr && part->workspace() && run_.Task(key.task()).parts_size() == 1 &&
+         !Placer(fleet_).HasRoomFor(run_, run_.NeedOf(key.task()));
+}
+
 void Attempts::OnLeaseFinding(const LeaseWatch::Finding& finding) {
-  if (!finding.ended) return SetDoubt(finding.key, finding.doubt);
+  if (!finding.ended) {
+    pb::LeaseDoubt doubt = finding.doubt;
+    doubt.set_silent(Live(finding.key).workspace() && doubt.ByteSizeLong() == 0);
+    return SetDoubt(finding.key, doubt);
+  }
   std::string reason = absl::StrCat("worker ", Live(finding.key).worker(), " is gone");
   if (!finding.doubt.unseen().empty()) reason += ", and the run directory cannot be seen";
   Report report = finding.exit_record.value_or(EndedReport(finding.key, pb::OUTCOME_LOST, reason));
@@ -232,7 +254,9 @@ void Attempts::OnReport(const Report& report) {
   if (IsFinal(report)) {
     EndPart(id, rank, report);
   } else {
+    const bool frees_slots = report.delivering() && !part.report().delivering();
     *part.mutable_report() = report;
+    if (frees_slots) Hold(id, part, {});
     if (rank == 0) Describe(report, &task);
   }
   if (task.has_cause()) {

@@ -32,6 +32,8 @@ class Attempts {
   void OnReport(const pb::AttemptReport& report);
   // Follows a live part through its lease, since its worker cannot be heard.
   void WatchLease(const pb::AttemptKey& key);
+  // Whether that part is not to be given up for its silence alone.
+  bool IsSpared(const pb::AttemptKey& key) const;
   // `finding` is of a live part.
   void OnLeaseFinding(const LeaseWatch::Finding& finding);
   // Stops following a live part's lease, since its worker knows it again.

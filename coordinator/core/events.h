@@ -119,9 +119,12 @@ struct AllocationNoted {
   std::string note;
 };
 
+// The one run that the guests were started for has ended. It holds for those that join later too.
+struct GuestsDismissed {};
+
 using Event = std::variant<Submitted, CancelRequested, Amended, Cleared, SourceSeen, Decided,
                            Finalized, RecordTroubled, WorkerJoined, WorkerSaid, WorkerDisconnected,
-                           WorkerManaged, LeaseChecked, AllocationEnded, AllocationNoted>;
+                           WorkerManaged, LeaseChecked, AllocationEnded, AllocationNoted, GuestsDismissed>;
 
 struct RunChange {
   std::shared_ptr<const Plan> plan;

@@ -56,7 +56,7 @@ void LeaseWatch::RevokeInTime(const pb::AttemptKey& key, bool from_now) {
 }
 
 std::optional<LeaseWatch::Finding> LeaseWatch::OnChecked(int64_t now_ms,
-                                                         const LeaseChecked& event) {
+ const LeaseChecked& event, bool spared) {
   const std::string name = KeyName(event.key);
   if (event.revoked) debts_.erase(name);
   const auto it = leases_.find(name);
@@ -64,7 +64,7 @@ std::optional<LeaseWatch::Finding> LeaseWatch::OnChecked(int64_t now_ms,
   if (event.exit_record) return Finding{event.key, /*ended=*/true, event.exit_record};
   Lease& lease = it->second;
   lease.unanswered = 0;
-  return event.trouble.empty() ? OnSeen(now_ms, lease, event)
+  return event.trouble.empty() ? OnSeen(now_ms, lease, event, spared)
                                : OnUnseen(now_ms, lease, event.trouble);
 }
 
@@ -88,7 +88,7 @@ int64_t LeaseWatch::Advance(int64_t now_ms, Lease& lease) {
   return gap_ms;
 }
 
-LeaseWatch::Finding LeaseWatch::OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event) {
+LeaseWatch::Finding LeaseWatch::OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event, bool spared) {
   const int64_t gap_ms = Advance(now_ms, lease);
   lease.unseen_ms = 0;
   lease.silent_ms = lease.content == event.content ? lease.silent_ms + gap_ms : 0;
@@ -97,7 +97,7 @@ LeaseWatch::Finding LeaseWatch::OnSeen(int64_t now_ms, Lease& lease, const Lease
   Finding finding{event.key};
   finding.doubt.set_outlives_revocation(lease.revoked_ms - lease.silent_ms >
                                         kOrderedPatience * interval_ms_);
-  if (lease.silent_ms < lease.patience_ms) return finding;
+  if (lease.silent_ms < lease.patience_ms || (spared && !lease.check.revoke)) return finding;
   finding.ended = event.revoked;
   // The first answers may be to checks that did not ask for the revocation.
   lease.unrevoked_ms += lease.check.revoke && !event.revoked ? gap_ms : 0;

@@ -50,8 +50,8 @@ class LeaseWatch {
     std::optional<pb::AttemptReport> exit_record;
     pb::LeaseDoubt doubt;
   };
-  // Nothing for a lease that is not watched.
-  std::optional<Finding> OnChecked(int64_t now_ms, const LeaseChecked& event);
+  // Nothing for a lease that is not watched. One that is `spared` is not revoked for being still.
+  std::optional<Finding> OnChecked(int64_t now_ms, const LeaseChecked& event, bool spared);
   // Takes the leases whose checks go unanswered as unseen. Call it before TakeChecks.
   std::vector<Finding> FindUnanswered(int64_t now_ms);
 
@@ -87,7 +87,7 @@ class LeaseWatch {
 
   // Returns the time that counts since the lease's last reading.
   int64_t Advance(int64_t now_ms, Lease& lease);
-  Finding OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event);
+  Finding OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event, bool spared);
   Finding OnUnseen(int64_t now_ms, Lease& lease, const std::string& trouble);
   Finding Doubt(int64_t now_ms, const Lease& lease, const std::string& trouble, bool give_up);
 

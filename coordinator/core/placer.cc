@@ -28,8 +28,7 @@ bool Avoids(const Run& run, const Worker& worker) {
 
 // Whether the worker could take `need` once idle.
 bool IsAble(const Worker& worker, const Run& run, const pb::Resources& need) {
-  return worker.ready() && worker.idle().Fits(need) &&
-         HasLabels(worker.machine(), run.spec().placement());
+  return worker.ready() && worker.idle().Fits(need) && TakesSeedsOf(worker.machine(), run.spec());
 }
 
 // Drops the workers that have lately refused a task, if `count` others remain.
@@ -248,7 +247,16 @@ void Placer::Reserve(const Run& run, std::vector<const Worker*> workers, int cou
 }
 
 const Worker* Placer::ChooseForMonitor(const Run& run) const {
-  const std::vector<const Worker*> candidates = Candidates(run, pb::Resources::default_instance());
+  std::vector<const Worker*> candidates = Candidates(run, pb::Resources::default_instance());
+  const auto is_guest = [](const Worker* worker) { return worker->machine().guest(); };
+  const bool had_guests = std::erase_if(candidates, is_guest) > 0;
+  if (candidates.empty()) {
+    // The seeds' workers may run no monitor, so one that gets none of the seeds has to.
+    for (const auto& [name, worker] : fleet_.workers()) {
+      const bool stands_in = worker.machine().monitors_only() || (had_guests && !is_guest(&worker));
+      if (worker.ready() && stands_in) candidates.push_back(&worker);
+    }
+  }
   // Prefer a worker that has seeds, so that the monitor keeps no other from going idle and leaving.
   const auto best = std::ranges::min_element(candidates, {}, [](const Worker* worker) {
     return std::tuple(worker->paused(), worker->keeps_refusing(), !worker->refusal().empty(),
@@ -263,6 +271,12 @@ bool Placer::HasAlternative(const Run& run, const pb::Resources& need) const {
     if (!Avoids(run, worker) && IsAble(worker, run, need) && ++count == run.nodes()) return true;
   }
   return false;
+}
+
+bool Placer::HasRoomFor(const Run& run, const pb::Resources& need) const {
+  return std::ranges::any_of(fleet_.workers(), [&](const auto& it) {
+    return IsAble(it.second, run, need) && it.second.free().Fits(need);
+  });
 }
 
 pb::Wait Placer::Explain(const Run& run, const SeedQueue& queue) const {
@@ -324,11 +338,17 @@ pb::Wait::Cause Placer::ExplainNoCandidate(const Run& run, pb::Wait* wait) const
   int ready = 0;
   int able = 0;
   const Worker* largest = nullptr;
+  const Worker* away = nullptr;
   std::vector<std::string> withheld;
   for (const auto& [name, worker] : fleet_.workers()) {
+    if (worker.machine().monitors_only()) continue;
     connected += worker.connected();
     ready += worker.ready();
     if (!HasLabels(worker.machine(), run.spec().placement())) continue;
+    if (!TakesSeedsOf(worker.machine(), run.spec())) {
+      if (worker.ready()) away = &worker;
+      continue;
+    }
     const bool fits = worker.idle().Fits(wait->resources());
     if (!worker.ready()) {
       if (worker.connected() && fits) withheld.push_back(name);
@@ -342,6 +362,10 @@ pb::Wait::Cause Placer::ExplainNoCandidate(const Run& run, pb::Wait* wait) const
   if (!withheld.empty() && able + std::ssize(withheld) >= run.nodes()) {
     wait->set_worker(withheld[0]);
     return pb::Wait::CAUSE_WITHHELD;
+  }
+  if (able == 0 && away != nullptr) {
+    wait->set_worker(away->name());
+    return pb::Wait::CAUSE_NEEDS_HOME;
   }
   if (largest == nullptr) return pb::Wait::CAUSE_NONE_LABELLED;
   wait->set_able_workers(able);

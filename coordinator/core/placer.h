@@ -43,6 +43,8 @@ class Placer {
   const Worker* ChooseForMonitor(const Run& run) const;
   // Whether enough workers that `run` does not avoid could take a seed of that size.
   bool HasAlternative(const Run& run, const pb::Resources& need) const;
+  // Whether some worker has the free slots for a seed of that size now.
+  bool HasRoomFor(const Run& run, const pb::Resources& need) const;
 
  private:
   auto CandidateTest(const Run& run, const pb::Resources& need) const;

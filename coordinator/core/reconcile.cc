@@ -30,10 +30,17 @@ absl::Status Scheduler::On(const WorkerJoined& event) {
   }
   if (name.empty()) return absl::FailedPreconditionError("a worker needs a name; give it --name");
   if (const Worker* known = fleet_.Find(name);
-      known != nullptr && known->connected() && known->instance() != hello.instance()) {
-    return absl::AlreadyExistsError(absl::StrCat("a worker named '", name, "' is connected from ",
-                                                 known->machine().host(),
-                                                 "; give this one another --name"));
+      known != nullptr && known->instance() != hello.instance()) {
+    if (known->connected()) {
+      return absl::AlreadyExistsError(absl::StrCat("a worker named '", name, "' is connected from ",
+                                                   known->machine().host(),
+                                                   "; give this one another --name"));
+    }
+    // It could otherwise speak for that one's tasks.
+    if (hello.machine().guest() && !known->machine().guest() && !known->holders().empty()) {
+      return absl::AlreadyExistsError(absl::StrCat(
+          "a worker named '", name, "' still has tasks; give this one another --name"));
+    }
   }
   Worker& worker = fleet_.Edit(now_ms_, name);
   worker.Join(hello);
@@ -54,6 +61,8 @@ absl::Status Scheduler::On(const WorkerJoined& event) {
     } else {
       // The worker has lost track of the part, but its keeper may be running still.
       AttemptsOf(*run).WatchLease(key);
+      // From a workspace, nothing of it can come home any more.
+      if (part.workspace()) leases_.Revoke(key, LeaseWatch::Grounds::kProof);
     }
   }
   for (const pb::AttemptReport& report : hello.attempts()) OnReport(name, report);
@@ -62,7 +71,18 @@ absl::Status Scheduler::On(const WorkerJoined& event) {
   }
   // Last, since it thaws the worker's frozen trainers: those that were given up are killed first.
   effects_.messages.emplace_back(Message{name}).body.mutable_welcome();
+  if (guests_dismissed_) Dismiss(worker);
   return absl::OkStatus();
+}
+
+absl::Status Scheduler::On(const GuestsDismissed& /*event*/) {
+  guests_dismissed_ = true;
+  for (const auto& [name, worker] : fleet_.workers()) Dismiss(worker);
+  return absl::OkStatus();
+}
+
+void Scheduler::Dismiss(const Worker& worker) {
+  if (worker.machine().guest()) effects_.messages.emplace_back(Message{worker.name()}).body.set_dismiss(true);
 }
 
 absl::Status Scheduler::On(const WorkerSaid& event) {
@@ -79,7 +99,8 @@ void Scheduler::OnReport(const std::string& worker, const pb::AttemptReport& rep
   const pb::AttemptKey& key = report.key();
   Run* run = FindRun(key.run_id());
   const pb::Part* part = run == nullptr ? nullptr : AttemptsOf(*run).FindLive(key);
-  const bool current = part != nullptr && part->worker() == worker;
+  const bool current = part != nullptr && part->worker() == worker &&
+                       (!part->workspace() || part->instance() == fleet_.At(worker).instance());
   if (current) AttemptsOf(*run).OnReport(report);
   if (IsFinal(report)) {
     *effects_.messages.emplace_back(Message{worker}).body.mutable_acknowledge() = key;
@@ -108,7 +129,9 @@ absl::Status Scheduler::On(const WorkerDisconnected& event) {
 }
 
 absl::Status Scheduler::On(const LeaseChecked& event) {
-  if (const std::optional<LeaseWatch::Finding> finding = leases_.OnChecked(now_ms_, event)) {
+  Run* run = FindRun(event.key.run_id());
+  const bool spared = run != nullptr && AttemptsOf(*run).IsSpared(event.key);
+  if (const std::optional<LeaseWatch::Finding> finding = leases_.OnChecked(now_ms_, event, spared)) {
     AttemptsOf(RunAt(event.key.run_id())).OnLeaseFinding(*finding);
   }
   return absl::OkStatus();

@@ -268,7 +268,8 @@ void Run::EndIfDone(int64_t now_ms) {
 void Run::NoteDoubts(const pb::TaskRow& task) {
   doubted_.erase(task.id());
   for (const pb::Part& part : task.parts()) {
-    if (part.doubt().ByteSizeLong() > 0) doubted_[task.id()] = part;
+    const bool hindered = !part.report().hindrance().empty() && !IsFinal(part.report());
+    if (part.doubt().ByteSizeLong() > 0 || hindered) doubted_[task.id()] = part;
   }
   if (doubted_.empty()) return row_.clear_doubted_part();
   // The last, since seeds matter more than monitors.

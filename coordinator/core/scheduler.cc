@@ -268,7 +268,7 @@ void Scheduler::PlaceSeeds(Placer& placer) {
 void Scheduler::SettleIfAble(Run& run) {
   if (!run.unsettled() || run.row().stopped()) return;
   for (const auto& [name, worker] : fleet_.workers()) {
-    if (worker.ready() && HasLabels(worker.machine(), run.spec().placement())) {
+    if (worker.ready() && TakesSeedsOf(worker.machine(), run.spec())) {
       return run.Settle(worker.machine());
     }
   }

@@ -70,6 +70,7 @@ class Scheduler {
   absl::Status On(const LeaseChecked& event);
   absl::Status On(const AllocationEnded& event);
   absl::Status On(const AllocationNoted& event);
+  absl::Status On(const GuestsDismissed& event);
 
   // `held` is what the tasks of all runs held before a restart.
   void AddRun(RunChange state, const Worker::Holders& held = {});
@@ -81,6 +82,7 @@ class Scheduler {
   void OnReport(const std::string& worker, const pb::AttemptReport& report);
   // The live parts that hold slots of that worker.
   std::vector<std::pair<Run*, pb::AttemptKey>> PartsOn(const Worker& worker);
+  void Dismiss(const Worker& worker);
   void GiveUp(const std::string& worker, LeaseWatch::Grounds grounds);
 
   void PlaceSeeds(Placer& placer);
@@ -99,6 +101,7 @@ class Scheduler {
   std::map<std::string, Past> past_;
   std::set<std::pair<int64_t, std::string>> past_by_age_;
   bool more_to_place_ = false;
+  bool guests_dismissed_ = false;
   // As the workers were last told.
   GpusByWorker wanted_gpus_;
   Effects effects_;

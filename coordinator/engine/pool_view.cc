@@ -202,6 +202,13 @@ std::optional<RunView> PoolView::ViewWithoutTasks(const std::string& id) const {
   return it == runs_.end() ? std::nullopt : std::optional(it->second.view.Select({}));
 }
 
+std::optional<RunView> PoolView::ViewOfTask(const std::string& id, int task) const {
+  const std::lock_guard lock(mutex_);
+  const auto it = runs_.find(id);
+  if (it == runs_.end() || !it->second.view.plan().roster.contains(task)) return std::nullopt;
+  return it->second.view.Select({task});
+}
+
 Environment PoolView::EnvironmentOf(const std::string& id) const {
   const std::lock_guard lock(mutex_);
   const auto it = runs_.find(id);

@@ -37,6 +37,8 @@ class PoolView {
   // With all its task rows.
   std::optional<RunView> View(const std::string& id) const;
   std::optional<RunView> ViewWithoutTasks(const std::string& id) const;
+  // With the rows of that task alone; absent if the run has no such task.
+  std::optional<RunView> ViewOfTask(const std::string& id, int task) const;
   // The submitter's, until the run is finalized. For programs run on its behalf; never to be shown.
   Environment EnvironmentOf(const std::string& id) const;
 

@@ -3,10 +3,12 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
+#include <openssl/sha.h>
 #include <openssl/x509v3.h>
 
 #include <memory>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
@@ -56,7 +58,10 @@ bool SelfSign(X509* certificate, EVP_PKEY* key) {
          X509_sign(certificate, key, EVP_sha256()) > 0;
 }
 
-bool SameSecret(absl::string_view given, const std::string& secret) {
+bool Bears(absl::string_view authorization, const std::string& secret) {
+  constexpr absl::string_view kScheme = "Bearer ";
+  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) return false;
+  const absl::string_view given = authorization.substr(kScheme.size());
   return !secret.empty() && given.size() == secret.size() &&
          CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
@@ -103,12 +108,20 @@ absl::Status Credentials::Save(const std::string& path) const {
 }
 
 Role Credentials::RoleOf(absl::string_view authorization) const {
-  constexpr absl::string_view kScheme = "Bearer ";
-  if (!absl::StartsWithIgnoreCase(authorization, kScheme)) return Role::kNone;
-  authorization.remove_prefix(kScheme.size());
-  const bool owner = SameSecret(authorization, token);
-  const bool reader = SameSecret(authorization, read_token);
+  const bool owner = Bears(authorization, token);
+  const bool reader = Bears(authorization, read_token);
   return owner ? Role::kOwner : reader ? Role::kReader : Role::kNone;
+}
+
+std::string Credentials::GuestToken() const {
+  const std::string text = "guest of " + token;
+  unsigned char digest[SHA256_DIGEST_LENGTH];
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest);
+  return absl::BytesToHexString({reinterpret_cast<const char*>(digest), kTokenLength / 2});
+}
+
+bool Credentials::IsGuest(absl::string_view authorization) const {
+  return !token.empty() && Bears(authorization, GuestToken());
 }
 
 }  // namespace seedbed

@@ -23,6 +23,11 @@ struct Credentials {
   // For the value of an `authorization` header. Takes the same time however much of it is right.
   Role RoleOf(absl::string_view authorization) const;
 
+  // Lets a worker join as a guest and serve its own attempts, and has no role. It follows from
+  // `token`, which does not follow from it.
+  std::string GuestToken() const;
+  bool IsGuest(absl::string_view authorization) const;
+
   std::string token;
   std::string read_token;
   // PEM.

@@ -1,17 +1,32 @@
 #include "coordinator/rpc/server.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/server_posix.h>
 
 #include <chrono>
 
 #include "absl/strings/match.h"
 #include "common/base/status.h"
+#include "common/os/unix_socket.h"
 #include "common/rpc/channel.h"
 #include "coordinator/rpc/services.h"
 #include "seedbed/v1/health.pb.h"
 
 namespace seedbed {
 namespace {
+
+absl::string_view AuthorizationIn(const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
+  const auto header = metadata.find("authorization");
+  if (header == metadata.end()) return "";
+  return {header->second.data(), header->second.size()};
+}
+
+void KeepAlive(int timeout_ms, grpc::ServerBuilder* builder) {
+  builder->AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  builder->AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, timeout_ms);
+  builder->AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder->AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kKeepaliveMs / 2);
+}
 
 // Turns a call with no valid token away before its body is read, whichever service it is for.
 class TokenGate : public grpc::AuthMetadataProcessor {
@@ -21,6 +36,7 @@ class TokenGate : public grpc::AuthMetadataProcessor {
   bool IsBlocking() const override { return false; }
   grpc::Status Process(const InputMetadata& metadata, grpc::AuthContext* /*context*/,
                        OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
+    if (credentials_.IsGuest(AuthorizationIn(metadata))) return grpc::Status::OK;
     return ToGrpc(RequireRole(Role::kReader, credentials_, metadata));
   }
 
@@ -40,13 +56,21 @@ std::shared_ptr<grpc::ServerCredentials> Tls(const Credentials& credentials) {
 
 absl::Status RequireRole(Role needed, const Credentials& credentials,
                          const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
-  const auto header = metadata.find("authorization");
-  const Role role = header == metadata.end()
-                        ? Role::kNone
-                        : credentials.RoleOf({header->second.data(), header->second.size()});
+  const Role role = credentials.RoleOf(AuthorizationIn(metadata));
+  if (role == Role::kNone && credentials.IsGuest(AuthorizationIn(metadata))) {
+    return absl::PermissionDeniedError("a guest's token is only for 'seedbed worker'");
+  }
   if (role == Role::kNone) return absl::UnauthenticatedError("the token is missing or wrong");
   if (role < needed) return absl::PermissionDeniedError("the read token can only read");
   return absl::OkStatus();
+}
+
+absl::StatusOr<Trust> TrustInWorker(const Backend& backend, const grpc::ServerContext& call) {
+  if (backend.tunnelled || backend.credentials.IsGuest(AuthorizationIn(call.client_metadata()))) {
+    return Trust::kGuest;
+  }
+  RETURN_IF_ERROR(RequireRole(Role::kOwner, backend.credentials, call.client_metadata()));
+  return Trust::kFull;
 }
 
 RpcServer::RpcServer() = default;
@@ -63,6 +87,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& a
   std::unique_ptr<RpcServer> rpc(new RpcServer());
   rpc->services_.push_back(MakeRunsService(backend));
   rpc->services_.push_back(MakeWorkersService(backend));
+  rpc->services_.push_back(MakeHomeService(backend));
 
   grpc::ServerBuilder builder;
   for (const auto& service : rpc->services_) builder.RegisterService(service.get());
@@ -74,19 +99,33 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& a
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);  // As in Dial.
-  if (networked) {
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
-    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
-                               kKeepaliveMs / 2);
-  }
+  if (networked) KeepAlive(kKeepaliveMs, &builder);
   rpc->server_ = builder.BuildAndStart();
   if (rpc->server_ == nullptr) {
     return absl::AlreadyExistsError(absl::StrCat(
         "cannot listen on ", address, "; is the port in use, or the address not this machine's?"));
   }
   return rpc;
+}
+
+absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::StartForTunnels(Backend backend) {
+  backend.tunnelled = true;
+  std::unique_ptr<RpcServer> rpc(new RpcServer());
+  rpc->services_.push_back(MakeWorkersService(backend));
+  rpc->services_.push_back(MakeHomeService(backend));
+  grpc::ServerBuilder builder;
+  for (const auto& service : rpc->services_) builder.RegisterService(service.get());
+  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  KeepAlive(kTunnelPatienceMs, &builder);
+  rpc->server_ = builder.BuildAndStart();
+  if (rpc->server_ == nullptr) return absl::InternalError("cannot start the server for --ssh");
+  return rpc;
+}
+
+void RpcServer::Adopt(Fd tunnel) {
+  SetBlocking(tunnel, false);
+  grpc::AddInsecureChannelFromFd(server_.get(), tunnel.Release());
 }
 
 std::shared_ptr<grpc::Channel> RpcServer::InProcessChannel() const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/os/fd.h"
 #include "coordinator/drivers/recorder.h"
 #include "coordinator/engine/engine.h"
 #include "coordinator/rpc/credentials.h"
@@ -23,6 +24,8 @@ struct Backend {
   const PoolView& pool;
   Engine& engine;
   Recorder& recorder;
+  // Calls come only through tunnels that the coordinator has made, and need no token.
+  bool tunnelled = false;
 };
 
 // Serves the coordinator over gRPC: with TLS on HOST:PORT, or plain on unix:PATH.
@@ -30,8 +33,13 @@ class RpcServer {
  public:
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const std::string& address,
                                                           const Backend& backend);
+  // Listens nowhere, and has only what guests need.
+  static absl::StatusOr<std::unique_ptr<RpcServer>> StartForTunnels(Backend backend);
   // Cancels the calls under way.
   ~RpcServer();
+
+  // Serves the guest at the other end of a socket, and shuts that down when the guest is gone.
+  void Adopt(Fd tunnel);
 
   // A channel that needs no socket.
   std::shared_ptr<grpc::Channel> InProcessChannel() const;

@@ -1,4 +1,4 @@
-// The two gRPC services. Each checks the caller's token, then only translates.
+// The gRPC services. Each checks the caller's token, then only translates.
 #pragma once
 
 #include <grpcpp/grpcpp.h>
@@ -12,6 +12,11 @@ namespace seedbed {
 
 std::unique_ptr<grpc::Service> MakeRunsService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeWorkersService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeHomeService(const Backend& backend);
+
+// An error unless the caller may be a worker.
+enum class Trust : bool { kGuest, kFull };
+absl::StatusOr<Trust> TrustInWorker(const Backend& backend, const grpc::ServerContext& call);
 
 absl::Status RequireRole(Role needed, const Credentials& credentials,
                          const std::multimap<grpc::string_ref, grpc::string_ref>& metadata);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/rpc/channel.h"
@@ -58,6 +59,15 @@ class QueuedStream : public WorkerStream {
   bool closed_ = false;
 };
 
+// A worker has no say in how far it is trusted.
+pb::Machine Vetted(pb::Machine machine, Trust trust) {
+  machine.clear_guest();
+  if (trust == Trust::kFull && !machine.workspace()) return machine;
+  machine.set_guest(true);
+  machine.clear_monitors_only();
+  return machine;
+}
+
 class WorkersService : public pb::Workers::Service {
  public:
   explicit WorkersService(const Backend& backend) : backend_(backend) {}
@@ -68,11 +78,16 @@ class WorkersService : public pb::Workers::Service {
 
  private:
   absl::Status Serve(grpc::ServerContext* context, JoinStream* stream) {
-    RETURN_IF_ERROR(RequireRole(Role::kOwner, backend_.credentials, context->client_metadata()));
+    ASSIGN_OR_RETURN(const Trust trust, TrustInWorker(backend_, *context));
     pb::WorkerMessage message;
     if (!stream->Read(&message) || !message.has_hello())
       return Invalid("a worker must say Hello first");
-    const pb::Machine machine = message.hello().machine();
+    const pb::Machine machine = Vetted(message.hello().machine(), trust);
+    *message.mutable_hello()->mutable_machine() = machine;
+    // The name becomes part of a path in the run directory.
+    if (machine.guest() && absl::StrContains(machine.name(), '/')) {
+      return absl::FailedPreconditionError("a worker's --name may have no '/'");
+    }
     const auto outgoing = std::make_shared<QueuedStream>();
     RETURN_IF_ERROR(backend_.engine.Call(core::WorkerJoined{message.hello()}, outgoing));
     const absl::Cleanup disconnect = [&] {
@@ -85,6 +100,7 @@ class WorkersService : public pb::Workers::Service {
     });
     LogInfo("worker ", machine.name(), " joined with ", DescribeResources(Capacity(machine)));
     while (stream->Read(&message)) {
+      if (message.has_machine()) *message.mutable_machine() = Vetted(message.machine(), trust);
       backend_.engine.Post(core::WorkerSaid{machine.name(), std::exchange(message, {})}, outgoing);
     }
     LogInfo("worker ", machine.name(), " disconnected");

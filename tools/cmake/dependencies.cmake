@@ -38,6 +38,7 @@ seedbed_dependency(dep_openssl MODULES openssl)
 seedbed_dependency(dep_sqlite MODULES sqlite3)
 seedbed_dependency(dep_utf8proc MODULES libutf8proc)
 seedbed_dependency(dep_yaml MODULES yaml-cpp)
+seedbed_dependency(dep_zlib MODULES zlib)
 
 add_library(dep_headers INTERFACE)
 target_include_directories(dep_headers SYSTEM INTERFACE
