@@ -165,12 +165,13 @@ void Receiver::Discard() {
 absl::Status Receiver::Place(const pb::Entry& entry) {
   const std::string name = BaseName(entry.path());
   const std::string whole = JoinPath(territory_.root, entry.path());
-  ASSIGN_OR_RETURN(const int parent, ParentOf(entry.path()));
   if (entry.kind() == pb::Entry::KIND_ABSENT) {
-    // A folder stays if it holds somebody else's files.
+    // Its folder may have given way to a file. One that holds somebody else's files stays.
+    const int parent = ParentOf(entry.path()).value_or(-1);
     if (unlinkat(parent, name.c_str(), 0) != 0) unlinkat(parent, name.c_str(), AT_REMOVEDIR);
     return absl::OkStatus();
   }
+  ASSIGN_OR_RETURN(const int parent, ParentOf(entry.path()));
   if (entry.kind() == pb::Entry::KIND_FOLDER) {
     unlinkat(parent, name.c_str(), 0);  // A file or a link of that name.
     const bool made = mkdirat(parent, name.c_str(), 0777) == 0 || errno == EEXIST;

@@ -35,6 +35,22 @@ pb::AttemptReport AcceptedReport(const pb::Launch& launch, const std::string& wo
   return report;
 }
 
+pb::AttemptReport DeliveringReport(pb::AttemptReport end) {
+  // One that never ran says nothing good of its worker.
+  const bool ran = end.attempt().pid() != 0;
+  end.set_phase(ran ? pb::AttemptReport::PHASE_RUNNING : pb::AttemptReport::PHASE_ACCEPTED);
+  end.set_delivering(ran);
+  end.clear_failed_to_start();
+  pb::Attempt& attempt = *end.mutable_attempt();
+  attempt.clear_outcome();
+  attempt.clear_exit_code();
+  attempt.clear_signal();
+  attempt.clear_reason();
+  attempt.clear_stderr_tail();
+  attempt.clear_ended_at_ms();
+  return end;
+}
+
 pb::AttemptReport Shortage(const absl::Status& why) {
   pb::AttemptReport report;
   report.set_phase(pb::AttemptReport::PHASE_REFUSED);
@@ -77,7 +93,8 @@ WorkerEffects WorkerCore::OnMessage(const pb::CoordinatorMessage& message) {
 Slots WorkerCore::Free() const {
   Slots free(machine_);
   for (const auto& [key, attempt] : attempts_) {
-    if (attempt.record && attempt.record->kind() == pb::KIND_TRAIN && !IsFinal(attempt.report)) {
+    if (attempt.record && attempt.record->kind() == pb::KIND_TRAIN && !IsFinal(attempt.report) &&
+        !attempt.report.delivering()) {
       free.Take(attempt.record->resources(), attempt.record->gpus());
     }
   }
@@ -143,6 +160,7 @@ WorkerEffects WorkerCore::OnReport(const pb::AttemptReport& report) {
   Attempt& attempt = known->second;
   const pb::AttemptReport earlier = std::exchange(attempt.report, report);
   FillFromEarlier(earlier, &attempt.report);
+  if (!IsFinal(report)) attempt.report.set_hindrance(earlier.hindrance());
   KeepPackings(earlier.attempt(), attempt.report.mutable_attempt());
   if (IsFinal(report) && attempt.record) {
     if (attempt.record->kind() == pb::KIND_TRAIN) {
@@ -161,6 +179,15 @@ WorkerEffects WorkerCore::Explain(const pb::AttemptKey& key, const std::string& 
   pb::AttemptReport report = known->second.report;
   report.mutable_attempt()->set_reason(reason);
   return OnReport(report);
+}
+
+WorkerEffects WorkerCore::OnHindrance(const pb::AttemptKey& key, const std::string& hindrance) {
+  WorkerEffects effects;
+  const auto known = attempts_.find(key);
+  if (known == attempts_.end() || IsFinal(known->second.report)) return effects;
+  known->second.report.set_hindrance(hindrance);
+  Report(known->second, &effects);
+  return effects;
 }
 
 WorkerEffects WorkerCore::OnPackings(const pb::AttemptKey& key, const pb::Attempt& notes) {
@@ -208,6 +235,13 @@ const pb::Launch* WorkerCore::Find(const pb::AttemptKey& key) const {
   if (known == attempts_.end()) return nullptr;
   const std::optional<pb::Launch>& record = known->second.record;
   return record ? &*record : nullptr;
+}
+
+bool WorkerCore::is_training() const {
+  return std::ranges::any_of(attempts_, [](const auto& it) {
+    const pb::AttemptReport& report = it.second.report;
+    return report.phase() == pb::AttemptReport::PHASE_RUNNING && !report.delivering();
+  });
 }
 
 int64_t WorkerCore::LongestGraceMs() const {

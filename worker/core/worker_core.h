@@ -55,6 +55,8 @@ class WorkerCore {
   [[nodiscard]] WorkerEffects OnReport(const pb::AttemptReport& report);
   // Says why a live attempt is not getting on, where its keeper cannot.
   [[nodiscard]] WorkerEffects Explain(const pb::AttemptKey& key, const std::string& reason);
+  // Sets `hindrance` in a live attempt's reports from now on.
+  [[nodiscard]] WorkerEffects OnHindrance(const pb::AttemptKey& key, const std::string& hindrance);
   // Adds what the Packer says of a live attempt to all its reports from now on.
   [[nodiscard]] WorkerEffects OnPackings(const pb::AttemptKey& key, const pb::Attempt& notes);
   [[nodiscard]] WorkerEffects OnMachine(pb::Machine machine);
@@ -70,8 +72,9 @@ class WorkerCore {
   int live_seeds() const { return live_seeds_; }
   bool connected() const { return connected_; }
   bool leaving() const { return goodbye_.has_value(); }
-  // Attempts that may have processes.
+  // Attempts that have not ended; and whether any of them has a trainer now.
   int live() const { return live_; }
+  bool is_training() const;
   // Whether every attempt has ended and been acknowledged.
   bool all_acknowledged() const { return attempts_.empty(); }
   // The record of an attempt that has one, or nullptr.
@@ -108,6 +111,9 @@ class WorkerCore {
 
 // The first report of an attempt: accepted, with what its launch tells.
 pb::AttemptReport AcceptedReport(const pb::Launch& launch, const std::string& worker);
+
+// What is said of an attempt whose processes have come to that `end`, until its files are at home.
+pb::AttemptReport DeliveringReport(pb::AttemptReport end);
 
 // A refusal, without its key, for want of the worker's own disk, memory, descriptors or processes.
 pb::AttemptReport Shortage(const absl::Status& why);

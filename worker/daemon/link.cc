@@ -32,7 +32,7 @@ class Link::Stream {
 };
 
 void Link::Open() {
-  dialler_ = std::thread([this] { KeepDialling(); });
+  thread_ = std::thread([this] { KeepDialling(); });
 }
 
 void Link::Send(std::vector<pb::WorkerMessage> messages) {
@@ -52,17 +52,17 @@ void Link::Close() {
     if (welcomed_) changed_.wait_for(lock, kFarewellTime, [&] { return stream_ == nullptr; });
     if (stream_ != nullptr) stream_->context.TryCancel();
   }
-  if (dialler_.joinable()) dialler_.join();
+  if (thread_.joinable()) thread_.join();
 }
 
 void Link::KeepDialling() {
   // Outlives each try, or gRPC would shut down and start again between them.
   std::unique_ptr<Stream> stream;
   for (auto pause = kFirstPause;; pause = std::min(pause * 2, kLongestPause)) {
-    const absl::StatusOr<Access> access = events_.get_access();
+    const absl::StatusOr<Access> access = dialler_.access();
     absl::Status ended = access.status();
     if (access.ok()) {
-      stream = std::make_unique<Stream>(channel_ != nullptr ? channel_ : Dial(*access), *access);
+      stream = std::make_unique<Stream>(dialler_.dial(*access), *access);
       ended = Converse(*access, stream.get());
       if (IsFinal(ended, *access)) {
         events_.on_refused(ended);
@@ -96,7 +96,7 @@ absl::Status Link::Converse(const Access& access, Stream* stream) {
   for (pb::CoordinatorMessage message; stream->call->Read(&message);) {
     if (message.has_welcome()) {
       last_complaint_.clear();
-      if (channel_ == nullptr) LogInfo("joined the coordinator at ", access.address);
+      if (!quiet_) LogInfo("joined the coordinator at ", access.address);
       const std::lock_guard lock(mutex_);
       welcomed_ = true;
     }
@@ -135,7 +135,7 @@ bool Link::IsFinal(const absl::Status& status, const Access& used) const {
   if (absl::IsFailedPrecondition(status) || absl::IsAlreadyExists(status)) return true;
   if (!absl::IsUnauthenticated(status) && !absl::IsPermissionDenied(status)) return false;
   // The credentials may have been rotated since they were read.
-  const absl::StatusOr<Access> fresh = events_.get_access();
+  const absl::StatusOr<Access> fresh = dialler_.access();
   return fresh.ok() && fresh->token == used.token;
 }
 

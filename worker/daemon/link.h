@@ -10,13 +10,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/rpc/access.h"
+#include "common/rpc/dialler.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/workers.pb.h"
-
-namespace grpc {
-class Channel;
-}
 
 namespace seedbed {
 
@@ -24,7 +20,6 @@ class Link {
  public:
   // Called one at a time, on the link's own thread.
   struct Events {
-    std::function<absl::StatusOr<Access>()> get_access;
     // The next message sent is the first of a new stream.
     std::function<void()> on_connected;
     std::function<void(const pb::CoordinatorMessage&)> on_message;
@@ -33,9 +28,9 @@ class Link {
     std::function<void(const absl::Status&)> on_refused;
   };
 
-  // With a `channel`, it uses that and dials nothing.
-  Link(std::shared_ptr<grpc::Channel> channel, Events events)
-      : channel_(std::move(channel)), events_(std::move(events)) {}
+  // A `quiet` one does not log that it has joined.
+  Link(Dialler dialler, bool quiet, Events events)
+      : dialler_(std::move(dialler)), quiet_(quiet), events_(std::move(events)) {}
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
   ~Link() { Close(); }
@@ -56,10 +51,11 @@ class Link {
   bool IsFinal(const absl::Status& status, const Access& used) const;
   void Complain(const std::string& trouble);
 
-  const std::shared_ptr<grpc::Channel> channel_;
+  const Dialler dialler_;
+  const bool quiet_;
   const Events events_;
-  std::thread dialler_;
-  // The dialler's own.
+  std::thread thread_;
+  // The thread's own.
   std::string last_complaint_;
 
   std::mutex mutex_;

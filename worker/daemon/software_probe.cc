@@ -23,6 +23,7 @@
 #include "common/os/subprocess.h"
 #include "common/run/warnings.h"
 #include "worker/hardware/gpu_driver.h"
+#include "worker/trainer/invocation.h"
 
 namespace seedbed {
 
@@ -53,6 +54,11 @@ bool NamesPython(const std::string& program) {
 // The Python that the command is, or that its first line names, as torchrun's does. What a shell
 // or `conda run` would start cannot be known from here.
 std::optional<std::string> PythonOf(const pb::Launch& launch, const Environment& environment) {
+  if (!launch.activate().empty()) {
+    // Only that shell knows where the name leads.
+    const std::string& name = launch.command().args(0);
+    return NamesPython(name) ? std::optional(name) : std::nullopt;
+  }
   const auto find = [&](const std::string& name) {
     return FindProgram(name, environment, launch.working_dir()).value_or("");
   };
@@ -187,7 +193,9 @@ std::optional<std::string> SoftwareProbe::Packages(const pb::Launch& launch,
 
   python = {};
   const absl::StatusOr<ProcessResult> result = RunProcess(
-      {{*program, "-c", std::string(PackagesScript())}, environment, "/"}, kPythonTimeoutMs);
+      {Activated(launch, {*program, "-c", std::string(PackagesScript())}), environment,
+       launch.activate().empty() ? "/" : launch.working_dir()},
+      kPythonTimeoutMs);
   if (!result.ok()) return std::nullopt;
   const absl::string_view output = absl::StripSuffix(result->out, "\n");
   const Json answer = Json::Parse(output.substr(output.rfind('\n') + 1)).value_or(Json());

@@ -19,6 +19,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/environment.h"
+#include "common/rpc/channel.h"
 #include "common/rundir/layout.h"
 #include "worker/core/worker_core.h"
 #include "worker/daemon/gpu_steward.h"
@@ -28,6 +29,7 @@
 #include "worker/daemon/software_watch.h"
 #include "worker/daemon/state_dir.h"
 #include "worker/keeper/errands.h"
+#include "worker/workspace/couriers.h"
 
 namespace seedbed {
 namespace {
@@ -52,6 +54,14 @@ std::string HolderName(const std::string& description) {
                                 " (pid ", getpid(), ")"));
 }
 
+absl::Status NoThread() {
+  return absl::ResourceExhaustedError("the worker can start no thread; raise ulimit -u");
+}
+
+Dialler DiallerOf(const WorkerOptions& options) {
+  return {options.access, options.dial ? options.dial : Dial};
+}
+
 // Carries out the core's decisions. Every thread brings its events in under one mutex, and nothing
 // that can block is done while it is held.
 class LiveWorker : public Worker {
@@ -72,12 +82,15 @@ class LiveWorker : public Worker {
         software_watch_(options_.lifetime(),
                         Locked<pb::AttemptKey, pb::Attempt>(
                             [this](auto& key, auto& notes) { OnSoftware(key, notes); })),
-        link_(options_.channel,
-              {.get_access = options_.access,
-               .on_connected = Locked<>([this] { Apply(core_.OnConnected()); }),
-               .on_message = Locked<pb::CoordinatorMessage>([this](auto& message) {
+        link_(DiallerOf(options_), /*quiet=*/IsEmbedded(),
+              {.on_connected = Locked<>([this] { Apply(core_.OnConnected()); }),
+               .on_message = Locked<pb::CoordinatorMessage>([this](pb::CoordinatorMessage message) {
+                 if (couriers_ && message.start().has_shipping()) {
+                   PointAtMirror(couriers_->runs_dir(), message.mutable_start());
+                 }
                  if (message.has_welcome()) SetInTouch(true);
                  if (message.has_wanted_gpus()) gpus_.StandInLine(message.wanted_gpus());
+                 if (message.dismiss()) Dismiss();
                  Apply(core_.OnMessage(message));
                }),
                .on_disconnected = Locked<>([this] {
@@ -87,6 +100,7 @@ class LiveWorker : public Worker {
                  keepers_.Wake();
                }),
                .on_refused = Locked<absl::Status>([this](auto& status) { Quit(status); })}) {
+    if (!options_.workspace.empty()) OpenWorkspace();
     if (state_) AdoptAll(state_->Load());
     gpus_.Open();
     link_.Open();
@@ -112,6 +126,11 @@ class LiveWorker : public Worker {
     // Each Slurm job's worker has a new name.
     if (state_ && core_.all_acknowledged() && InAllocation()) state_->Remove();
     return result_.value_or(absl::OkStatus());
+  }
+
+  bool IsSettled() override {
+    const std::lock_guard lock(mutex_);
+    return core_.all_acknowledged();
   }
 
   void Leave(const std::string& reason, pb::Stop::Mode mode) override {
@@ -146,7 +165,33 @@ class LiveWorker : public Worker {
     gpus_.Close();
     software_watch_.Close();
     executor_.AwaitIdle();
+    if (couriers_) couriers_->Close();
   }
+
+  void OpenWorkspace() {
+    using Key = pb::AttemptKey;
+    const Courier::Events events = {
+        .on_ready = Locked<Key>([this](auto& key) { StartKeeper(key, absl::OkStatus()); }),
+        .on_hindrance = Locked<Key, std::string>(
+            [this](auto& key, auto& hindrance) { Apply(core_.OnHindrance(key, hindrance)); }),
+        .on_superseded = Locked<Key, std::string>([this](auto& key, auto& reason) {
+          pb::Stop stop;
+          *stop.mutable_key() = key;
+          stop.set_mode(pb::Stop::MODE_KILL);
+          stop.set_reason(reason);
+          if (core_.Find(key) != nullptr) Apply({.hand_back = {stop}});
+        }),
+        .on_end = Locked<pb::AttemptReport>([this](auto& end) { Accept(end); })};
+    couriers_.emplace(Courier::Post{options_.machine.name(), instance_, DiallerOf(options_),
+                                    CodeCache(options_.workspace), events},
+                      options_.runs_dir);
+  }
+
+  std::shared_ptr<Courier> CourierOf(const pb::AttemptKey& key) {
+    return couriers_ ? couriers_->Find(key) : nullptr;
+  }
+
+  void Dismiss() { Apply(core_.HandBack("its run has ended", pb::Stop::MODE_KILL)); }
 
   void SetInTouch(bool in_touch) {
     keepers_.SayInTouch(in_touch);
@@ -160,6 +205,9 @@ class LiveWorker : public Worker {
       core_.Admit(record);
       gpus_.OnAdopted(record);
       lease_interval_ms_ = record.lease_interval_ms();
+      if (record.has_shipping() && couriers_ && !couriers_->Add(record, /*adopted=*/true)) {
+        Quit(NoThread());
+      }
       if (keepers_.Adopt(record.key())) {
         Note(record, "adopted");
       } else {
@@ -173,15 +221,18 @@ class LiveWorker : public Worker {
     pb::KeeperOrder order;
     for (const pb::Stop& stop : effects.stop) {
       if (stop.mode() == pb::Stop::MODE_FINISH) finishing_.insert(stop.key());
+      if (const auto courier = CourierOf(stop.key())) courier->Stop(stop, pb::OUTCOME_CANCELLED);
       *order.mutable_stop() = stop;
       keepers_.Send(stop.key(), order);
     }
     for (const pb::Stop& stop : effects.hand_back) {
+      if (const auto courier = CourierOf(stop.key())) courier->Stop(stop, pb::OUTCOME_LOST);
       *order.mutable_hand_back() = stop;
       keepers_.Send(stop.key(), order);
     }
     for (const pb::AttemptKey& key : effects.forget) {
       keepers_.Release(key);
+      if (couriers_) couriers_->Release(key);
       // A record that stays behind is only reported again by a successor.
       if (state_) (void)executor_.Post(kRecordsKey, [this, key] { state_->Forget(key); });
     }
@@ -199,7 +250,7 @@ class LiveWorker : public Worker {
     assignment.set_holder(holder_);
     assignment.set_in_allocation(InAllocation());
     gpus_.OnStart(record, &assignment);
-    if (launch.records_software() && !launch.setup().empty()) {
+    if (launch.records_software() && (!launch.setup().empty() || launch.has_shipping())) {
       awaiting_setup_.emplace(launch.key(), launch);
     } else if (launch.records_software()) {
       *assignment.mutable_notes() = AskForSoftware(launch).value_or(pb::Attempt());
@@ -221,13 +272,16 @@ class LiveWorker : public Worker {
       recorded_at_ms_ = SteadyMs();
       state_hangs_ = false;
       if (unrecorded_.erase(record.key()) == 0) return;
-      StartKeeper(record.key(), Annotate(saved, "the worker's --work-dir is in trouble"));
+      if (!saved.ok() || !record.has_shipping()) {
+        StartKeeper(record.key(), Annotate(saved, "the worker's --work-dir is in trouble"));
+      } else if (!couriers_ || !couriers_->Add(record, /*adopted=*/false)) {
+        StartKeeper(record.key(), NoThread());
+      }
     };
     if (state_hangs_) {
       RefuseUnrecorded(HungStateDir());
     } else if (!executor_.Post(kRecordsKey, save)) {
-      RefuseUnrecorded(
-          absl::ResourceExhaustedError("the worker can start no thread; raise ulimit -u"));
+      RefuseUnrecorded(NoThread());
     }
   }
 
@@ -299,6 +353,23 @@ class LiveWorker : public Worker {
 
   void OnReport(pb::AttemptReport report) {
     const pb::Launch* record = core_.Find(report.key());
+    if (record == nullptr || !record->has_shipping()) return Accept(std::move(report));
+    PointAtHome(*record, &report);
+    const std::shared_ptr<Courier> courier = CourierOf(report.key());
+    if (report.phase() != pb::AttemptReport::PHASE_ENDED) return Accept(std::move(report));
+    if (courier == nullptr) {
+      report.mutable_attempt()->set_outcome(pb::OUTCOME_LOST);
+      report.mutable_attempt()->set_reason("its worker was started again without its --workspace");
+      return Accept(std::move(report));
+    }
+    // Its devices are free now, but it ends only when its courier says so.
+    gpus_.OnReport(*record, report);
+    courier->Finish(report);
+    Apply(core_.OnReport(DeliveringReport(std::move(report))));
+  }
+
+  void Accept(pb::AttemptReport report) {
+    const pb::Launch* record = core_.Find(report.key());
     if (record != nullptr && IsShortageForGood(report, *record)) {
       report.set_phase(pb::AttemptReport::PHASE_ENDED);
       report.mutable_attempt()->set_outcome(pb::OUTCOME_FAILED);
@@ -350,6 +421,10 @@ class LiveWorker : public Worker {
         reached(busy_at_ms_ + options_.idle_timeout_ms)) {
       LeaveUnasked(
           absl::StrCat("the worker had no seed for ", FormatDurationMs(options_.idle_timeout_ms)));
+    }
+    if (core_.connected() || core_.is_training()) heard_at_ms_ = now;
+    if (options_.unheard_timeout_ms > 0 && now >= heard_at_ms_ + options_.unheard_timeout_ms) {
+      Quit(absl::OkStatus());
     }
     if (!core_.leaving() && options_.machine.ends_at_ms() > 0 && reached(now + MsToJobsEnd())) {
       LeaveUnasked("the Slurm job is about to reach its time limit");
@@ -419,6 +494,7 @@ class LiveWorker : public Worker {
   int64_t in_touch_at_ms_ = kNever;
   int64_t lease_interval_ms_ = 0;
   int64_t busy_at_ms_ = SteadyMs();
+  int64_t heard_at_ms_ = SteadyMs();
   // When, and why.
   std::optional<std::pair<int64_t, std::string>> delayed_hand_back_;
   int64_t exit_at_ms_ = kNever;
@@ -428,6 +504,8 @@ class LiveWorker : public Worker {
   KeyedExecutor executor_;
   GpuSteward gpus_;
   SoftwareWatch software_watch_;
+  // Absent without a workspace.
+  std::optional<Couriers> couriers_;
   Link link_;
 };
 

@@ -7,16 +7,12 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "common/rpc/access.h"
+#include "common/rpc/dialler.h"
 #include "common/run/lifetime.h"
 #include "common/run/roster.h"
 #include "seedbed/v1/record.pb.h"
 #include "seedbed/v1/workers.pb.h"
 #include "worker/keeper/fork_server.h"
-
-namespace grpc {
-class Channel;
-}
 
 namespace seedbed {
 
@@ -28,16 +24,22 @@ struct WorkerOptions {
   // Called before each dial. After an error the worker waits, and asks again.
   std::function<absl::StatusOr<Access>()> access;
   // If set, it is used in place of dialling that address.
-  std::shared_ptr<grpc::Channel> channel;
+  decltype(Dialler::dial) dial;
   // From DetectMachine.
   pb::Machine machine;
   // Where a standing worker records its attempts for its successor; no other host may use it.
   // Empty for an embedded worker.
   std::string state_dir;
+  // For a standing worker that does not see run directories: the folder in which code is cached,
+  // and one of its own for its seeds' files.
+  std::string workspace;
+  std::string runs_dir;
   // Completes "USER's ..." for another pool that waits for our GPUs: "run k3x9w2ab".
   std::string description;
   // Leave after this long with no task; 0 for never.
   int64_t idle_timeout_ms = 0;
+  // Detach after this long with neither a coordinator nor a trainer; 0 for never.
+  int64_t unheard_timeout_ms = 0;
   // Called with what Run will return, before it tidies up, which may hang on a file.
   std::function<void(const absl::Status&)> on_done;
 };
@@ -55,6 +57,9 @@ class Worker {
   // job is about to end. By then the fork server has exited. An error means that the coordinator
   // refused it for good, and is like Detach. Call it once.
   virtual absl::Status Run() = 0;
+
+  // After Run: whether a successor would find nothing to do.
+  virtual bool IsSettled() = 0;
 
   // Takes no more tasks, stops those that it has, and hands them back as lost.
   virtual void Leave(const std::string& reason, pb::Stop::Mode mode = pb::Stop::MODE_GRACEFUL) = 0;

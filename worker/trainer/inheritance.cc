@@ -34,7 +34,10 @@ bool LooksSetByJob(const std::string& entry, bool submitter_has_it) {
 Environment InheritedEnvironment(const pb::Launch& launch, Lifetime lifetime,
                                  const Environment& workers) {
   Environment environment(launch.environment().begin(), launch.environment().end());
-  if (lifetime == Lifetime::kStanding) {
+  if (launch.guest()) {
+    environment = workers;
+    std::erase_if(environment, [](const std::string& it) { return it.starts_with("SEEDBED_"); });
+  } else if (lifetime == Lifetime::kStanding) {
     std::erase_if(environment, BelongsToHost);
     const std::optional<SlurmJob> job = SlurmJob::Of(workers);
     const bool differs_by_job_alone = job && job->InheritedFromRun(launch.key().run_id());

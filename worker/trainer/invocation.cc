@@ -26,6 +26,9 @@
 #include "worker/trainer/relocation.h"
 
 namespace seedbed {
+
+absl::string_view ActivationScript();
+
 namespace {
 
 constexpr char kAttemptKeyVariable[] = "SEEDBED_ATTEMPT_KEY";
@@ -156,13 +159,25 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
     AnchorPythonPath(launch.working_dir(), invocation.args, &invocation.environment);
   }
   if (launch.has_snapshot()) RETURN_IF_ERROR(LeadIntoSnapshot(launch, &invocation.environment));
+  invocation.args = Activated(launch, std::move(invocation.args));
   return invocation;
+}
+
+std::vector<std::string> Activated(const pb::Launch& launch, std::vector<std::string> args) {
+  if (launch.activate().empty()) return args;
+  args.insert(args.begin(), {"bash", "-c", std::string(ActivationScript()), "seedbed", launch.activate()});
+  return args;
 }
 
 absl::StatusOr<std::string> FindTaskProgram(const pb::Launch& launch,
                                             const Invocation& invocation) {
   if (launch.command().builtin()) return OwnProgram();
-  return FindProgram(invocation.args[0], invocation.environment, launch.working_dir());
+  absl::StatusOr<std::string> program =
+      FindProgram(invocation.args[0], invocation.environment, launch.working_dir());
+  if (!launch.guest() || !absl::IsNotFound(program.status())) return program;
+  return absl::NotFoundError(absl::StrCat(
+      program.status().message(), " on ", HostName(), "; a seed there has that machine's ",
+      "environment, so give the program's whole path, or --activate 'conda activate NAME'"));
 }
 
 std::string AttemptVariable(const pb::AttemptKey& key) {

@@ -26,6 +26,9 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
                                              const Workspace& workspace, int port,
                                              Lifetime lifetime);
 
+// The command that runs `args` after the launch's --activate, if it has one.
+std::vector<std::string> Activated(const pb::Launch& launch, std::vector<std::string> args);
+
 // The file to run, which --setup may only just have installed.
 absl::StatusOr<std::string> FindTaskProgram(const pb::Launch& launch, const Invocation& invocation);
 
