@@ -29,7 +29,7 @@ Subcommand RunCommand(), StatusCommand(), AttachCommand(), WaitCommand(), LogsCo
     ExportCommand(), PlotCommand(), ShowCommand(), DiffCommand(), ReproduceCommand(),
     DashboardCommand(), BenchCommand(), ProfileCommand(), PublishCommand(), ExecCommand(),
     ComposeCommand(), MonitorCommand(), CoordinatorCommand(), WorkerCommand(), WorkersCommand(),
-    DoctorCommand(), CompletionCommand(), ManualCommand();
+    TunnelCommand(), DoctorCommand(), CompletionCommand(), ManualCommand();
 
 namespace {
 
@@ -39,7 +39,7 @@ constexpr Subcommand (*kSubcommands[])() = {
     ReportCommand,    ExportCommand,    PlotCommand,       ShowCommand,        DiffCommand,
     ReproduceCommand, DashboardCommand, BenchCommand,      ProfileCommand,     PublishCommand,
     ExecCommand,      ComposeCommand,   MonitorCommand,    CoordinatorCommand, WorkerCommand,
-    WorkersCommand,   DoctorCommand,    CompletionCommand, ManualCommand};
+    WorkersCommand, TunnelCommand, DoctorCommand,    CompletionCommand, ManualCommand};
 
 std::string Overview() {
   std::string text =

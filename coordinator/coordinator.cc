@@ -1,5 +1,6 @@
 #include "coordinator/coordinator.h"
 
+#include <mutex>
 #include <vector>
 
 #include "common/base/check.h"
@@ -8,6 +9,7 @@
 #include "coordinator/drivers/recorder.h"
 #include "coordinator/drivers/slurm/allocator.h"
 #include "coordinator/drivers/source_driver.h"
+#include "coordinator/drivers/ssh/driver.h"
 #include "coordinator/drivers/stopping/stopping_driver.h"
 #include "coordinator/rpc/server.h"
 
@@ -19,11 +21,22 @@ struct Coordinator::Parts {
       : options(std::move(given)),
         engine({.worker_timeout_ms = options.worker_timeout_ms}, std::move(store), pool) {}
 
+  Backend backend() { return {options.credentials, pool, engine, recorder}; }
+
+  void Release(const RunView& run) {
+    allocator.Release(run);
+    const std::lock_guard lock(ssh_mutex);
+    if (ssh_driver != nullptr) ssh_driver->Dismiss();
+  }
+
   const CoordinatorOptions options;
   PoolView pool;
   Engine engine;
   slurm::Allocator allocator{pool, engine};
-  Recorder recorder{pool, engine, std::bind_front(&slurm::Allocator::Release, &allocator)};
+  // Set once, while the recorder's threads may be looking.
+  std::mutex ssh_mutex;
+  std::unique_ptr<ssh::Driver> ssh_driver;
+  Recorder recorder{pool, engine, std::bind_front(&Parts::Release, this)};
   StoppingDriver stopping_driver{pool, engine};
   LeaseChecker lease_checker{engine};
   SourceDriver source_driver{pool, engine, options.find_checkpoint};
@@ -53,12 +66,13 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(CoordinatorOptio
 Coordinator::~Coordinator() {
   parts_->engine.Stop();
   parts_->pool.Close();
+  // It uses a server, which is destroyed sooner.
+  const std::lock_guard lock(parts_->ssh_mutex);
+  parts_->ssh_driver.reset();
 }
 
 absl::StatusOr<int> Coordinator::Listen(const std::string& address) {
-  const Backend backend{parts_->options.credentials, parts_->pool, parts_->engine,
-                        parts_->recorder};
-  ASSIGN_OR_RETURN(std::unique_ptr<RpcServer> server, RpcServer::Start(address, backend));
+  ASSIGN_OR_RETURN(std::unique_ptr<RpcServer> server, RpcServer::Start(address, parts_->backend()));
   return parts_->servers.emplace_back(std::move(server))->port();
 }
 
@@ -67,6 +81,15 @@ std::shared_ptr<grpc::Channel> Coordinator::InProcessChannel() const {
 }
 
 void Coordinator::Advertise(const Access& access) { parts_->allocator.Advertise(access); }
+
+absl::Status Coordinator::ServeHosts(const pb::RunSpec& spec, std::vector<ssh::Session> sessions) {
+  ASSIGN_OR_RETURN(std::unique_ptr<RpcServer> server, RpcServer::StartForTunnels(parts_->backend()));
+  RpcServer* const tunnels = parts_->servers.emplace_back(std::move(server)).get();
+  const std::lock_guard lock(parts_->ssh_mutex);
+  parts_->ssh_driver = std::make_unique<ssh::Driver>(parts_->engine, spec, std::move(sessions),
+                                                     std::bind_front(&RpcServer::Adopt, tunnels));
+  return absl::OkStatus();
+}
 
 bool Coordinator::OwesRecord(const std::string& id) { return parts_->recorder.Owes(id); }
 

@@ -9,6 +9,7 @@
 #include "common/rpc/access.h"
 #include "common/run/lifetime.h"
 #include "common/rundir/source_watch.h"
+#include "coordinator/drivers/ssh/session.h"
 #include "coordinator/engine/engine.h"
 #include "coordinator/rpc/credentials.h"
 
@@ -45,6 +46,10 @@ class Coordinator {
 
   // Tells the Slurm jobs that it submits how to reach it. None is submitted before this.
   void Advertise(const Access& access);
+
+  // Gets workers from the hosts of `spec.ssh`, and dismisses them when a run ends: so that must be
+  // its only one. Call it once. `sessions` are those that are open already.
+  absl::Status ServeHosts(const pb::RunSpec& spec, std::vector<ssh::Session> sessions);
 
   // Whether that run's final record is yet to be written, as on a full disk.
   bool OwesRecord(const std::string& id);

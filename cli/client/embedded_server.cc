@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -20,6 +21,7 @@
 #include "cli/client/live_hosts.h"
 #include "cli/client/run_index.h"
 #include "cli/client/sources.h"
+#include "cli/client/ssh_hosts.h"
 #include "common/base/clock.h"
 #include "common/base/endpoint.h"
 #include "common/base/log.h"
@@ -55,7 +57,7 @@ absl::StatusOr<std::string> MakeSocketDir(const std::string& run_dir) {
 }
 
 // Lets go of the submitter's terminal, pipes and signal handlers.
-void BecomeDaemon(const std::string& log_path, int parent_pipe, int claim) {
+void BecomeDaemon(const std::string& log_path, std::vector<int> kept) {
   setsid();
   prctl(PR_SET_NAME, "seedbed-host");
   for (const int signal : {SIGINT, SIGTERM, SIGWINCH}) {
@@ -67,7 +69,7 @@ void BecomeDaemon(const std::string& log_path, int parent_pipe, int claim) {
   const int log = open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0666);
   if (log >= 0) dup2(log, STDERR_FILENO);
   StartBackgroundLog();
-  CloseDescriptorsExcept({parent_pipe, claim});
+  CloseDescriptorsExcept(std::move(kept));
 }
 
 // Renews the claim's note, so that other machines can tell that the host lives. Its thread ends
@@ -113,15 +115,29 @@ class HostProcess {
                                const pb::Machine& machine) {
     ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start(heartbeat_.claim()));
     RETURN_IF_ERROR(StartCoordinator(access, {.credentials = credentials}));
-    ASSIGN_OR_RETURN(worker_, Worker::Create(std::move(fork_server),
-                                             {.access = [access] { return access; },
-                                              .channel = coordinator_->InProcessChannel(),
-                                              .machine = machine,
-                                              .description = "run " + run_id_}));
-    worker_thread_ = std::thread([this] {
-      if (const absl::Status status = worker_->Run(); !status.ok()) LogError(status.message());
-      eventfd_write(finished_.get(), 1);
-    });
+    return StartWorker(std::move(fork_server), access, machine);
+  }
+
+  absl::Status StartForSsh(const Access& access, const Credentials& credentials,
+                           const pb::RunSpec& spec, SshWorkers workers) {
+    // Its keepers outlive it without the claim, which a successor needs.
+    ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start());
+    state_dir_ = SshStateDir(run_id_, spec.generation());
+    RETURN_IF_ERROR(MakeDirectories(SeedbedHome(), 0700));
+    RETURN_IF_ERROR(MakeDirectories(state_dir_, 0700));
+    ready_ = true;  // The workers that the database lists have not joined.
+    RETURN_IF_ERROR(StartCoordinator(access, {.lifetime = Lifetime::kStanding,
+                                              .database = JoinPath(state_dir_, "coordinator.db"),
+                                              .credentials = credentials,
+                                              .worker_timeout_ms = spec.ssh().worker_timeout_ms()}));
+    if (workers.takes_back && !coordinator_->pool().Resolve(run_id_).ok()) {
+      RemoveTree(state_dir_).IgnoreError();
+      return absl::NotFoundError("the run was never started");
+    }
+    RETURN_IF_ERROR(coordinator_->ServeHosts(spec, std::move(workers.sessions)));
+    RETURN_IF_ERROR(StartWorker(std::move(fork_server), access, workers.machine));
+    ready_ = false;
+    SayReady();
     return absl::OkStatus();
   }
 
@@ -151,8 +167,7 @@ class HostProcess {
     for (bool going = true; going && finished.revents == 0;) {
       if (poll(events, 3, -1) < 0) continue;
       if (char byte = 0; parent_pipe.revents != 0) {
-        if (read(parent_pipe.fd, &byte, 1) != 1)
-          going = Cancel("the command that started it was killed", false);
+        if (read(parent_pipe.fd, &byte, 1) != 1) going = OnSubmitterGone();
         parent_pipe.fd = -1;
       }
       if (signals_.Take() != 0) {
@@ -170,6 +185,7 @@ class HostProcess {
     // A short run can end before its submitter has heard that it began.
     if (parent_pipe.fd >= 0) poll(&parent_pipe, 1, kLingerMs);
     coordinator_.reset();
+    if (!state_dir_.empty()) RemoveTree(state_dir_).IgnoreError();
   }
 
   void Complain(const absl::Status& error) {
@@ -187,6 +203,27 @@ class HostProcess {
     // Where SEEDBED_HOME cannot be written, the submitter has said so.
     RegisterHost(run_id_, run_dir_, access).IgnoreError();
     return absl::OkStatus();
+  }
+
+  absl::Status StartWorker(ForkServer fork_server, const Access& access, const pb::Machine& machine) {
+    const auto dial = [channel = coordinator_->InProcessChannel()](const Access&) { return channel; };
+    ASSIGN_OR_RETURN(worker_, Worker::Create(std::move(fork_server),
+                                             {.access = [access] { return access; },
+                                              .dial = dial,
+                                              .machine = machine,
+                                              .state_dir = state_dir_,
+                                              .description = "run " + run_id_}));
+    worker_thread_ = std::thread([this] {
+      if (const absl::Status status = worker_->Run(); !status.ok()) LogError(status.message());
+      eventfd_write(finished_.get(), 1);
+    });
+    return absl::OkStatus();
+  }
+
+  // Returns as Cancel does. A run under --ssh goes on, as one on a cluster would.
+  bool OnSubmitterGone() {
+    if (!state_dir_.empty() && coordinator_->pool().Resolve(run_id_).ok()) return true;
+    return Cancel("the command that started it was killed", false);
   }
 
   // So that the run's id still leads to it. The lock's descriptor has followed the directory.
@@ -242,6 +279,8 @@ class HostProcess {
   const Fd parent_pipe_;
   Heartbeat heartbeat_;
   const SignalQueue signals_{SIGINT, SIGTERM};
+  // Only under --ssh.
+  std::string state_dir_;
   Fd finished_;
   std::atomic<bool> ready_ = false;
   std::atomic<bool> finalized_ = false;
@@ -268,13 +307,15 @@ absl::Status AwaitHost(int parent_pipe, const std::string& log_path) {
 }  // namespace
 
 absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
-                                                   const EmbeddedWorkers& workers, Fd claim,
+                                                   EmbeddedWorkers workers, Fd claim,
                                                    ClaimNote note) {
   ASSIGN_OR_RETURN(const std::string socket_dir, MakeSocketDir(spec.dir()));
   absl::Cleanup remove_socket = [&] { RemoveTree(socket_dir).IgnoreError(); };
   const pb::Machine* machine = std::get_if<pb::Machine>(&workers);
+  const std::string* advertised = std::get_if<std::string>(&workers);
+  SshWorkers* hosts = std::get_if<SshWorkers>(&workers);
   ASSIGN_OR_RETURN(const Credentials credentials,
-                   machine != nullptr ? Credentials::Plain() : Credentials::Generate());
+                   advertised == nullptr ? Credentials::Plain() : Credentials::Generate());
   const Access access{.address = "unix:" + JoinPath(socket_dir, "socket"),
                       .token = credentials.token};
   const std::string log_path = EmbeddedLogPath(spec.dir());
@@ -287,15 +328,20 @@ absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
   if (pid != 0) SetWaitAnnouncer(announcer);
   if (pid < 0) return ErrnoError("start the run's host process");
   if (pid == 0) {
-    BecomeDaemon(log_path, theirs.get(), claim.get());
+    std::vector<int> kept = {theirs.get(), claim.get()};
+    for (size_t at = 0; hosts != nullptr && at < hosts->sessions.size(); ++at) {
+      std::ranges::copy(hosts->sessions[at].descriptors(), std::back_inserter(kept));
+    }
+    BecomeDaemon(log_path, std::move(kept));
     // Keeps systemd's cleaning of /tmp away from a long run's socket.
     flock(open(socket_dir.c_str(), O_RDONLY | O_CLOEXEC), LOCK_SH);
     // Each running task takes one. A Slurm job would inherit the limit from sbatch.
-    if (machine != nullptr) RaiseDescriptorLimit();
+    if (advertised == nullptr) RaiseDescriptorLimit();
     HostProcess host(spec, std::move(theirs), std::move(claim), std::move(note));
     const absl::Status started =
         machine != nullptr ? host.StartWithWorker(access, credentials, *machine)
-                           : host.StartForSlurm(access, credentials, std::get<std::string>(workers),
+        : hosts != nullptr ? host.StartForSsh(access, credentials, spec, std::move(*hosts))
+                           : host.StartForSlurm(access, credentials, *advertised,
                                                 EmbeddedAccessPath(spec.dir()));
     if (started.ok()) {
       host.Serve();

@@ -30,6 +30,14 @@ struct SlurmOptions {
   std::optional<std::string> advertised;
 };
 
+// Likewise.
+struct SshOptions {
+  static constexpr int64_t kUsualTimeoutMinutes = 5;
+
+  std::optional<std::vector<std::string>> hosts;
+  std::optional<int64_t> worker_timeout_ms;
+};
+
 // The RUNs of --after and --each, as they were typed.
 struct NamedSources {
   bool empty() const { return after.empty() && each.empty(); }
@@ -40,10 +48,12 @@ struct NamedSources {
 
 struct PoolOptions {
   ClientOptions client;
-  // Either of these keeps the run on this machine, and replaces what would be detected.
+  // Either of these replaces what would be detected, and keeps the run on this machine unless
+  // `ssh` names hosts.
   std::optional<int64_t> local_cpu_millis;
   std::optional<int> local_gpus;
   SlurmOptions slurm;
+  SshOptions ssh;
 };
 
 }  // namespace seedbed

@@ -10,6 +10,7 @@
 #include "cli/client/live_hosts.h"
 #include "cli/client/run_index.h"
 #include "cli/client/slurm_options.h"
+#include "cli/client/ssh_hosts.h"
 #include "common/base/clock.h"
 #include "common/base/glance.h"
 #include "common/base/status.h"
@@ -78,7 +79,17 @@ absl::Status SubmitPatiently(Client& cluster, const pb::SubmitRequest& request,
 absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bool want_gpus,
                                                   const pb::RunSpec& resumed) {
   SubmitTarget pool;
-  if (!options.client.local && !options.local_cpu_millis && !options.local_gpus) {
+  const bool sized_here = options.local_cpu_millis || options.local_gpus;
+  const bool goes_elsewhere = options.slurm.sbatch_args || NamesCluster(options.client);
+  if (options.ssh.hosts && options.slurm.sbatch_args) {
+    return Invalid("--ssh and --slurm contradict; drop one");
+  }
+  if (!options.client.local && (options.ssh.hosts || !goes_elsewhere)) {
+    // A size for this machine keeps a resumed run here, unless it is one of the run's hosts.
+    const bool remembers = !sized_here || NamesLocalHost(resumed.ssh());
+    ASSIGN_OR_RETURN(pool.ssh_, MakeSshRequest(options.ssh, remembers ? resumed : pb::RunSpec()));
+  }
+  if (!options.client.local && !sized_here && !pool.ssh_) {
     ASSIGN_OR_RETURN(pool.slurm_, MakeSlurmRequest(options.slurm, resumed));
     pool.advertised_ = options.slurm.advertised.value_or(HostName());
     // Inside a Slurm job, a run uses the job's allocation unless a cluster is asked for.
@@ -89,10 +100,15 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
   if (pool.coordinator() == Lifetime::kEmbedded) {
     RETURN_IF_ERROR(CheckHeadroom(Footprint::kEmbeddedRun));
   }
-  if (pool.workers() == Lifetime::kEmbedded) {
-    DetectOptions declared = {.cpu_millis = options.local_cpu_millis, .gpus = options.local_gpus};
-    if (!want_gpus && !declared.gpus) declared.gpus = 0;
-    pool.machines_.push_back(DetectMachine(declared));
+  DetectOptions declared = {.cpu_millis = options.local_cpu_millis, .gpus = options.local_gpus};
+  const bool trains_here = !pool.ssh_ || NamesLocalHost(*pool.ssh_);
+  if (!(want_gpus && trains_here) && !declared.gpus) declared.gpus = 0;
+  if (pool.workers() == Lifetime::kEmbedded) pool.machines_.push_back(DetectMachine(declared));
+  if (pool.ssh_) {
+    pool.beside_hosts_ = DetectMachine(declared);
+    pool.beside_hosts_.set_name(ssh::kLocalHost);
+    if (!trains_here) pool.beside_hosts_.set_monitors_only(true);
+    if (resumed.id().empty()) RETURN_IF_ERROR(pool.Connect());
   }
   if (pool.coordinator() == Lifetime::kEmbedded) return pool;
   ASSIGN_OR_RETURN(const pb::PoolStatus status, pool.cluster_->GetStatus());
@@ -105,6 +121,38 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
     if (!HasEnded(run.state())) pool.live_dirs_[run.id()] = run.dir();
   }
   return pool;
+}
+
+absl::Status SubmitTarget::Connect() {
+  if (!ssh_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(sessions_, ReachHosts(*ssh_));
+  machines_.clear();
+  for (const ssh::Session& session : sessions_) machines_.push_back(session.machine());
+  if (NamesLocalHost(*ssh_)) machines_.push_back(beside_hosts_);
+  return absl::OkStatus();
+}
+
+EmbeddedWorkers SubmitTarget::TakeWorkers(bool takes_back) {
+  if (ssh_) return SshWorkers{beside_hosts_, std::exchange(sessions_, {}), takes_back};
+  return slurm_ ? EmbeddedWorkers(advertised_) : machines_[0];
+}
+
+bool SubmitTarget::CanTakeBack(const std::string& run_dir, const pb::RunSpec& spec) const {
+  const RunFiles files(run_dir);
+  return ssh_ && Exists(SshStateDir(spec.id(), spec.generation())) &&
+         RealPath(run_dir) == RealPath(spec.dir()) && files.IsAbandoned() && !files.SaysEnded();
+}
+
+absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::TakeBack(pb::RunSpec spec) {
+  RETURN_IF_ERROR(Claim(spec.dir()));
+  RETURN_IF_ERROR(Connect());
+  ClaimNote note = ClaimNote::Make(spec.dir(), spec.generation(), true);
+  RETURN_IF_ERROR(note.Renew(claim_));
+  *spec.mutable_ssh() = *ssh_;
+  ASSIGN_OR_RETURN(EmbeddedServer host, StartEmbeddedServer(spec, TakeWorkers(/*takes_back=*/true),
+                                                            std::move(claim_), std::move(note)));
+  return std::make_unique<RunHandle>(
+      RunHandle::Place{spec.id(), spec.dir(), coordinator(), host.client}, std::move(host.parent_pipe));
 }
 
 absl::Status SubmitTarget::CheckNoRunWritesTo(const std::string& dir) const {
@@ -193,6 +241,9 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
   RETURN_IF_ERROR(note.Renew(claim_));
   // Saved before any seed starts, so that the next resume never takes this generation again.
   RETURN_IF_ERROR(writer.SaveSpec(spec));
+  if (earlier_spec.ok() && earlier_spec->has_ssh() && earlier_spec->id() == id) {
+    RemoveTree(SshStateDir(id, earlier_spec->generation())).IgnoreError();
+  }
   const pb::SubmitRequest request = MakeSubmission(std::move(spec), previous);
   // Indexed before any seed starts, or else `cancel last` could stop the previous run.
   if (const absl::Status indexed = AddToIndex(id, dir); !indexed.ok()) {
@@ -200,9 +251,8 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
   }
   EmbeddedServer host{.client = cluster_};
   if (coordinator() == Lifetime::kEmbedded) {
-    const EmbeddedWorkers pool = slurm_ ? EmbeddedWorkers(advertised_) : machines_[0];
     ASSIGN_OR_RETURN(host,
-                     StartEmbeddedServer(request.spec(), pool, std::move(claim_), std::move(note)));
+                     StartEmbeddedServer(request.spec(), TakeWorkers(/*takes_back=*/false), std::move(claim_), std::move(note)));
     RETURN_IF_ERROR(host.client->Submit(request));
   } else {
     const absl::Status accepted = SubmitPatiently(*cluster_, request, on_notice);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "cli/client/embedded_server.h"
 #include "cli/client/load_for_resume.h"
 #include "cli/client/options.h"
 #include "cli/client/run_handle.h"
@@ -23,17 +24,21 @@ class SubmitTarget {
 
   // With `want_gpus` false, an embedded pool does not look for any. Starts no thread if the pool
   // has no cluster, and the caller must start none that outlives Submit's fork. A `resumed` run
-  // goes back to Slurm unless the options say otherwise.
+  // goes back to Slurm or to its hosts unless the options say otherwise, and needs Connect.
   static absl::StatusOr<SubmitTarget> Choose(const PoolOptions& options, bool want_gpus,
                                              const pb::RunSpec& resumed = pb::RunSpec());
 
   // A cluster's coordinator is standing; any other is started for the run.
   Lifetime coordinator() const { return cluster_ ? Lifetime::kStanding : Lifetime::kEmbedded; }
   // With kEmbedded the pool is this one machine, and no other will ever join.
-  Lifetime workers() const { return slurm_ ? Lifetime::kStanding : coordinator(); }
+  Lifetime workers() const { return slurm_ || ssh_ ? Lifetime::kStanding : coordinator(); }
   // What the run is to ask of Slurm.
   const std::optional<pb::SlurmRequest>& slurm() const { return slurm_; }
-  // This machine, or the cluster's workers that have not left, of which there may be none.
+  // The hosts that it is to run on.
+  const std::optional<pb::SshRequest>& ssh() const { return ssh_; }
+  // Reaches those, if there are any. kUnavailable if none answers.
+  absl::Status Connect();
+  // This machine, the hosts that answered, or the cluster's workers that have not left, of which there may be none.
   const std::vector<pb::Machine>& machines() const { return machines_; }
 
   // An error if a live run was submitted in `dir`, by whatever name. Its trainers go on writing to
@@ -46,6 +51,11 @@ class SubmitTarget {
   // For such a run with nothing left to start: does what its coordinator left undone.
   absl::Status Finalize(const DeadRun& run);
 
+  // Whether the run in `run_dir` was left running on its hosts by a coordinator that has died.
+  bool CanTakeBack(const std::string& run_dir, const pb::RunSpec& spec) const;
+  // Starts a successor of that coordinator. After an error CanTakeBack may have become false.
+  absl::StatusOr<std::unique_ptr<RunHandle>> TakeBack(pb::RunSpec spec);
+
   // Starts the run with this process's environment. `spec.dir` must exist; its marker, spec.pb and
   // run.json are written from here on. `previous` is the record that LoadForResume gave, if
   // resuming. After an error other than kUnavailable, nothing has started. `on_notice` gets a line
@@ -55,6 +65,7 @@ class SubmitTarget {
 
  private:
   absl::Status Claim(const std::string& run_dir);
+  EmbeddedWorkers TakeWorkers(bool takes_back);
 
   std::shared_ptr<Client> cluster_;
   std::vector<pb::Machine> machines_;
@@ -65,6 +76,9 @@ class SubmitTarget {
   std::optional<pb::SlurmRequest> slurm_;
   // This machine's name for Slurm's nodes.
   std::string advertised_;
+  std::optional<pb::SshRequest> ssh_;
+  pb::Machine beside_hosts_;
+  std::vector<ssh::Session> sessions_;
   // The run directory's lock.
   Fd claim_;
 };

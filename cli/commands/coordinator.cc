@@ -129,7 +129,11 @@ absl::Status Publish(const std::string& home, const Credentials& credentials,
   RETURN_IF_ERROR(WriteFileAtomically(JoinPath(home, "read.token"), credentials.read_token + "\n",
                                       {.mode = 0600}));
   RETURN_IF_ERROR(WriteFileAtomically(JoinPath(home, "certificate.pem"), credentials.certificate));
-  // Written last, since whoever waits for the access file may need the other two.
+  Access guest = access;
+  guest.token = credentials.GuestToken();
+  guest.http_url.clear();
+  RETURN_IF_ERROR(WriteAccess(JoinPath(home, "guest.json"), guest));
+  // Written last, since whoever waits for the access file may need the others.
   return WriteAccess(DefaultAccessPath(), access);
 }
 

@@ -97,6 +97,7 @@ absl::StatusOr<LaunchResult> RunAgain(const RunOptions& given, const Args& args,
                                       const SavedRun& run, const pb::Task& seed) {
   const bool want_gpus = !LatestAttempt(seed)->gpus().empty();
   ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, want_gpus, run.spec));
+  RETURN_IF_ERROR(pool.Connect());
   ASSIGN_OR_RETURN(plan::Draft draft,
                    plan::MakeReproductionDraft(run, seed, given.request.run_dir, HardwareOf(pool)));
   for (const char* word : {"seedbed", "reproduce"}) draft.spec.add_invocation(word);

@@ -14,6 +14,7 @@
 #include "cli/client/live_hosts.h"
 #include "cli/client/run_lookup.h"
 #include "cli/client/sources.h"
+#include "cli/client/ssh_hosts.h"
 #include "cli/client/steering.h"
 #include "cli/client/submit_target.h"
 #include "cli/flags/pool_flags.h"
@@ -137,6 +138,7 @@ absl::StatusOr<int> ResumeEnded(const ResumeOptions& given, const Args& args, Su
     return ReportNothingToResume(run.record, given.json);
   }
 
+  RETURN_IF_ERROR(pool.Connect());
   ASSIGN_OR_RETURN(plan::Draft draft, plan::MakeResumeDraft(run, request, HardwareOf(pool)));
   if (run.is_copy) GiveNewId(&draft);
   RETURN_IF_ERROR(RenewSources(given.sources, given.pool.client, pool, run.record, &draft.spec));
@@ -159,6 +161,20 @@ absl::StatusOr<int> ResumeEnded(const ResumeOptions& given, const Args& args, Su
   RETURN_IF_ERROR(plan::PrepareResume(draft));
   ASSIGN_OR_RETURN(const LaunchResult result, Launch(draft.spec, pool, options));
   return result.exit_status;
+}
+
+// Follows a live run, without what its seeds had printed by the time of `seen`.
+absl::StatusOr<int> FollowFrom(const pb::Run& seen, const ResumeOptions& given, RunHandle& run,
+                               bool owns_run) {
+  if (given.detach) {
+    if (given.json) RETURN_IF_ERROR(follow::PrintRecord(run));
+    if (!given.json) PrintResult(run.id() + "\n");
+    return 0;
+  }
+  follow::Options options = {.display = OutputOf(given).display, .json = given.json, .owns_run = owns_run};
+  options.bookmarks = follow::MarkAsSeen(seen, 0);
+  follow::Signals signals;
+  return follow::Follow(run, signals, std::move(options)).exit_status;
 }
 
 // The resume of a run that is live.
@@ -195,15 +211,7 @@ class LiveResume {
   // As after the resume of an ended run, but the run stays its submitter's to stop.
   absl::StatusOr<int> Follow(RunHandle& run) const {
     if (!given_.quiet) PrintMessage("run ", run.id(), " goes on where it is running");
-    if (given_.detach) {
-      if (given_.json) RETURN_IF_ERROR(follow::PrintRecord(run));
-      if (!given_.json) PrintResult(run.id() + "\n");
-      return 0;
-    }
-    follow::Options options = {.display = OutputOf(given_).display, .json = given_.json};
-    options.bookmarks = follow::MarkAsSeen(saved_.record, 0);
-    follow::Signals signals;
-    return follow::Follow(run, signals, std::move(options)).exit_status;
+    return FollowFrom(saved_.record, given_, run, /*owns_run=*/false);
   }
 
  private:
@@ -270,6 +278,24 @@ absl::StatusOr<int> ResumeLive(const ResumeOptions& given, const Args& args, con
   }
 }
 
+// For a run under --ssh whose seeds have outlived their coordinator.
+absl::StatusOr<int> ResumeOrphaned(const ResumeOptions& given, const Args& args, SubmitTarget& pool,
+                                   const std::string& dir, const pb::RunSpec& spec) {
+  if (given.request.dry_run) {
+    PrintMessage("run ", spec.id(), " would be taken back from its hosts; this was a dry run");
+    return 0;
+  }
+  const pb::Run seen = RunFiles(dir).Load().value_or(SavedRun()).record;
+  const absl::StatusOr<std::unique_ptr<RunHandle>> run = pool.TakeBack(spec);
+  if (!run.ok()) {
+    return Exists(SshStateDir(spec.id(), spec.generation())) ? run.status() : StartOver(dir, args);
+  }
+  if (!given.quiet) PrintMessage("taking back run ", spec.id(), " from its hosts");
+  (*run)->Detach();
+  if (AsksForChange(args) || seen.paused()) return ResumeLive(given, args, dir, Invalid("the run goes on; attach to it"));
+  return FollowFrom(seen, given, **run, /*owns_run=*/true);
+}
+
 absl::StatusOr<int> ResumeMain(const ResumeOptions& given, const Args& args) {
   if (args.positional().size() != 1 || !args.rest().empty()) {
     return Invalid("name one run: its id, its directory, or `last`");
@@ -281,6 +307,7 @@ absl::StatusOr<int> ResumeMain(const ResumeOptions& given, const Args& args) {
   absl::Status refusal;
   {
     ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, want_gpus, spec));
+    if (pool.CanTakeBack(dir, spec)) return ResumeOrphaned(given, args, pool, dir, spec);
     absl::StatusOr<DeadRun> run = pool.LoadForResume(dir);
     if (run.ok()) return ResumeEnded(given, args, pool, *std::move(run));
     refusal = run.status();

@@ -23,13 +23,17 @@
 #include "common/os/signals.h"
 #include "common/run/resources.h"
 #include "worker/daemon/init.h"
+#include "worker/daemon/tunnel.h"
 #include "worker/hardware/detect.h"
+#include "worker/workspace/visits.h"
 
 namespace seedbed {
 namespace {
 
 constexpr size_t kMaxWorkerNameBytes = 100;
 constexpr int kMaxDeclaredGpus = 1024;
+// A worker of --ssh that nobody calls then leaves its seeds' files to a successor.
+constexpr int64_t kUnheardTimeoutMs = 3'600'000;
 
 struct WorkerCommandOptions {
   ClientOptions client;
@@ -39,6 +43,9 @@ struct WorkerCommandOptions {
   std::optional<std::string> advertised;
   int64_t idle_timeout_ms = 0;
   std::optional<std::string> work_dir;
+  std::optional<std::string> workspace;
+  // The id of its one run.
+  std::optional<std::string> tunnel;
 };
 
 // clang-format off
@@ -52,6 +59,8 @@ FlagTable WorkerFlags(WorkerCommandOptions* options) {
       {"advertise", as::kText, "HOST", "where other workers reach it, for seeds that span machines", &options->advertised},
       {"idle-timeout", as::kDurationMs, "DURATION", "exit after this long with no seed", &options->idle_timeout_ms},
       {"work-dir", as::kText, "DIR", "where it keeps its state (default: SEEDBED_HOME/workers)", &options->work_dir},
+      {"workspace", as::kPath, "DIR", "for a machine that does not see run directories: seeds run in here, and their files travel", &options->workspace},
+      {"tunnel", as::kNonEmpty, "RUN", "as --ssh starts it: serve that run through 'seedbed tunnel', and then leave nothing", &options->tunnel},
   } + AccessFlags(&options->client);
 }
 // clang-format on
@@ -94,7 +103,28 @@ absl::StatusOr<WorkerOptions> MakeWorkerOptions(const WorkerCommandOptions& give
   options.state_dir =
       JoinPath(AbsolutePath(given.work_dir.value_or(JoinPath(SeedbedHome(), "workers"))),
                options.machine.host(), options.machine.name());
+  if (given.workspace) {
+    options.machine.set_workspace(true);
+    options.workspace = AbsolutePath(*given.workspace);
+    RETURN_IF_ERROR(Annotate(MakeDirectories(options.workspace, 0700), "--workspace"));
+    options.runs_dir = JoinPath(options.workspace, "runs", options.machine.host(), options.machine.name());
+  }
   return options;
+}
+
+// Makes it a worker of --ssh, which has all its files in one folder.
+absl::StatusOr<std::unique_ptr<Tunnel>> OpenTunnel(const WorkerCommandOptions& given,
+                                                   WorkerOptions* options) {
+  if (!given.work_dir) return Invalid("--tunnel needs --work-dir");
+  const std::string visit = VisitName(BaseName(*given.tunnel), options->machine.name());
+  ASSIGN_OR_RETURN(std::unique_ptr<Tunnel> tunnel, Tunnel::Listen(visit));
+  options->access = tunnel->dialler().access;
+  options->dial = tunnel->dialler().dial;
+  options->description = "run " + *given.tunnel;
+  options->state_dir = VisitDir(AbsolutePath(*given.work_dir), visit);
+  options->runs_dir = JoinPath(options->state_dir, "runs");
+  options->unheard_timeout_ms = kUnheardTimeoutMs;
+  return tunnel;
 }
 
 // Turns signals into requests, until `done` is readable.
@@ -133,7 +163,14 @@ absl::StatusOr<int> RunWorkerCommand(const WorkerCommandOptions& given, const Ar
   const SignalQueue signals({SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGHUP});
   ASSIGN_OR_RETURN(ForkServer fork_server, ForkServer::Start());
   ASSIGN_OR_RETURN(WorkerOptions options, MakeWorkerOptions(given));
-  options.on_done = [](const absl::Status& result) { ExitSoon(result.ok() ? 0 : kExitBadRequest); };
+  std::unique_ptr<Tunnel> tunnel;
+  if (given.tunnel) {
+    ASSIGN_OR_RETURN(tunnel, OpenTunnel(given, &options));
+  } else {
+    // Not under --ssh, where nobody waits, and the seeds' files may take long to remove.
+    options.on_done = [](const absl::Status& result) { ExitSoon(result.ok() ? 0 : kExitBadRequest); };
+  }
+  const std::string state_dir = options.state_dir;
   const pb::Machine machine = options.machine;
   ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker,
                    Worker::Create(std::move(fork_server), std::move(options)));
@@ -146,6 +183,7 @@ absl::StatusOr<int> RunWorkerCommand(const WorkerCommandOptions& given, const Ar
   const absl::Status result = worker->Run();
   eventfd_write(done.get(), 1);
   relay.join();
+  if (tunnel != nullptr) EndVisit(state_dir, worker->IsSettled());
   RETURN_IF_ERROR(Annotate(result, "the coordinator refused this worker"));
   return 0;
 }
@@ -164,6 +202,7 @@ Subcommand WorkerCommand() {
           "elsewhere. SIGUSR2 exits and leaves them running for the next worker of its name.\n\n"
           "  seedbed worker\n"
           "  seedbed worker --access access.json --gpus 4 --label card=a100\n"
+          "  seedbed worker --access guest.json --workspace /scratch/seedbed\n"
           "  srun seedbed worker --idle-timeout 5m\n",
       .handler = Handle(WorkerFlags, RunWorkerCommand),
       .is_daemon = true,

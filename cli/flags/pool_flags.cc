@@ -1,5 +1,7 @@
 #include "cli/flags/pool_flags.h"
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "cli/flags/types.h"
 
 namespace seedbed {
@@ -21,6 +23,9 @@ FlagTable ConnectionFlags(ClientOptions* options) {
 
 FlagTable PoolFlags(PoolOptions* options) {
   constexpr FlagType<int64_t> kCpus = {Form::kInteger, as::kMillis.read};
+  constexpr FlagType<Words> kHosts = {Form::kList, [](const Given& given) -> absl::StatusOr<Words> {
+    return Words(absl::StrSplit(absl::StrJoin(given.words, ","), ','));
+  }};
   SlurmOptions* slurm = &options->slurm;
   const FlagTraits unless_local = {.is_moot = [=] { return options->client.local || options->local_cpu_millis || options->local_gpus; }};
   return FlagTable{
@@ -34,6 +39,11 @@ FlagTable PoolFlags(PoolOptions* options) {
        absl::StrCat("with --slurm, how long a job stays with no seed (default ", SlurmOptions::kUsualIdleMinutes, "m)"), &slurm->idle_timeout_ms, unless_local},
       {"node-gpus", as::kCount, "N", "with --slurm, where GPUs are not asked for: how many come with each node", &slurm->node_gpus, unless_local},
       {"advertise", as::kText, "HOST", "with --slurm and no standing coordinator, this machine's name on the nodes", &slurm->advertised},
+      {"ssh", kHosts, "HOST,HOST", "run the seeds on these machines, through your ssh; 'local' adds this one", &options->ssh.hosts,
+       {.is_moot = [=] { return options->client.local; }}},
+      {"worker-timeout", as::kDurationMs, "DURATION",
+       absl::StrCat("with --ssh, how long a host may be silent before its seeds may restart elsewhere (default ", SshOptions::kUsualTimeoutMinutes, "m)"),
+       &options->ssh.worker_timeout_ms, {.is_moot = [=] { return options->client.local; }}},
   };
 }
 // clang-format on

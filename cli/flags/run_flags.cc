@@ -163,6 +163,7 @@ FlagTable TaskFlags(plan::Request* request, const plan::Request& usual) {
   pb::Placement* placement = request->settings.mutable_placement();
   pb::FailurePolicy* failure = request->settings.mutable_failure();
   pb::StopPolicy* stop = request->settings.mutable_stop();
+  const auto shipping = [=] { return request->settings.mutable_shipping(); };
   return {
       {"spread", as::kSwitch, "", "put fractions on the emptiest GPU, not the fullest",
        [=](bool on) { placement->set_spread(on); }, {.scope = kInAnyTask}},
@@ -192,7 +193,15 @@ FlagTable TaskFlags(plan::Request* request, const plan::Request& usual) {
        [=](bool) { Share({.env = {"PYTHONUNBUFFERED=1"}}, request); }, {.aliases = {"-u"}, .scope = kInAnyTask}},
       {"setup", as::kScript, "'COMMAND'", "run by sh once on each worker, before its first seed",
        request->settings.mutable_setup(), {.scope = kInAnyTask}},
-      {"snapshot", as::kToggle, "", "run from a copy of the working directory (default for Hydra, and with --data-src)",
+      {"activate", as::kScript, "'COMMAND'", "run by bash before each seed, in the same shell: 'conda activate lab'",
+       request->settings.mutable_activate(), {.scope = kInAnyTask | kInResume}},
+      {"send", as::kEach, "PATH", "also copy this to machines that share no file system, though git ignores it",
+       [=](const Words& paths) { *shipping()->mutable_send() = {paths.begin(), paths.end()}; }, {.scope = kInAnyTask | kInResume}},
+      {"remote-data", as::kNonEmpty, "DIR", "what data leads to on those machines",
+       [=](const std::string& dir) { shipping()->set_remote_data(dir); }, {.scope = kInAnyTask | kInResume}},
+      {"leave", as::kEach, "GLOB", "files in a seed's directory that need not come home from them",
+       [=](const Words& globs) { *shipping()->mutable_leave() = {globs.begin(), globs.end()}; }, {.scope = kInAnyTask | kInResume}},
+      {"snapshot", as::kToggle, "", "run from a copy of the working directory (default for Hydra, with --data-src, and where files must travel)",
        &request->snapshot, {.scope = kInAnyTask, .conflict = kSnapshotOrNot}},
       {"no-snapshot", as::kSwitch, "", "run from the working directory itself",
        [=](bool) { request->snapshot = false; }, {.scope = kInAnyTask, .conflict = kSnapshotOrNot}},

@@ -154,7 +154,8 @@ void RecordInvocation(const std::string& subcommand, const Args& args, plan::Req
 plan::Hardware HardwareOf(const SubmitTarget& pool) {
   return {.machines = pool.machines(),
           .embedded = pool.workers() == Lifetime::kEmbedded,
-          .slurm = pool.slurm()};
+          .slurm = pool.slurm(),
+          .ssh = pool.ssh()};
 }
 
 void PrintPlan(const pb::RunSpec& spec, const SubmitTarget& pool, const LaunchOptions& options) {

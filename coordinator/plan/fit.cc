@@ -142,6 +142,17 @@ absl::Status CheckConfinement(const pb::RunSpec& spec) {
 
 }  // namespace
 
+void AskForWorkers(const Hardware& hardware, pb::RunSpec* spec) {
+  spec->clear_slurm();
+  spec->clear_ssh();
+  if (hardware.slurm) *spec->mutable_slurm() = *hardware.slurm;
+  if (hardware.ssh) *spec->mutable_ssh() = *hardware.ssh;
+}
+
+bool MayNeedShipping(const Hardware& hardware) {
+  return hardware.ssh || std::ranges::any_of(hardware.machines, &pb::Machine::workspace);
+}
+
 bool MayUseGpus(const Request& request) {
   if (request.shared.resources.gpu_millis) return *request.shared.resources.gpu_millis != 0;
   return std::ranges::any_of(request.variants, [](const VariantRequest& variant) {
@@ -201,6 +212,11 @@ absl::Status CheckFit(const pb::RunSpec& spec, const Hardware& hardware,
     const pb::Resources& need = variant.resources();
     const auto holds = [&](const pb::Machine* machine) { return Slots::Idle(*machine).Fits(need); };
     if (std::ranges::count_if(allowed, holds) >= NodesOf(placement)) continue;
+    if (hardware.ssh && std::ssize(hardware.machines) == hardware.ssh->hosts_size()) {
+      const std::string remedy = RemedyAmong(allowed, need);
+      return Invalid("too few of the hosts can hold a seed of ", DescribeResources(need), "; ",
+                     remedy.empty() ? "name more in --ssh, or drop --require" : remedy);
+    }
     std::string notice = absl::StrCat("too few connected workers can hold a seed of ",
                                       DescribeResources(need), "; the run waits for more");
     if (IsUnsettled(variant)) notice += ", and the first to join settles the seeds' default size";

@@ -17,7 +17,15 @@ struct Hardware {
   bool embedded = true;
   // Slurm supplies workers, and seeds are sized by its jobs rather than by `machines`.
   std::optional<pb::SlurmRequest> slurm;
+  // `machines` are those of these hosts that have answered.
+  std::optional<pb::SshRequest> ssh;
 };
+
+// Has the spec ask for workers where `hardware` gets them, and nowhere else.
+void AskForWorkers(const Hardware& hardware, pb::RunSpec* spec);
+
+// Whether some of the machines may not see this one's files.
+bool MayNeedShipping(const Hardware& hardware);
 
 // False only if every variant asks for no GPU, so that nobody needs to look for one.
 bool MayUseGpus(const Request& request);

@@ -105,6 +105,24 @@ void LeadCommandsIntoSnapshot(Draft* draft) {
   }
 }
 
+absl::Status SettleSentPaths(pb::RunSpec* spec) {
+  if (spec->shipping().send().empty()) return absl::OkStatus();
+  if (!spec->has_snapshot()) return Invalid("--send adds to the snapshot, and this run has none");
+  const std::string& source = spec->snapshot().source();
+  for (std::string& path : *spec->mutable_shipping()->mutable_send()) {
+    const std::string whole = AbsolutePath(JoinPath(source, path));
+    if (whole == source || !IsWithin(whole, source)) {
+      return Invalid("--send ", path, " is not inside ", source, "; make a link to it there, and send that");
+    }
+    const std::string relative = RelativePath(whole, source);
+    if (!Exists(IsWithin(whole, JoinPath(source, "data")) ? JoinPath(spec->snapshot().data_src(), RelativePath(relative, "data")) : whole)) {
+      return Invalid("--send: there is no ", path, " in ", source);
+    }
+    path = relative;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status TakeSnapshot(const Draft& draft, const std::string& destination) {
   RETURN_IF_ERROR(draft.snapshot->CopyTo(destination));
   if (!draft.code) return absl::OkStatus();

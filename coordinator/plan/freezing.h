@@ -20,4 +20,7 @@ void LeadCommandsIntoSnapshot(Draft* draft);
 // and stores the code in the run's archive.
 absl::Status TakeSnapshot(const Draft& draft, const std::string& destination);
 
+// Checks what --send names, and makes each a path from the top of the snapshot.
+absl::Status SettleSentPaths(pb::RunSpec* spec);
+
 }  // namespace seedbed::plan

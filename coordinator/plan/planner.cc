@@ -184,7 +184,7 @@ absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware
   Draft draft = {.spec = request.settings};
   pb::RunSpec& spec = draft.spec;
   spec.set_id(RandomId());
-  if (hardware.slurm) *spec.mutable_slurm() = *hardware.slurm;
+  AskForWorkers(hardware, &spec);
   spec.set_hydra(IsHydra(request));
   spec.set_created_at_ms(NowMs());
   spec.set_working_dir(AbsolutePath("."));
@@ -194,7 +194,8 @@ absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware
   spec.add_batches()->mutable_seeds()->Add(request.seeds.begin(), request.seeds.end());
   if (IsHydra(request) && spec.monitor_keys().empty()) spec.add_monitor_keys("test/mean_score");
 
-  const bool snapshot = request.snapshot.value_or(IsHydra(request) || HasOtherData(request));
+  const bool snapshot = request.snapshot.value_or(IsHydra(request) || HasOtherData(request) ||
+ MayNeedShipping(hardware) || spec.has_shipping());
   ASSIGN_OR_RETURN(const std::unique_ptr<Trainer> trainer, IsHydra(request)
                                                                ? MakeHydraTrainer(request, snapshot)
                                                                : MakeCommandTrainer(request));
@@ -211,6 +212,7 @@ absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware
   RETURN_IF_ERROR(CheckFit(spec, hardware, &draft.notices));
   ReviewHardware(hardware, &spec, &draft.warnings, &draft.notices);
   if (snapshot) RETURN_IF_ERROR(AddSnapshot(request, &draft));
+  RETURN_IF_ERROR(SettleSentPaths(&spec));
   RETURN_IF_ERROR(Review(request, spec, hardware, &draft.warnings));
   return draft;
 }

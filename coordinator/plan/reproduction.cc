@@ -164,8 +164,7 @@ absl::StatusOr<Draft> MakeReproductionDraft(const SavedRun& run, const pb::Task&
   spec.clear_amendments();
   spec.clear_by();
   for (pb::SourceRun& source : *spec.mutable_sources()) source.set_awaited(false);
-  spec.clear_slurm();
-  if (hardware.slurm) *spec.mutable_slurm() = *hardware.slurm;
+  AskForWorkers(hardware, &spec);
 
   spec.clear_variants();
   pb::Variant& variant = *spec.add_variants();

@@ -212,13 +212,13 @@ absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& 
   Draft draft = {.spec = request.changes.settings};
   pb::RunSpec& spec = draft.spec;
   spec.set_generation(spec.generation() + 1);
-  spec.clear_slurm();
-  if (hardware.slurm) *spec.mutable_slurm() = *hardware.slurm;
+  AskForWorkers(hardware, &spec);
   Relocate(run.record.dir(), &spec);
   RETURN_IF_ERROR(ApplyChanges(run.record, request, hardware, &draft));
   RETURN_IF_ERROR(CheckFit(spec, hardware, &draft.notices));
   ReviewHardware(hardware, &spec, &draft.warnings, &draft.notices);
 
+  RETURN_IF_ERROR(SettleSentPaths(&spec));
   if (request.new_snapshot) RETURN_IF_ERROR(RenewSnapshot(run, &draft));
   const std::string& code = request.new_snapshot ? spec.snapshot().source() : spec.working_dir();
   if (!IsDirectory(code)) {
@@ -226,7 +226,7 @@ absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& 
         "the seeds ran in ", code, ", which is gone; ",
         spec.has_snapshot() ? "pass --new-snapshot" : "put it back, or link to it there");
   }
-  if (hardware.embedded && spec.setup().empty()) RETURN_IF_ERROR(CheckPrograms(spec, code));
+  if (hardware.embedded && spec.setup().empty() && spec.activate().empty()) RETURN_IF_ERROR(CheckPrograms(spec, code));
   if (spec.has_snapshot() && !request.new_snapshot) ReviewOldSnapshot(&draft);
   if (!spec.has_snapshot()) WarnOfOtherCode(run, &draft.warnings);
   if (spec.diffusion_policy()) WarnOfExtraEpochs(run.record, &draft.warnings);

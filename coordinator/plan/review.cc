@@ -56,14 +56,15 @@ absl::Status ReviewPrograms(const Request& request, const pb::RunSpec& spec,
                             const Hardware& hardware, std::vector<std::string>* warnings) {
   absl::Status found = CheckPrograms(spec, "");
   // --setup may install the program, and a cluster's workers may have what this machine lacks.
-  bool may_appear = !spec.setup().empty() || !hardware.embedded;
+  const bool is_provided = !spec.setup().empty() || !spec.activate().empty() || hardware.ssh;
+  bool may_appear = is_provided || !hardware.embedded;
   if (!request.hydra.config_name.empty() && !Exists(request.hydra.script)) {
     found = Invalid("there is no script ", request.hydra.script,
                     "; run from the project's folder, or pass --script");
     may_appear = false;
   }
   if (found.ok() || !(may_appear || request.dry_run)) return found;
-  if (spec.setup().empty()) warnings->emplace_back(found.message());
+  if (!is_provided) warnings->emplace_back(found.message());
   return absl::OkStatus();
 }
 

@@ -130,7 +130,7 @@ class LiveWorker : public Worker {
 
   bool IsSettled() override {
     const std::lock_guard lock(mutex_);
-    return core_.all_acknowledged();
+    return dismissed_ || core_.all_acknowledged();
   }
 
   void Leave(const std::string& reason, pb::Stop::Mode mode) override {
@@ -191,7 +191,10 @@ class LiveWorker : public Worker {
     return couriers_ ? couriers_->Find(key) : nullptr;
   }
 
-  void Dismiss() { Apply(core_.HandBack("its run has ended", pb::Stop::MODE_KILL)); }
+  void Dismiss() {
+    dismissed_ = true;
+    Apply(core_.HandBack("its run has ended", pb::Stop::MODE_KILL));
+  }
 
   void SetInTouch(bool in_touch) {
     keepers_.SayInTouch(in_touch);
@@ -490,6 +493,7 @@ class LiveWorker : public Worker {
   std::set<pb::AttemptKey, KeyOrder> unrecorded_;
   int64_t recorded_at_ms_ = 0;
   bool state_hangs_ = false;
+  bool dismissed_ = false;
   // When the keepers were last told that the worker is joined; kNever while it is not.
   int64_t in_touch_at_ms_ = kNever;
   int64_t lease_interval_ms_ = 0;

@@ -55,6 +55,8 @@ void PointAtMirror(const std::string& runs_dir, pb::Launch* launch) {
   for (auto* words : {command.mutable_args(), command.mutable_resume_args(), command.mutable_env()}) {
     for (std::string& word : *words) MovePaths(moves, &word);
   }
+  // Its files would otherwise lie in the snapshot, and never come home.
+  command.add_default_env("WANDB_DIR={dir}");
   MovePaths(moves, command.mutable_config());
   MovePaths(moves, command.mutable_chdir());
 }
