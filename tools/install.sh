@@ -8,10 +8,10 @@ debian_build=(
   libutf8proc-dev libjs-chart.js rapidjson-dev libboost1.81-dev libgtest-dev libgmock-dev
   libminizip-dev
 )
-debian_test=(python3-matplotlib texlive-latex-recommended chromium fonts-dejavu-core iproute2 man-db systemd tmux zsh)
+debian_test=(python3-matplotlib texlive-latex-recommended chromium fonts-dejavu-core iproute2 man-db openssh-client systemd tmux zsh)
 debian_test_as_root=(bindfs munge slurm-client slurmctld slurmd)
 debian_nfs=(cpio iproute2 qemu-system-x86)
-debian_bench=(iproute2 parallel time wrk)
+debian_bench=(iproute2 openssh-client parallel rsync time wrk)
 debian_fuzz=(clang-19 libclang-rt-19-dev)
 debian_lint=(clang-format-19 clang-tidy-19 shellcheck python3)
 
@@ -101,6 +101,19 @@ install_nss_module() {
   [[ -z $module ]] || export SEEDBED_TEST_NSS_MODULES=${module%/*}
 }
 
+# Only unpacked, since installing it would start a daemon that listens.
+install_sshd() {
+  local prefix=$SEEDBED_DEV_CACHE/sshd package
+  if [[ ! -x $prefix/usr/sbin/sshd ]] && hash apt-get 2>/dev/null; then
+    mkdir -p "$prefix"
+    for package in libwrap0 openssh-server; do
+      (cd "$prefix" && apt-get -qq download "$package" && dpkg -x "$package"_*.deb . &&
+        rm "$package"_*.deb) || echo "dev: cannot get $package" >&2
+    done
+  fi
+  [[ ! -x $prefix/usr/sbin/sshd ]] || export SEEDBED_TEST_SSHD=$prefix/usr/sbin/sshd
+}
+
 # Tests that lack one of these skip, and say so.
 install_test_tools() {
   in_conda || install_debian "${debian_test[@]}"
@@ -110,6 +123,7 @@ install_test_tools() {
   install_node_packages
   install_ops_tools
   install_nss_module
+  install_sshd
 }
 
 # install_nfs_guest DIR

@@ -80,7 +80,8 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
                                                   const pb::RunSpec& resumed) {
   SubmitTarget pool;
   const bool sized_here = options.local_cpu_millis || options.local_gpus;
-  const bool goes_elsewhere = options.slurm.sbatch_args || NamesCluster(options.client);
+  const bool goes_elsewhere = options.slurm.sbatch_args || options.client.access_file ||
+ options.client.address != ClientOptions().address;
   if (options.ssh.hosts && options.slurm.sbatch_args) {
     return Invalid("--ssh and --slurm contradict; drop one");
   }
