@@ -143,17 +143,15 @@ absl::Status Receiver::CheckRoom(const pb::Piece& piece) const {
       Printable(piece.entry().path()), " (", FormatBytes(needed), "); make room there"));
 }
 
-absl::Status Receiver::Commit(Durability durability) {
+absl::Status Receiver::Commit() {
   // In the order in which they were written, so that a crash leaves nothing that the trainer could
   // not have left. Folders and links have no time: the former go first, and the latter last.
   std::ranges::stable_sort(uncommitted_, {}, [](const pb::Entry& entry) {
     return std::pair(entry.kind() == pb::Entry::KIND_FOLDER ? -1 : entry.kind(), entry.modified_ns());
   });
-  const bool syncs = durability == Durability::kOnDisk;
-  if (syncs && !uncommitted_.empty()) RETURN_IF_ERROR(Sync());
   for (const pb::Entry& entry : uncommitted_) RETURN_IF_ERROR(Place(entry));
   Discard();
-  return syncs ? Sync() : absl::OkStatus();
+  return absl::OkStatus();
 }
 
 void Receiver::Discard() {

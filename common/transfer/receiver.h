@@ -16,8 +16,6 @@ namespace seedbed {
 // goes on from what is there. Any call may hang. After an error, make a new one. Not thread-safe.
 class Receiver {
  public:
-  enum class Durability : bool { kCached, kOnDisk };
-
   // Makes `staging_dir`, which must be on the territory's file system, and nobody else's.
   static absl::StatusOr<Receiver> Open(Territory territory, std::string staging_dir);
 
@@ -27,10 +25,11 @@ class Receiver {
   // kOutOfRange if it does not fit what came before.
   absl::Status Take(const pb::Parcel& parcel);
 
-  // Gives all that was staged through this receiver its place, and drops the rest. With kOnDisk, a
-  // power cut cannot leave a file in its place without its content.
-  absl::Status Commit(Durability durability);
+  // Gives all that was staged through this receiver its place, and drops the rest.
+  absl::Status Commit();
   void Discard();
+  // Makes all that has been written survive a power cut.
+  absl::Status Sync() const;
 
  private:
   // A file in the staging folder, of which more is to come.
@@ -51,7 +50,6 @@ class Receiver {
   absl::Status Place(const pb::Entry& entry);
   // The folder that holds `path`, made if need be. Valid until the next call.
   absl::StatusOr<int> ParentOf(const std::string& path);
-  absl::Status Sync() const;
 
   Territory territory_;
   std::string staging_dir_;

@@ -193,8 +193,13 @@ class HomeService : public pb::Home::Service {
       RETURN_IF_ERROR(receiver.Take(delivery.parcel()));
       if (delivery.discard()) receiver.Discard();
       if (!delivery.commit()) continue;
+      // No file takes its place before its content is on the disk. That may take long, so only
+      // then is it asked whether the attempt is still the current one.
+      RETURN_IF_ERROR(receiver.Sync());
       RETURN_IF_ERROR(fence.Check());
-      RETURN_IF_ERROR(receiver.Commit(Receiver::Durability::kOnDisk));
+      RETURN_IF_ERROR(Admit(caller).status());
+      RETURN_IF_ERROR(receiver.Commit());
+      RETURN_IF_ERROR(receiver.Sync());
       if (delivery.has_end()) RETURN_IF_ERROR(RecordEnd(visitor, delivery));
       if (!stream->Write(pb::Listing())) return HungUp();
     }

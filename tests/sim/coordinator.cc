@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
+#include "common/base/status.h"
+#include "common/run/current_part.h"
 #include "common/rundir/fence.h"
 #include "common/rundir/layout.h"
 
@@ -140,6 +142,22 @@ void Coordinator::HearFrom(Node& node) {
       node.KillWorker();
     }
   }
+}
+
+void Coordinator::OnHomeCall(const pb::Launch& launch, const std::string& instance,
+                             std::function<void(const absl::Status&)> then) {
+  mount_.Post([=, this, then = std::move(then)] { then(Admit(launch, instance)); });
+}
+
+// As coordinator/rpc/home_service.cc does before a commit.
+absl::Status Coordinator::Admit(const pb::Launch& launch, const std::string& instance) {
+  if (stage_.sabotage == Sabotage::kAdmitAnyAttempt) return absl::OkStatus();
+  const pb::AttemptKey& key = launch.key();
+  const absl::Status fenced = Fence(launch.run_dir(), key, mount_).Check();
+  const StoredRun* run = FindRun(key.run_id());
+  if (!scheduler_ || run == nullptr) return absl::UnavailableError("");
+  RETURN_IF_ERROR(CheckIsCurrentPart(run->plan->spec, run->View().LatestRow(key.task()), key, instance));
+  return fenced;
 }
 
 void Coordinator::CheckLease(const core::LeaseCheck& check) {

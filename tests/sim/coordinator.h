@@ -38,10 +38,15 @@ class Coordinator {
   bool Tick();
   void CrashSoon() { crash_ = true; }
 
+  // See Stage::call_home.
+  void OnHomeCall(const pb::Launch& launch, const std::string& instance,
+                  std::function<void(const absl::Status&)> then);
+
   // What is unfinished in the database; empty when at rest.
   std::string Leftovers() const;
 
  private:
+  absl::Status Admit(const pb::Launch& launch, const std::string& instance);
   void HearFrom(Node& node);
   void Drive(const StoredRun& run);
   void MoveAside(const StoredRun& run);

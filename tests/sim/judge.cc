@@ -13,19 +13,52 @@ void Judge::Require(bool kept, const char* promise, const std::string& about) {
 
 void Judge::OnStarted(const pb::Launch& launch, const pb::Machine& machine) {
   const pb::AttemptKey& key = launch.key();
+  Require(started_.insert(key).second, "one key was started twice", KeyName(key));
+  if (!launch.has_shipping()) {
+    CheckMayEnter(launch);
+    if (key.node_rank() == 0 && !IsExcused(launch)) {
+      SeedFiles& files = files_[{launch.run_dir(), key.task()}];
+      files.writers.push_back(KeyName(key));
+      files.whole = false;
+    }
+  }
+  OnThawed(launch, machine);
+}
+
+SeedFiles Judge::OnFetched(const pb::Launch& launch) {
+  CheckMayEnter(launch);
+  return files_[{launch.run_dir(), launch.key().task()}];
+}
+
+void Judge::OnDelivered(const pb::Launch& launch, const SeedFiles& files) {
+  if (launch.key().node_rank() > 0) return;
+  SeedFiles& home = files_[{launch.run_dir(), launch.key().task()}];
+  const bool goes_on = home.writers.size() <= files.writers.size() &&
+                       std::equal(home.writers.begin(), home.writers.end(), files.writers.begin());
+  Require(goes_on || IsDeleted(launch.run_dir()), "a seed's files came from two lines of attempts",
+          KeyName(launch.key()));
+  home = files;
+}
+
+void Judge::OnMovedAside(const std::string& dir, int task) {
+  with_old_files_.erase({dir, task});
+  files_.erase({dir, task});
+}
+
+void Judge::CheckMayEnter(const pb::Launch& launch) {
+  const pb::AttemptKey& key = launch.key();
   const std::string name = KeyName(key);
-  Require(started_.insert(key).second, "one key was started twice", name);
   Require(IsExcused(launch) || !IsKnownToHaveSucceeded({launch.run_dir(), key.task()}),
           "a seed that had succeeded ran again", name);
   Require(IsExcused(launch) || !with_old_files_.contains({launch.run_dir(), key.task()}),
           "a redone seed started among its old files", name);
-  OnThawed(launch, machine);
 }
 
 void Judge::OnThawed(const pb::Launch& launch, const pb::Machine& machine) {
   const pb::AttemptKey& key = launch.key();
   for (const auto& [other, trainer] : running_) {
     if (other.task() != key.task() || trainer.launch->run_dir() != launch.run_dir()) continue;
+    if (launch.has_shipping() || trainer.launch->has_shipping()) continue;  // Two folders.
     const bool same =
         other.generation() == key.generation() && other.placement() == key.placement();
     Require(same || IsExcused(launch) || IsExcused(*trainer.launch), "a task had two live attempts",
@@ -52,6 +85,10 @@ void Judge::CheckSlots(const pb::Machine& machine) {
 
 void Judge::OnSucceeded(const pb::Launch& launch) {
   if (launch.kind() != pb::KIND_TRAIN) return;
+  if (!launch.has_shipping() && launch.key().node_rank() == 0) {
+    SeedFiles& files = files_[{launch.run_dir(), launch.key().task()}];
+    files.whole |= IsExcused(launch) || (!files.writers.empty() && files.writers.back() == KeyName(launch.key()));
+  }
   pb::AttemptKey first = launch.key();
   first.set_node_rank(0);
   Keys& parts = succeeded_parts_[first];
@@ -82,6 +119,9 @@ void Judge::OnCopied(const std::string& from, const std::string& to) {
   for (const auto& [dir, task] : std::set(with_old_files_)) {
     if (dir == from) with_old_files_.emplace(to, task);
   }
+  for (const auto& [folder, files] : std::map(files_)) {
+    if (folder.first == from) files_[{to, folder.second}] = files;
+  }
   for (const auto& [folder, parts] : std::multimap(successes_)) {
     if (folder.first == from) successes_.emplace(Folder(to, folder.second), parts);
   }
@@ -101,6 +141,7 @@ void Judge::CheckRecord(const pb::Run& record, const std::string& dir) {
     const bool recorded = task.state() == pb::STATE_SUCCEEDED;
     Require(!recorded || successes_.contains(folder),
             "a success was reported that never happened there", name);
+    Require(!recorded || files_[folder].whole || IsDeleted(dir), "a succeeded seed's files are not whole", name);
     Require(recorded || !IsKnownToHaveSucceeded(folder), "a success is missing from the record",
             name);
     all_succeeded &= recorded;

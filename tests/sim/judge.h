@@ -4,11 +4,20 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "common/rundir/run_view.h"
 #include "worker/core/worker_core.h"
 
 namespace seedbed::sim {
+
+// What a seed's folder holds, of its first node.
+struct SeedFiles {
+  // The attempts whose work it has, each of which went on from that of the one before.
+  std::vector<std::string> writers;
+  // The last of them ran to its end.
+  bool whole = false;
+};
 
 // Knows what really happened, and notes the first promise that is broken.
 class Judge {
@@ -21,6 +30,10 @@ class Judge {
   void OnThawed(const pb::Launch& launch, const pb::Machine& machine);
   void OnHalted(const pb::AttemptKey& key) { running_.erase(key); }
 
+  // An attempt in a workspace works on a copy of its seed's files, which replaces them.
+  SeedFiles OnFetched(const pb::Launch& launch);
+  void OnDelivered(const pb::Launch& launch, const SeedFiles& files);
+
   void OnSucceeded(const pb::Launch& launch);
   // That success is where the coordinator is bound to find it.
   void OnSuccessKnown(const pb::AttemptKey& key) { known_.insert(key); }
@@ -31,7 +44,7 @@ class Judge {
 
   // A person has asked for that seed anew, so its successes no longer count.
   void OnRedone(const std::string& dir, int task);
-  void OnMovedAside(const std::string& dir, int task) { with_old_files_.erase({dir, task}); }
+  void OnMovedAside(const std::string& dir, int task) ;
 
   void OnCopied(const std::string& from, const std::string& to);
   void OnDeleted(const std::string& dir) { deleted_.insert(dir); }
@@ -49,6 +62,7 @@ class Judge {
   using Folder = std::pair<std::string, int>;
   using Keys = std::set<pb::AttemptKey, KeyOrder>;
 
+  void CheckMayEnter(const pb::Launch& launch);
   void CheckSlots(const pb::Machine& machine);
   bool IsKnownToHaveSucceeded(const Folder& folder) const;
 
@@ -61,6 +75,7 @@ class Judge {
   std::multimap<Folder, Keys> successes_;
   Keys known_;
   std::set<Folder> with_old_files_;
+  std::map<Folder, SeedFiles> files_;
   Keys excused_;
   std::set<std::string> deleted_;
 };

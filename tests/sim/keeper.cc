@@ -14,14 +14,12 @@ constexpr int64_t kRunDirectoryPatienceMs = 10 * kTickMs;
 }  // namespace
 
 Keeper::Keeper(Stage& stage, Mount& mount, const pb::Machine& machine, std::string instance,
-               pb::Launch launch)
-    : stage_(stage),
+               const pb::Launch& launch)
+    : Actor(std::move(instance), launch, AcceptedReport(launch, machine.name())),
+      stage_(stage),
       mount_(mount),
       machine_(machine),
-      instance_(std::move(instance)),
-      launch_(std::move(launch)),
       fence_(launch_.run_dir(), launch_.key(), mount),
-      report_(AcceptedReport(launch_, machine.name())),
       born_ms_(stage.now_ms),
       renew_at_ms_(born_ms_ + launch_.lease_interval_ms()),
       renewed_at_ms_(born_ms_) {}

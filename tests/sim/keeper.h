@@ -5,30 +5,21 @@
 #include <string>
 
 #include "common/rundir/fence.h"
+#include "tests/sim/actor.h"
 #include "tests/sim/mount.h"
 
 namespace seedbed::sim {
 
 // A keeper with its trainer. It follows the rules of worker/keeper/keeper.cc, over the real Fence.
-class Keeper : public std::enable_shared_from_this<Keeper> {
+class Keeper : public Actor, public std::enable_shared_from_this<Keeper> {
  public:
-  // `instance` is of the worker that can hear it.
   Keeper(Stage& stage, Mount& mount, const pb::Machine& machine, std::string instance,
-         pb::Launch launch);
+         const pb::Launch& launch);
 
-  const pb::Launch& launch() const { return launch_; }
-  const std::string& instance() const { return instance_; }
-  const pb::AttemptReport& report() const { return report_; }
-  bool suspended() const { return suspended_ticks_ > 0; }
-  bool gone() const { return gone_; }
-
-  // `in_touch` is whether its worker is, with it and with the coordinator.
-  void Tick(bool in_touch);
-  void Stop(pb::Stop::Mode mode, pb::Outcome outcome);
-  void Acknowledge();
-  // SIGSTOP for a while, which its trainer does not get; and SIGKILL, which it does.
-  void Suspend() { suspended_ticks_ = 1 + stage_.Roll(50); }
-  void Kill();
+  void Tick(bool in_touch) override;
+  void Stop(pb::Stop::Mode mode, pb::Outcome outcome) override;
+  void Acknowledge() override;
+  void Kill() override;
 
  private:
   enum class Trainer { kUnborn, kRunning, kFrozen, kEnded };
@@ -44,10 +35,7 @@ class Keeper : public std::enable_shared_from_this<Keeper> {
   Stage& stage_;
   Mount& mount_;
   const pb::Machine& machine_;
-  const std::string instance_;
-  const pb::Launch launch_;
   Fence fence_;
-  pb::AttemptReport report_;
 
   Trainer trainer_ = Trainer::kUnborn;
   int training_ticks_ = 0;
@@ -67,8 +55,6 @@ class Keeper : public std::enable_shared_from_this<Keeper> {
   int64_t renewed_at_ms_;
   bool revoked_ = false;
   bool writing_ = false;
-  int suspended_ticks_ = 0;
-  bool gone_ = false;
 };
 
 }  // namespace seedbed::sim

@@ -4,20 +4,24 @@
 #include "common/rundir/run_files.h"
 #include "coordinator/core/attempts.h"
 #include "tests/coordinator/core/specs.h"
+#include "tests/sim/keeper.h"
+#include "tests/sim/traveller.h"
 
 namespace seedbed::sim {
 namespace {
 
-pb::Machine RandomMachine(Stage& stage, const std::string& name) {
+pb::Machine RandomMachine(Stage& stage, const std::string& name, bool has_workspace) {
   pb::Machine machine = MakeMachine(name, 2 + stage.Roll(2), 2);
   machine.set_allocation(name);
+  machine.set_workspace(has_workspace);
+  machine.set_guest(has_workspace);
   return machine;
 }
 
 }  // namespace
 
-Node::Node(Stage& stage, const std::string& name)
-    : stage_(stage), machine_(RandomMachine(stage, name)), mount_(stage, name) {}
+Node::Node(Stage& stage, const std::string& name, bool has_workspace)
+    : stage_(stage), machine_(RandomMachine(stage, name, has_workspace)), mount_(stage, name) {}
 
 void Node::Tick() {
   std::erase_if(keepers_, [](const auto& keeper) { return keeper->gone(); });
@@ -49,8 +53,11 @@ void Node::TickWorker() {
 void Node::HearKeeper(Record& record) {
   if (record.heard == pb::AttemptReport::PHASE_ENDED || !stage_.Promptly()) return;
   const pb::AttemptKey& key = record.launch.key();
-  if (const Keeper* keeper = FindKeeper(key)) {
-    if (keeper->suspended() || keeper->report().phase() == record.heard) return;
+  if (const Actor* keeper = FindKeeper(key)) {
+    const bool is_news = keeper->report().phase() != record.heard ||
+                         keeper->report().delivering() != record.heard_delivering;
+    if (keeper->suspended() || !is_news) return;
+    record.heard_delivering = keeper->report().delivering();
     record.heard = keeper->report().phase();
     Perform(worker_->OnReport(keeper->report()));
   } else if (mount_.healthy()) {
@@ -76,15 +83,15 @@ void Node::Perform(const WorkerEffects& effects) {
   for (const pb::Launch& launch : effects.start) Start(launch);
   for (const pb::Stop& stop : effects.stop) {
     const bool finish = stop.mode() == pb::Stop::MODE_FINISH;
-    if (Keeper* keeper = FindKeeper(stop.key())) {
+    if (Actor* keeper = FindKeeper(stop.key())) {
       keeper->Stop(stop.mode(), finish ? pb::OUTCOME_SUCCEEDED : pb::OUTCOME_CANCELLED);
     }
   }
   for (const pb::Stop& stop : effects.hand_back) {
-    if (Keeper* keeper = FindKeeper(stop.key())) keeper->Stop(stop.mode(), pb::OUTCOME_LOST);
+    if (Actor* keeper = FindKeeper(stop.key())) keeper->Stop(stop.mode(), pb::OUTCOME_LOST);
   }
   for (const pb::AttemptKey& key : effects.forget) {
-    if (Keeper* keeper = FindKeeper(key)) keeper->Acknowledge();
+    if (Actor* keeper = FindKeeper(key)) keeper->Acknowledge();
     records_.erase(key);
   }
 }
@@ -97,10 +104,14 @@ void Node::Start(const pb::Launch& launch) {
   }
   if (stage_.sabotage != Sabotage::kRecordLate || !stage_.OneIn(4))
     records_[launch.key()] = {RecordOf(launch)};
-  keepers_.push_back(std::make_shared<Keeper>(stage_, mount_, machine_, instance_, launch));
+  if (launch.has_shipping()) {
+    keepers_.push_back(std::make_shared<Traveller>(stage_, machine_, instance_, launch));
+  } else {
+    keepers_.push_back(std::make_shared<Keeper>(stage_, mount_, machine_, instance_, launch));
+  }
 }
 
-Keeper* Node::FindKeeper(const pb::AttemptKey& key) {
+Actor* Node::FindKeeper(const pb::AttemptKey& key) {
   for (const auto& keeper : keepers_) {
     const pb::AttemptKey& its = keeper->launch().key();
     if (its.task() != key.task() || keeper->gone() || keeper->instance() != instance_) continue;
@@ -109,7 +120,7 @@ Keeper* Node::FindKeeper(const pb::AttemptKey& key) {
   return nullptr;
 }
 
-Keeper* Node::AnyKeeper() {
+Actor* Node::AnyKeeper() {
   return keepers_.empty() ? nullptr
                           : keepers_[stage_.Roll(static_cast<int>(keepers_.size()))].get();
 }
@@ -133,6 +144,9 @@ void Node::LoseRecords() {
   TRACE(stage_, name(), ": the worker's records are lost");
   records_.clear();
   instance_ += "'";
+  if (!machine_.workspace()) return;
+  // Their trainers would run on, but nothing of theirs can be heard of again.
+  for (const auto& keeper : keepers_) keeper->Kill();
 }
 
 void Node::ShutWorkerDown() {
@@ -148,14 +162,14 @@ void Node::PowerOff() {
 }
 
 void Node::SuspendKeeper() {
-  Keeper* keeper = AnyKeeper();
+  Actor* keeper = AnyKeeper();
   if (keeper == nullptr) return;
   TRACE(stage_, name(), ": SIGSTOP to the keeper of ", KeyName(keeper->launch().key()));
-  keeper->Suspend();
+  keeper->Suspend(1 + stage_.Roll(50));
 }
 
 void Node::KillKeeper() {
-  Keeper* keeper = AnyKeeper();
+  Actor* keeper = AnyKeeper();
   if (keeper == nullptr) return;
   TRACE(stage_, name(), ": SIGKILL to the keeper of ", KeyName(keeper->launch().key()));
   keeper->Kill();

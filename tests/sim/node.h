@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/sim/keeper.h"
+#include "tests/sim/actor.h"
 #include "tests/sim/mount.h"
 #include "worker/core/worker_core.h"
 
@@ -25,7 +25,7 @@ struct Link {
 // A machine with its worker, its keepers and its view of the files.
 class Node {
  public:
-  Node(Stage& stage, const std::string& name);
+  Node(Stage& stage, const std::string& name, bool has_workspace);
 
   const std::string& name() const { return machine_.name(); }
   Link& link() { return link_; }
@@ -54,10 +54,11 @@ class Node {
     pb::Launch launch;
     // What the present worker has heard from the keeper.
     pb::AttemptReport::Phase heard = pb::AttemptReport::PHASE_ACCEPTED;
+    bool heard_delivering = false;
   };
 
-  Keeper* FindKeeper(const pb::AttemptKey& key);
-  Keeper* AnyKeeper();
+  Actor* FindKeeper(const pb::AttemptKey& key);
+  Actor* AnyKeeper();
   void TickWorker();
   void HearKeeper(Record& record);
   void Perform(const WorkerEffects& effects);
@@ -73,7 +74,7 @@ class Node {
   bool welcomed_ = false;
   std::map<pb::AttemptKey, Record, KeyOrder> records_;
   int64_t work_dir_full_until_ms_ = 0;
-  std::vector<std::shared_ptr<Keeper>> keepers_;
+  std::vector<std::shared_ptr<Actor>> keepers_;
 };
 
 }  // namespace seedbed::sim

@@ -17,6 +17,7 @@ pb::RunSpec RandomSpec(Stage& stage, const std::string& id) {
                                .variants = crowded ? 34 : 1 + stage.Roll(3) / 2,
                                .monitor = crowded || stage.OneIn(2)});
   for (pb::Variant& variant : *spec.mutable_variants()) variant.set_folder(variant.name());
+  if (!stage.OneIn(4)) spec.mutable_snapshot();
   spec.mutable_failure()->set_max_retries(stage.Roll(3));
   spec.mutable_failure()->set_keep_going(stage.OneIn(2));
   spec.mutable_placement()->set_max_parallel(stage.Roll(4));

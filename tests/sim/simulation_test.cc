@@ -72,5 +72,13 @@ TEST(SimulationTest, CatchesARedoAmongOldFiles) {
   EXPECT_TRUE(Catches(Sabotage::kLeaveOldFiles, "a redone seed started among its old files"));
 }
 
+TEST(SimulationTest, CatchesASupersededAttemptWritingHome) {
+  EXPECT_TRUE(Catches(Sabotage::kAdmitAnyAttempt, "a seed's files came from two lines of attempts"));
+}
+
+TEST(SimulationTest, CatchesASuccessWhoseFilesAreNotAtHome) {
+  EXPECT_TRUE(Catches(Sabotage::kEndBeforeDelivery, "a succeeded seed's files are not whole"));
+}
+
 }  // namespace
 }  // namespace seedbed::sim

@@ -20,7 +20,11 @@ class World {
   World(uint64_t seed, Sabotage sabotage, bool traced)
       : stage_{std::mt19937_64(seed), sabotage, traced, [this] { Tick(); }},
         ticks_between_faults_(2 + stage_.Roll(5)) {
-    for (const char* name : {"a", "b", "c"}) nodes_.emplace_back(stage_, name);
+    for (const char* name : {"a", "b", "c"}) nodes_.emplace_back(stage_, name, false);
+    if (stage_.OneIn(2)) {
+      for (const char* name : {"v", "w"}) nodes_.emplace_back(stage_, name, /*has_workspace=*/true);
+    }
+    stage_.call_home = std::bind_front(&Coordinator::OnHomeCall, &coordinator_);
     researchers_.emplace_back(stage_, coordinator_, "p");
     researchers_.emplace_back(stage_, coordinator_, "q");
     if (stage_.OneIn(3)) researchers_.emplace_back(stage_, coordinator_, "r");

@@ -30,6 +30,10 @@ enum class Sabotage {
   kIgnoreRevisions,
   // A redone seed's files are said to be aside, and are not.
   kLeaveOldFiles,
+  // Home takes files from any attempt.
+  kAdmitAnyAttempt,
+  // An attempt in a workspace ends with its trainer.
+  kEndBeforeDelivery,
 };
 
 // The first promise that was broken, or "" if all were kept.

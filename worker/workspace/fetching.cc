@@ -31,7 +31,7 @@ absl::Status FetchInto(const Territory& territory, const std::string& staging_di
     on_progress(doing, done_bytes, parcel.total_bytes());
     return receiver.Take(parcel);
   }));
-  return receiver.Commit(Receiver::Durability::kCached);
+  return receiver.Commit();
 }
 
 absl::StatusOr<std::string> FindRemoteData(absl::string_view given) {
