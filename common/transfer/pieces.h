@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/os/fd.h"
+#include "common/run/roster.h"
 #include "seedbed/v1/home.pb.h"
 
 namespace seedbed {
