@@ -25,6 +25,10 @@ struct Coordinator::Parts {
 
   void Release(const RunView& run) {
     allocator.Release(run);
+    DismissHosts();
+  }
+
+  void DismissHosts() {
     const std::lock_guard lock(ssh_mutex);
     if (ssh_driver != nullptr) ssh_driver->Dismiss();
   }
@@ -90,6 +94,8 @@ absl::Status Coordinator::ServeHosts(const pb::RunSpec& spec, std::vector<ssh::S
                                                      std::bind_front(&RpcServer::Adopt, tunnels));
   return absl::OkStatus();
 }
+
+void Coordinator::DismissHosts() { parts_->DismissHosts(); }
 
 bool Coordinator::OwesRecord(const std::string& id) { return parts_->recorder.Owes(id); }
 

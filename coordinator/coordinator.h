@@ -50,6 +50,8 @@ class Coordinator {
   // Gets workers from the hosts of `spec.ssh`, and dismisses them when a run ends: so that must be
   // its only one. Call it once. `sessions` are those that are open already.
   absl::Status ServeHosts(const pb::RunSpec& spec, std::vector<ssh::Session> sessions);
+  // For a run that was never submitted.
+  void DismissHosts();
 
   // Whether that run's final record is yet to be written, as on a full disk.
   bool OwesRecord(const std::string& id);

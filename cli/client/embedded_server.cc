@@ -44,6 +44,7 @@ namespace {
 constexpr char kHostIsReady = '\n';
 constexpr int kLingerMs = 5000;
 constexpr int64_t kOwedRecordMs = 15'000;
+constexpr int64_t kJoiningMs = 5000;
 constexpr int64_t kJobSilenceMs = 300'000;
 
 // A new folder of mode 0700, with a path short and plain enough for a socket's address.
@@ -130,12 +131,14 @@ class HostProcess {
                                               .database = JoinPath(state_dir_, "coordinator.db"),
                                               .credentials = credentials,
                                               .worker_timeout_ms = spec.ssh().worker_timeout_ms()}));
-    if (workers.takes_back && !coordinator_->pool().Resolve(run_id_).ok()) {
+    if (workers.takes_back && !HasRun()) {
       RemoveTree(state_dir_).IgnoreError();
       return absl::NotFoundError("the run was never started");
     }
+    const int64_t expected = std::ssize(workers.sessions) + 1;
     RETURN_IF_ERROR(coordinator_->ServeHosts(spec, std::move(workers.sessions)));
     RETURN_IF_ERROR(StartWorker(std::move(fork_server), access, workers.machine));
+    AwaitWorkers(expected);
     ready_ = false;
     SayReady();
     return absl::OkStatus();
@@ -184,8 +187,10 @@ class HostProcess {
     if (worker_ != nullptr) worker_thread_.join();
     // A short run can end before its submitter has heard that it began.
     if (parent_pipe.fd >= 0) poll(&parent_pipe, 1, kLingerMs);
+    const bool is_over = finalized_ || !HasRun();
+    if (!HasRun()) coordinator_->DismissHosts();
     coordinator_.reset();
-    if (!state_dir_.empty()) RemoveTree(state_dir_).IgnoreError();
+    if (is_over && !state_dir_.empty()) RemoveTree(state_dir_).IgnoreError();
   }
 
   void Complain(const absl::Status& error) {
@@ -220,9 +225,20 @@ class HostProcess {
     return absl::OkStatus();
   }
 
+  // So that the first seeds are placed with all of them in view.
+  void AwaitWorkers(int64_t count) const {
+    for (const int64_t deadline_ms = SteadyMs() + kJoiningMs; SteadyMs() < deadline_ms;) {
+      const std::vector<pb::Worker> workers = coordinator_->pool().Workers();
+      if (std::ranges::count(workers, pb::WORKER_STATE_READY, &pb::Worker::state) >= count) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
+
+  bool HasRun() const { return coordinator_->pool().Resolve(run_id_).ok(); }
+
   // Returns as Cancel does. A run under --ssh goes on, as one on a cluster would.
   bool OnSubmitterGone() {
-    if (!state_dir_.empty() && coordinator_->pool().Resolve(run_id_).ok()) return true;
+    if (!state_dir_.empty() && HasRun()) return true;
     return Cancel("the command that started it was killed", false);
   }
 
@@ -269,7 +285,7 @@ class HostProcess {
     event.request.set_force(force);
     event.request.set_reason(reason);
     // Looked up before the cancellation is posted, which would miss a run submitted in between.
-    const bool submitted = coordinator_->pool().Resolve(run_id_).ok();
+    const bool submitted = HasRun();
     coordinator_->engine().Post(std::move(event));
     return submitted;
   }

@@ -54,6 +54,12 @@ By default it is seedbed in XDG_STATE_HOME, else in ~/.local/state.
 .B SEEDBED_ACCESS
 The access file of the cluster to use.
 .TP
+.B SEEDBED_SSH
+The command with which \-\-ssh reaches its hosts; by default ssh.
+.TP
+.B SEEDBED_WORKSPACE
+On such a host, where seedbed keeps its files; by default ~/.cache/seedbed.
+.TP
 .B SEEDBED_CGROUP
 A delegated cgroup, under which each seed gets one for its memory limit.
 .TP

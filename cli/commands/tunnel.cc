@@ -65,7 +65,7 @@ std::optional<pb::Invitation> ReadInvitation() {
 std::vector<std::string> WorkerLine(const std::string& workspace, const pb::Invitation& invitation) {
   std::vector<std::string> line = {OwnProgram(), "worker",   "--name",
                                    invitation.worker(), "--tunnel", invitation.run_id()};
-  const bool sees_home = DigestOfFile(invitation.proof_path()) == invitation.proof_digest();
+  const bool sees_home = DigestOfFile(invitation.proof_path()).value_or("none") == invitation.proof_digest();
   line.insert(line.end(), {"--work-dir", workspace});
   if (!sees_home) line.insert(line.end(), {"--workspace", workspace});
   // Other hosts are likelier to reach it as ssh did than by its own name.

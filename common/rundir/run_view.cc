@@ -117,6 +117,8 @@ void RunView::Set(pb::RunRow row) {
         wait.cause() == pb::Wait::CAUSE_SOURCE ? AwaitedSource(spec()) : nullptr;
     wait.set_reason(source != nullptr ? DescribeAwaited(*source)
                                       : DescribeWait(wait, spec().placement()));
+    // A host that is away is not why a seed waits while the others have work.
+    if (spec().has_ssh() && row.counts().running() > 0) continue;
     if (!row.allocation_note().empty()) *wait.mutable_reason() += "; " + row.allocation_note();
   }
   row_ = std::make_shared<const pb::RunRow>(std::move(row));

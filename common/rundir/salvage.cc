@@ -102,6 +102,9 @@ pb::Run SalvagedRecord(SavedRun run, std::vector<pb::AttemptReport> exit_records
   record.set_state(FinalRunState(run.spec, record.counts(), /*concluded=*/false));
   if (record.state() != pb::STATE_SUCCEEDED && record.reason().empty()) {
     record.set_reason("the process that was running it died");
+    if (run.spec.has_ssh()) {
+      *record.mutable_reason() += "; its seeds may run on, and 'seedbed resume' takes them back";
+    }
   }
   RunWarnings warnings;
   for (int at = 0; at < record.tasks_size(); ++at) warnings.Add(at, record.tasks(at).attempts());

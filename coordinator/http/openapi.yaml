@@ -551,6 +551,13 @@ components:
             allocation: { type: string, description: The Slurm job that it runs in. }
             ends_at: { $ref: "#/components/schemas/Time" }
             warning: { type: string }
+            workspace:
+              type: boolean
+              description: Present if it does not see run directories, so that files travel.
+            guest:
+              type: boolean
+              description: Present if it gets no monitor, and only the variables that --env names.
+            monitors_only: { type: boolean, description: Present if it takes no seeds. }
             warning_is_routine:
               type: boolean
               description: Present if `warning` says only what is usual for a machine with no GPU.

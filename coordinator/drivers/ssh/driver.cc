@@ -65,6 +65,7 @@ void Driver::KeepInTouch(const std::string& host, std::optional<Session> first) 
     if (SteadyMs() - opened_at_ms > pause_ms) pause_ms = kFirstRedialMs;
     if (const std::lock_guard lock(mutex_); dismissing_) return;
     Note(host, std::string(ended.message()));
+    if (absl::IsInvalidArgument(ended)) return;
     std::unique_lock lock(mutex_);
     if (changed_.wait_for(lock, std::chrono::milliseconds(pause_ms), [&] { return dismissing_; })) return;
   }
