@@ -41,6 +41,7 @@ KbdInteractiveAuthentication no
 DisableForwarding yes
 END
   printf '%s\n' "root:*:0:0::$dir/home:/bin/bash" "sshd:*:99:99::/run/sshd:/bin/false" >"$dir/passwd"
+  echo "root:*:::::::" >"$dir/shadow"
   echo $$ >"$dir/pid"
   exec unshare --mount --net --uts --pid --fork --kill-child --mount-proc "$self" init "$lab" "$name" "$@"
 }
@@ -49,7 +50,7 @@ init() {
   hostname "$name"
   ip link set lo up
   mount --bind "$dir/passwd" /etc/passwd
-  mount --bind /dev/null /etc/shadow
+  mount --bind "$dir/shadow" /etc/shadow
   cd /
   for hidden in /run "$@"; do mount -t tmpfs tmpfs "$hidden"; done
   mkdir -m 755 /run/sshd
