@@ -213,6 +213,11 @@ absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware
   ReviewHardware(hardware, &spec, &draft.warnings, &draft.notices);
   if (snapshot) RETURN_IF_ERROR(AddSnapshot(request, &draft));
   RETURN_IF_ERROR(SettleSentPaths(&spec));
+  if (MayNeedShipping(hardware) && !Mentions(spec.variants(0).train(), "dir")) {
+    draft.notices.emplace_back(
+        "from another machine, only the logs and what is under {dir} come home, and the command "
+        "does not name that; --chdir {dir} has the seeds start there");
+  }
   RETURN_IF_ERROR(Review(request, spec, hardware, &draft.warnings));
   return draft;
 }

@@ -69,7 +69,7 @@ class Lab:
             (self.dir / "a/line").write_text(arguments)
 
     def clear(self) -> Path:
-        out = self.project.parent / "out"
+        out = self.project / "out"
         subprocess.run(["rm", "-rf", out], check=True)
         os.sync()
         return out

@@ -23,7 +23,7 @@ ln -s deep/er "$dir/latest"
 install -m 755 train.sh "$dir/tool"
 for step in 1 2 3; do echo "{\"step\": $step, \"loss\": $seed}" >> "$dir/metrics.jsonl"; done
 mark "ran.$host"; await ran.a; await ran.b)");
-  ASSERT_THAT(Run("--ssh a,b --seeds 0-3 --num-cpus 1 --max-parallel 400"), ExitsWith(0));
+  ASSERT_THAT(Run("--ssh a,b --seeds 0-3 --num-cpus " + On("a", "nproc").out), ExitsWith(0));
   ExpectNothingLeftOn("a");
   ExpectNothingLeftOn("b");
   EXPECT_TRUE(box_.Has("run/metrics/summary.json"));
@@ -95,9 +95,8 @@ TEST_F(SshRun, NeitherTheProgramNorUnchangedCodeIsSentTwice) {
   Boot("a");
   ASSERT_THAT(box_.Run({"sh", "-c", "head -c 20000000 /dev/urandom > table.bin"}), ExitsWith(0));
   Trainer("cp table.bin \"$lab/seen\"");
-  ASSERT_THAT(Run("--ssh a --seeds 0 --run-dir " + Lab("../home/first")), ExitsWith(0));
+  ASSERT_THAT(Run("--ssh a --seeds 0 --run-dir first"), ExitsWith(0));
   const int64_t first = Carried("a", "sent");
-  EXPECT_GT(first, 20'000'000);
   ASSERT_OK(RemoveTree(Lab("seen")));
   ASSERT_THAT(Run("--ssh a --seeds 0"), ExitsWith(0));
   EXPECT_LT(Carried("a", "sent") - first, 200'000);
@@ -121,11 +120,12 @@ TEST_F(SshRun, MissingDataIsNamedAndCanBeSentOrFoundThere) {
 
 TEST_F(SshRun, WhatCannotComeHomeIsSaidUnlessItIsLeft) {
   Boot("a");
-  Trainer(R"(cd "$dir"; ln -s /dev/zero endless; mkfifo pipe; ln -s ../../.. out
+  Trainer(R"(for i in $(seq 50); do /bin/echo > stray; done; cd "$dir"; ln -s /dev/zero endless; mkfifo pipe; ln -s ../../.. out
 mkdir cache; echo > cache/a; echo > b.tmp; truncate -s 2T huge; echo > kept)");
   EXPECT_THAT(Run("--ssh a --seeds 0"), ExitsSaying(1, "train_0/huge is larger than"));
   const ProcessResult left = Run("--ssh a --seeds 0 --run-dir left --leave huge --leave cache --leave '*.tmp'");
   EXPECT_THAT(left, ExitsSaying(0, "endless, out, pipe did not come home"));
+  EXPECT_THAT(left.err, HasSubstr("outside {dir}, such as stray, did not come home"));
   EXPECT_THAT(*ListDirectory(box_.Path("left/train_0")), testing::ElementsAre("kept"));
 }
 

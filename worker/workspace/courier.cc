@@ -4,14 +4,13 @@
 #include <chrono>
 #include <utility>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/run/warnings.h"
 #include "worker/core/worker_core.h"
+#include "worker/workspace/remarks.h"
 
 namespace seedbed {
 namespace {
@@ -111,7 +110,8 @@ std::optional<pb::AttemptReport> Courier::Deliver() {
   pb::AttemptReport end = *end_;
   lock.unlock();
 
-  if (end.attempt().outcome() == pb::OUTCOME_FAILED) NameWhatLacks(end.mutable_attempt());
+  NameWhatLacks(record_, end.mutable_attempt());
+  WarnOfStrayOutput(record_, end.mutable_attempt());
   if (status.ok()) status = Persist([&] { return delivery.SendRest(&end); });
   if (status.ok()) return end;
   if (end.attempt().outcome() == pb::OUTCOME_SUCCEEDED) {
@@ -156,17 +156,6 @@ void Courier::Fail(const absl::Status& why, pb::AttemptReport* report) {
   const std::lock_guard lock(mutex_);
   attempt.set_outcome(stop_outcome_);
   attempt.set_reason(stop_reason_);
-}
-
-// Most of what a project ignores is missed by no seed, so only what its last words name is blamed.
-void Courier::NameWhatLacks(pb::Attempt* attempt) const {
-  const std::string words = attempt->reason() + absl::StrJoin(attempt->stderr_tail(), "\n");
-  std::vector<std::string> lacking = LackingInSnapshot(record_);
-  std::erase_if(lacking, [&](const std::string& path) { return !absl::StrContains(words, path); });
-  if (lacking.empty()) return;
-  absl::StrAppend(attempt->mutable_reason(), "; ", post_.worker, " does not have ",
-                  Printable(ListSome(lacking, 3)), ": copy it with --send",
-                  std::ranges::count(lacking, "data") > 0 ? ", or say where it lies there with --remote-data" : "");
 }
 
 void Courier::ShowProgress(const char* doing, int64_t done_bytes, int64_t total_bytes) {

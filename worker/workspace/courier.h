@@ -67,7 +67,6 @@ class Courier {
   bool IsForGood(const absl::Status& failure);
   // Turns `report` into that of an attempt whose files could not be moved.
   void Fail(const absl::Status& why, pb::AttemptReport* report);
-  void NameWhatLacks(pb::Attempt* attempt) const;
   void ShowProgress(const char* doing, int64_t done_bytes, int64_t total_bytes);
   void Show(const std::string& hindrance);
   void CutShort();
