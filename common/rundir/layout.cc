@@ -105,7 +105,7 @@ std::string PythonHookDir(absl::string_view run_dir) { return PrivatePath(run_di
 std::string SlurmDir(absl::string_view run_dir) { return PrivatePath(run_dir, "slurm"); }
 
 std::string IncomingDir(absl::string_view run_dir, const pb::AttemptKey& key) {
-  return PrivatePath(run_dir, absl::StrCat("incoming/", key.task(), ".", key.node_rank()));
+  return PrivatePath(run_dir, absl::StrCat(kIncomingFolder, "/", key.task(), ".", key.node_rank()));
 }
 
 std::string SetupLogPath(absl::string_view run_dir, absl::string_view worker) {

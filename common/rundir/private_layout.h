@@ -24,6 +24,9 @@ inline std::string OnFinishFailurePath(absl::string_view run_dir) {
   return PrivatePath(run_dir, "on_finish.failed");
 }
 
+// Holds each IncomingDir.
+inline constexpr char kIncomingFolder[] = "incoming";
+
 inline std::string AttemptsDir(absl::string_view run_dir) {
   return PrivatePath(run_dir, "attempts");
 }

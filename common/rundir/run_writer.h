@@ -23,6 +23,8 @@ class RunWriter {
   absl::StatusOr<Fd> Claim() const;
   // Records that a standing coordinator has the run.
   void ForgetEmbeddedServer() const;
+  // For a run that has ended: removes the parts of files that never came home whole.
+  void DropIncoming() const;
 
   absl::Status SaveSpec(const pb::RunSpec& spec) const;
   absl::Status SavePlan(const pb::RunSpec& spec, const Roster& roster) const;

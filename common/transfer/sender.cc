@@ -15,6 +15,12 @@ namespace {
 // Small enough that a line of a log does not wait long behind one.
 constexpr int64_t kParcelBytes = 256 << 10;
 
+absl::Status CheckUnchanged(const Fd& file, const pb::Entry& entry) {
+  struct stat info;
+  if (fstat(file.get(), &info) != 0) return ErrnoError("read", entry.path());
+  return IsSameEntry(entry, EntryOf("", info)) ? absl::OkStatus() : ChangedOnItsWay(entry.path());
+}
+
 }  // namespace
 
 absl::Status Sender::Stage(const pb::Entry& entry, const std::string& source,
@@ -27,13 +33,12 @@ absl::Status Sender::Stage(const pb::Entry& entry, const std::string& source,
   const absl::StatusOr<Fd> file = OpenFile(source, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   if (absl::IsNotFound(file.status())) return ChangedOnItsWay(entry.path());
   RETURN_IF_ERROR(file.status());
+  RETURN_IF_ERROR(CheckUnchanged(*file, entry));
   const auto held = staged.empty() ? staged.end() : staged.find(StagedName(entry));
   const int64_t offset = held == staged.end() ? 0 : std::clamp<int64_t>(held->second, 0, entry.bytes());
   ASSIGN_OR_RETURN(const uint32_t checksum, ChecksumOfStart(*file, offset, entry.path()));
   RETURN_IF_ERROR(SendFrom(*file, entry, pb::Piece::WAY_STAGED, offset, checksum).status());
-  struct stat info;
-  if (fstat(file->get(), &info) != 0) return ErrnoError("read", source);
-  return IsSameEntry(entry, EntryOf("", info)) ? absl::OkStatus() : ChangedOnItsWay(entry.path());
+  return CheckUnchanged(*file, entry);
 }
 
 absl::StatusOr<uint32_t> Sender::SendFrom(const Fd& file, const pb::Entry& entry,

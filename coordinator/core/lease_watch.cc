@@ -91,13 +91,15 @@ int64_t LeaseWatch::Advance(int64_t now_ms, Lease& lease) {
 LeaseWatch::Finding LeaseWatch::OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event, bool spared) {
   const int64_t gap_ms = Advance(now_ms, lease);
   lease.unseen_ms = 0;
-  lease.silent_ms = lease.content == event.content ? lease.silent_ms + gap_ms : 0;
+  // After a long cut, the first host to return must not cost the others their seeds.
+  const bool counts = !spared || lease.check.revoke;
+  lease.silent_ms = lease.content == event.content ? lease.silent_ms + (counts ? gap_ms : 0) : 0;
   lease.revoked_ms += event.revoked ? gap_ms : 0;
   lease.content = event.content;
   Finding finding{event.key};
   finding.doubt.set_outlives_revocation(lease.revoked_ms - lease.silent_ms >
                                         kOrderedPatience * interval_ms_);
-  if (lease.silent_ms < lease.patience_ms || (spared && !lease.check.revoke)) return finding;
+  if (lease.silent_ms < lease.patience_ms) return finding;
   finding.ended = event.revoked;
   // The first answers may be to checks that did not ask for the revocation.
   lease.unrevoked_ms += lease.check.revoke && !event.revoked ? gap_ms : 0;

@@ -50,7 +50,7 @@ class LeaseWatch {
     std::optional<pb::AttemptReport> exit_record;
     pb::LeaseDoubt doubt;
   };
-  // Nothing for a lease that is not watched. One that is `spared` is not revoked for being still.
+  // Nothing for a lease that is not watched. While it is `spared`, its silence does not count.
   std::optional<Finding> OnChecked(int64_t now_ms, const LeaseChecked& event, bool spared);
   // Takes the leases whose checks go unanswered as unseen. Call it before TakeChecks.
   std::vector<Finding> FindUnanswered(int64_t now_ms);

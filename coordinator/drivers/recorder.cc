@@ -130,6 +130,9 @@ void Recorder::Record(const SharedProgress& progress) {
   if (finishes) {
     LogInfo("run ", progress->id, " ", EnumWord(view->row().state()));
     release_(*view);
+    if (view->spec().has_snapshot()) {
+      if (const auto dir = progress->anchor.Find(); dir.ok()) RunWriter(*dir).DropIncoming();
+    }
     if (!view->spec().on_finish().empty()) {
       RunOnFinish(*view, progress->anchor.Find().value_or(""), pool_.EnvironmentOf(progress->id));
     }

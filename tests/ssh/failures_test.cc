@@ -138,6 +138,7 @@ TEST_F(SshFailure, SlotsAreFreeWhileFilesTravelAndForceEndsTheWait) {
   EXPECT_THAT(run->Wait(), ExitsWith(1));
   EXPECT_EQ(Attempts(0), "a:cancelled");
   EXPECT_FALSE(box_.Has("run/train_0/model"));
+  EXPECT_FALSE(box_.Has("run/.seedbed/incoming"));
 }
 
 TEST_F(SshFailure, WhatAStoppedSeedSavesComesHome) {

@@ -57,7 +57,8 @@ TEST(WorkspacesTest, ASilentSeedIsGivenUpOnlyOnceItCanStartElsewhere) {
   EXPECT_FALSE(s.any_revoked());
   EXPECT_THAT(s.Record().waiting_for(), HasSubstr("worker w is silent"));
   s.Join(Guest("v"));
-  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs / 2), Contains("start r/train_0 on v"));
+  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs / 2), IsEmpty());
+  EXPECT_THAT(s.Pass(Scenario::kTimeoutMs), Contains("start r/train_0 on v"));
 }
 
 TEST(WorkspacesTest, AGuestGetsNoMonitorAndOnlyTheVariablesThatAreNamed) {
