@@ -34,12 +34,12 @@ Subcommand RunCommand(), StatusCommand(), AttachCommand(), WaitCommand(), LogsCo
 namespace {
 
 constexpr Subcommand (*kSubcommands[])() = {
-    RunCommand,       StatusCommand,    AttachCommand,     WaitCommand,        LogsCommand,
-    CancelCommand,    PauseCommand,     SetCommand,        ResumeCommand,      CleanCommand,
-    ReportCommand,    ExportCommand,    PlotCommand,       ShowCommand,        DiffCommand,
-    ReproduceCommand, DashboardCommand, BenchCommand,      ProfileCommand,     PublishCommand,
-    ExecCommand,      ComposeCommand,   MonitorCommand,    CoordinatorCommand, WorkerCommand,
-    WorkersCommand, TunnelCommand, DoctorCommand,    CompletionCommand, ManualCommand};
+    RunCommand,       StatusCommand,    AttachCommand,  WaitCommand,        LogsCommand,
+    CancelCommand,    PauseCommand,     SetCommand,     ResumeCommand,      CleanCommand,
+    ReportCommand,    ExportCommand,    PlotCommand,    ShowCommand,        DiffCommand,
+    ReproduceCommand, DashboardCommand, BenchCommand,   ProfileCommand,     PublishCommand,
+    ExecCommand,      ComposeCommand,   MonitorCommand, CoordinatorCommand, WorkerCommand,
+    WorkersCommand,   TunnelCommand,    DoctorCommand,  CompletionCommand,  ManualCommand};
 
 std::string Overview() {
   std::string text =

@@ -87,7 +87,8 @@ std::shared_ptr<grpc::Channel> Coordinator::InProcessChannel() const {
 void Coordinator::Advertise(const Access& access) { parts_->allocator.Advertise(access); }
 
 absl::Status Coordinator::ServeHosts(const pb::RunSpec& spec, std::vector<ssh::Session> sessions) {
-  ASSIGN_OR_RETURN(std::unique_ptr<RpcServer> server, RpcServer::StartForTunnels(parts_->backend()));
+  ASSIGN_OR_RETURN(std::unique_ptr<RpcServer> server,
+                   RpcServer::StartForTunnels(parts_->backend()));
   RpcServer* const tunnels = parts_->servers.emplace_back(std::move(server)).get();
   const std::lock_guard lock(parts_->ssh_mutex);
   parts_->ssh_driver = std::make_unique<ssh::Driver>(parts_->engine, spec, std::move(sessions),

@@ -127,10 +127,11 @@ class HostProcess {
     RETURN_IF_ERROR(MakeDirectories(SeedbedHome(), 0700));
     RETURN_IF_ERROR(MakeDirectories(state_dir_, 0700));
     ready_ = true;  // The workers that the database lists have not joined.
-    RETURN_IF_ERROR(StartCoordinator(access, {.lifetime = Lifetime::kStanding,
-                                              .database = JoinPath(state_dir_, "coordinator.db"),
-                                              .credentials = credentials,
-                                              .worker_timeout_ms = spec.ssh().worker_timeout_ms()}));
+    RETURN_IF_ERROR(
+        StartCoordinator(access, {.lifetime = Lifetime::kStanding,
+                                  .database = JoinPath(state_dir_, "coordinator.db"),
+                                  .credentials = credentials,
+                                  .worker_timeout_ms = spec.ssh().worker_timeout_ms()}));
     if (workers.takes_back && !HasRun()) {
       RemoveTree(state_dir_).IgnoreError();
       return absl::NotFoundError("the run was never started");
@@ -210,14 +211,17 @@ class HostProcess {
     return absl::OkStatus();
   }
 
-  absl::Status StartWorker(ForkServer fork_server, const Access& access, const pb::Machine& machine) {
-    const auto dial = [channel = coordinator_->InProcessChannel()](const Access&) { return channel; };
-    ASSIGN_OR_RETURN(worker_, Worker::Create(std::move(fork_server),
-                                             {.access = [access] { return access; },
-                                              .dial = dial,
-                                              .machine = machine,
-                                              .state_dir = state_dir_,
-                                              .description = "run " + run_id_}));
+  absl::Status StartWorker(ForkServer fork_server, const Access& access,
+                           const pb::Machine& machine) {
+    const auto dial = [channel = coordinator_->InProcessChannel()](const Access&) {
+      return channel;
+    };
+    ASSIGN_OR_RETURN(worker_,
+                     Worker::Create(std::move(fork_server), {.access = [access] { return access; },
+                                                             .dial = dial,
+                                                             .machine = machine,
+                                                             .state_dir = state_dir_,
+                                                             .description = "run " + run_id_}));
     worker_thread_ = std::thread([this] {
       if (const absl::Status status = worker_->Run(); !status.ok()) LogError(status.message());
       eventfd_write(finished_.get(), 1);
@@ -322,9 +326,8 @@ absl::Status AwaitHost(int parent_pipe, const std::string& log_path) {
 
 }  // namespace
 
-absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
-                                                   EmbeddedWorkers workers, Fd claim,
-                                                   ClaimNote note) {
+absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec, EmbeddedWorkers workers,
+                                                   Fd claim, ClaimNote note) {
   ASSIGN_OR_RETURN(const std::string socket_dir, MakeSocketDir(spec.dir()));
   absl::Cleanup remove_socket = [&] { RemoveTree(socket_dir).IgnoreError(); };
   const pb::Machine* machine = std::get_if<pb::Machine>(&workers);
@@ -356,9 +359,9 @@ absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
     HostProcess host(spec, std::move(theirs), std::move(claim), std::move(note));
     const absl::Status started =
         machine != nullptr ? host.StartWithWorker(access, credentials, *machine)
-        : hosts != nullptr ? host.StartForSsh(access, credentials, spec, std::move(*hosts))
-                           : host.StartForSlurm(access, credentials, *advertised,
-                                                EmbeddedAccessPath(spec.dir()));
+        : hosts != nullptr
+            ? host.StartForSsh(access, credentials, spec, std::move(*hosts))
+            : host.StartForSlurm(access, credentials, *advertised, EmbeddedAccessPath(spec.dir()));
     if (started.ok()) {
       host.Serve();
     } else {

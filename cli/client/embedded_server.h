@@ -39,8 +39,7 @@ using EmbeddedWorkers = std::variant<pb::Machine, std::string, SshWorkers>;
 // Forks the host, so no thread may exist yet, and returns once the run can be submitted to it. The
 // host and its keepers hold `claim`, the run directory's lock, for as long as they live. The host
 // keeps renewing `note` in it.
-absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec,
-                                                   EmbeddedWorkers workers, Fd claim,
-                                                   ClaimNote note);
+absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec, EmbeddedWorkers workers,
+                                                   Fd claim, ClaimNote note);
 
 }  // namespace seedbed

@@ -37,10 +37,12 @@ absl::StatusOr<std::optional<pb::SshRequest>> MakeSshRequest(const SshOptions& o
   for (const std::string& host : *options.hosts) {
     if (host.empty() || host.size() > kMostHostBytes || host[0] == '-' || host[0] == '.' ||
         Printable(host) != host || host.find(' ') != std::string::npos) {
-      return Invalid("--ssh: '", Printable(host), "' is no host; write them as in gpu1,me@gpu2,local, ",
+      return Invalid("--ssh: '", Printable(host),
+                     "' is no host; write them as in gpu1,me@gpu2,local, ",
                      "and put ssh's options in its config or in SEEDBED_SSH");
     }
-    if (std::ranges::count(request.hosts(), host) > 0) return Invalid("--ssh names ", host, " twice");
+    if (std::ranges::count(request.hosts(), host) > 0)
+      return Invalid("--ssh names ", host, " twice");
     request.add_hosts(host);
   }
   if (request.hosts().empty()) return Invalid("--ssh needs a host");

@@ -81,7 +81,7 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
   SubmitTarget pool;
   const bool sized_here = options.local_cpu_millis || options.local_gpus;
   const bool goes_elsewhere = options.slurm.sbatch_args || options.client.access_file ||
- options.client.address != ClientOptions().address;
+                              options.client.address != ClientOptions().address;
   if (options.ssh.hosts && options.slurm.sbatch_args) {
     return Invalid("--ssh and --slurm contradict; drop one");
   }
@@ -153,7 +153,8 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::TakeBack(pb::RunSpec sp
   ASSIGN_OR_RETURN(EmbeddedServer host, StartEmbeddedServer(spec, TakeWorkers(/*takes_back=*/true),
                                                             std::move(claim_), std::move(note)));
   return std::make_unique<RunHandle>(
-      RunHandle::Place{spec.id(), spec.dir(), coordinator(), host.client}, std::move(host.parent_pipe));
+      RunHandle::Place{spec.id(), spec.dir(), coordinator(), host.client},
+      std::move(host.parent_pipe));
 }
 
 absl::Status SubmitTarget::CheckNoRunWritesTo(const std::string& dir) const {
@@ -252,8 +253,8 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
   }
   EmbeddedServer host{.client = cluster_};
   if (coordinator() == Lifetime::kEmbedded) {
-    ASSIGN_OR_RETURN(host,
-                     StartEmbeddedServer(request.spec(), TakeWorkers(/*takes_back=*/false), std::move(claim_), std::move(note)));
+    ASSIGN_OR_RETURN(host, StartEmbeddedServer(request.spec(), TakeWorkers(/*takes_back=*/false),
+                                               std::move(claim_), std::move(note)));
     RETURN_IF_ERROR(host.client->Submit(request));
   } else {
     const absl::Status accepted = SubmitPatiently(*cluster_, request, on_notice);

@@ -38,7 +38,8 @@ class SubmitTarget {
   const std::optional<pb::SshRequest>& ssh() const { return ssh_; }
   // Reaches those, if there are any. kUnavailable if none answers.
   absl::Status Connect();
-  // This machine, the hosts that answered, or the cluster's workers that have not left, of which there may be none.
+  // This machine, the hosts that answered, or the cluster's workers that have not left, of which
+  // there may be none.
   const std::vector<pb::Machine>& machines() const { return machines_; }
 
   // An error if a live run was submitted in `dir`, by whatever name. Its trainers go on writing to

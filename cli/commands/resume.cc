@@ -171,7 +171,8 @@ absl::StatusOr<int> FollowFrom(const pb::Run& seen, const ResumeOptions& given, 
     if (!given.json) PrintResult(run.id() + "\n");
     return 0;
   }
-  follow::Options options = {.display = OutputOf(given).display, .json = given.json, .owns_run = owns_run};
+  follow::Options options = {
+      .display = OutputOf(given).display, .json = given.json, .owns_run = owns_run};
   options.bookmarks = follow::MarkAsSeen(seen, 0);
   follow::Signals signals;
   return follow::Follow(run, signals, std::move(options)).exit_status;
@@ -292,7 +293,8 @@ absl::StatusOr<int> ResumeOrphaned(const ResumeOptions& given, const Args& args,
   }
   if (!given.quiet) PrintMessage("taking back run ", spec.id(), " from its hosts");
   (*run)->Detach();
-  if (AsksForChange(args) || seen.paused()) return ResumeLive(given, args, dir, Invalid("the run goes on; attach to it"));
+  if (AsksForChange(args) || seen.paused())
+    return ResumeLive(given, args, dir, Invalid("the run goes on; attach to it"));
   return FollowFrom(seen, given, **run, /*owns_run=*/true);
 }
 

@@ -47,7 +47,8 @@ pb::Machine DescribeHost() {
   pb::Machine machine = DetectMachine({});
   if (HarmOfLogout(GetEnv("USER").value_or(""), getuid()).kills_processes) {
     machine.clear_warning_is_routine();
-    machine.set_warning("systemd ends its seeds if the link is cut; run 'loginctl enable-linger' there");
+    machine.set_warning(
+        "systemd ends its seeds if the link is cut; run 'loginctl enable-linger' there");
   }
   return machine;
 }
@@ -62,10 +63,12 @@ std::optional<pb::Invitation> ReadInvitation() {
   return whole && !invitation.run_id().empty() ? std::optional(invitation) : std::nullopt;
 }
 
-std::vector<std::string> WorkerLine(const std::string& workspace, const pb::Invitation& invitation) {
-  std::vector<std::string> line = {OwnProgram(), "worker",   "--name",
+std::vector<std::string> WorkerLine(const std::string& workspace,
+                                    const pb::Invitation& invitation) {
+  std::vector<std::string> line = {OwnProgram(),        "worker",   "--name",
                                    invitation.worker(), "--tunnel", invitation.run_id()};
-  const bool sees_home = DigestOfFile(invitation.proof_path()).value_or("none") == invitation.proof_digest();
+  const bool sees_home =
+      DigestOfFile(invitation.proof_path()).value_or("none") == invitation.proof_digest();
   line.insert(line.end(), {"--work-dir", workspace});
   if (!sees_home) line.insert(line.end(), {"--workspace", workspace});
   // Other hosts are likelier to reach it as ssh did than by its own name.
@@ -109,7 +112,8 @@ absl::StatusOr<int> RunTunnel(const TunnelOptions& given, const Args& args) {
   }
   const std::string& mark = args.positional()[0];
   const std::string workspace = AbsolutePath(given.workspace);
-  RETURN_IF_ERROR(Answer(mark, "machine " + absl::Base64Escape(DescribeHost().SerializeAsString())));
+  RETURN_IF_ERROR(
+      Answer(mark, "machine " + absl::Base64Escape(DescribeHost().SerializeAsString())));
   TidyWorkspace(workspace);
   const std::optional<pb::Invitation> invitation = ReadInvitation();
   if (!invitation) return 0;
@@ -128,7 +132,8 @@ Subcommand TunnelCommand() {
       .summary = "what --ssh runs on a host",
       .usage = {"--workspace DIR MARK"},
       .description =
-          "Starts a worker for one run, unless it has one here, and joins it to standard input and\n"
+          "Starts a worker for one run, unless it has one here, and joins it to standard input "
+          "and\n"
           "output. It is not for people to start: this does, on each host.\n\n"
           "  seedbed run --ssh gpu1,gpu2 -- python train.py --seed {seed} --out {dir}\n",
       .handler = Handle(TunnelFlags, RunTunnel),

@@ -107,7 +107,8 @@ absl::StatusOr<WorkerOptions> MakeWorkerOptions(const WorkerCommandOptions& give
     options.machine.set_workspace(true);
     options.workspace = AbsolutePath(*given.workspace);
     RETURN_IF_ERROR(Annotate(MakeDirectories(options.workspace, 0700), "--workspace"));
-    options.runs_dir = JoinPath(options.workspace, "runs", options.machine.host(), options.machine.name());
+    options.runs_dir =
+        JoinPath(options.workspace, "runs", options.machine.host(), options.machine.name());
   }
   return options;
 }
@@ -168,7 +169,9 @@ absl::StatusOr<int> RunWorkerCommand(const WorkerCommandOptions& given, const Ar
     ASSIGN_OR_RETURN(tunnel, OpenTunnel(given, &options));
   } else {
     // Not under --ssh, where nobody waits, and the seeds' files may take long to remove.
-    options.on_done = [](const absl::Status& result) { ExitSoon(result.ok() ? 0 : kExitBadRequest); };
+    options.on_done = [](const absl::Status& result) {
+      ExitSoon(result.ok() ? 0 : kExitBadRequest);
+    };
   }
   const std::string state_dir = options.state_dir;
   const pb::Machine machine = options.machine;

@@ -16,7 +16,9 @@ absl::StatusOr<Fd> RunWriter::Claim() const { return LockFile(LockPath(dir_)); }
 
 void RunWriter::ForgetEmbeddedServer() const { fs_.Remove(EmbeddedAccessPath(dir_)).IgnoreError(); }
 
-void RunWriter::DropIncoming() const { RemoveTree(PrivatePath(dir_, kIncomingFolder)).IgnoreError(); }
+void RunWriter::DropIncoming() const {
+  RemoveTree(PrivatePath(dir_, kIncomingFolder)).IgnoreError();
+}
 
 absl::Status RunWriter::SaveSpec(const pb::RunSpec& spec) const {
   // First, since it is what stops an earlier generation's keepers and coordinator from writing.

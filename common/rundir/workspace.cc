@@ -57,7 +57,8 @@ std::string Workspace::SetupLogPath() const {
 
 absl::Status SaveExitRecord(const std::string& run_dir, const pb::AttemptReport& report,
                             FileSystem& fs) {
-  return fs.Write(AttemptPath(run_dir, report.key(), kExitRecordSuffix), report.SerializeAsString());
+  return fs.Write(AttemptPath(run_dir, report.key(), kExitRecordSuffix),
+                  report.SerializeAsString());
 }
 
 }  // namespace seedbed

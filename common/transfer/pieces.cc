@@ -34,7 +34,8 @@ absl::StatusOr<uint32_t> ChecksumOfStart(const Fd& file, int64_t bytes, const st
 
 absl::Status ReadPiece(const Fd& file, int64_t offset, const std::string& name, std::string* data) {
   for (int64_t done = 0; done < std::ssize(*data);) {
-    const ssize_t count = pread(file.get(), data->data() + done, data->size() - done, offset + done);
+    const ssize_t count =
+        pread(file.get(), data->data() + done, data->size() - done, offset + done);
     if (count == 0) return ChangedOnItsWay(name);
     if (count < 0 && errno != EINTR) return ErrnoError("read", name);
     done += std::max<ssize_t>(count, 0);

@@ -147,7 +147,8 @@ absl::Status Receiver::Commit() {
   // In the order in which they were written, so that a crash leaves nothing that the trainer could
   // not have left. Folders and links have no time: the former go first, and the latter last.
   std::ranges::stable_sort(uncommitted_, {}, [](const pb::Entry& entry) {
-    return std::pair(entry.kind() == pb::Entry::KIND_FOLDER ? -1 : entry.kind(), entry.modified_ns());
+    return std::pair(entry.kind() == pb::Entry::KIND_FOLDER ? -1 : entry.kind(),
+                     entry.modified_ns());
   });
   for (const pb::Entry& entry : uncommitted_) RETURN_IF_ERROR(Place(entry));
   Discard();

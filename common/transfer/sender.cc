@@ -35,7 +35,8 @@ absl::Status Sender::Stage(const pb::Entry& entry, const std::string& source,
   RETURN_IF_ERROR(file.status());
   RETURN_IF_ERROR(CheckUnchanged(*file, entry));
   const auto held = staged.empty() ? staged.end() : staged.find(StagedName(entry));
-  const int64_t offset = held == staged.end() ? 0 : std::clamp<int64_t>(held->second, 0, entry.bytes());
+  const int64_t offset =
+      held == staged.end() ? 0 : std::clamp<int64_t>(held->second, 0, entry.bytes());
   ASSIGN_OR_RETURN(const uint32_t checksum, ChecksumOfStart(*file, offset, entry.path()));
   RETURN_IF_ERROR(SendFrom(*file, entry, pb::Piece::WAY_STAGED, offset, checksum).status());
   return CheckUnchanged(*file, entry);

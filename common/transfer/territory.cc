@@ -51,7 +51,8 @@ class Surveyor {
     const bool inside = LiesIn(path, territory_.folder);
     if (S_ISREG(info.st_mode) || (S_ISDIR(info.st_mode) && inside)) {
       (*found)[path] = EntryOf(path, info);
-    } else if (pb::Entry link = LinkAt(path); S_ISLNK(info.st_mode) && territory_.Admit(link).ok()) {
+    } else if (pb::Entry link = LinkAt(path);
+               S_ISLNK(info.st_mode) && territory_.Admit(link).ok()) {
       (*found)[path] = std::move(link);
     } else if (left_out_ != nullptr) {
       left_out_->push_back(path);
@@ -119,11 +120,10 @@ absl::Status Territory::Admit(const pb::Entry& entry) const {
   const std::string& path = entry.path();
   const auto refuse = [&](const auto&... why) { return Invalid(Printable(path), why...); };
   if (!IsPlainPath(path)) return refuse(" is not a plain path");
-  const bool may_be_there =
-      path == folder
-          ? entry.kind() == pb::Entry::KIND_FOLDER
-          : LiesIn(path, folder) ||
-                (entry.kind() == pb::Entry::KIND_FILE && std::ranges::count(files, path) > 0);
+  const bool may_be_there = path == folder
+                                ? entry.kind() == pb::Entry::KIND_FOLDER
+                                : LiesIn(path, folder) || (entry.kind() == pb::Entry::KIND_FILE &&
+                                                           std::ranges::count(files, path) > 0);
   if (!may_be_there || !pb::Entry::Kind_IsValid(entry.kind())) {
     return refuse(" is not among the task's own files");
   }
@@ -131,7 +131,8 @@ absl::Status Territory::Admit(const pb::Entry& entry) const {
     return refuse(" is a link that leads out of the task's folder");
   }
   if (entry.bytes() < 0 || entry.bytes() > kMostFileBytes) {
-    return refuse(" is larger than ", FormatBytes(kMostFileBytes), "; --leave keeps it from travelling");
+    return refuse(" is larger than ", FormatBytes(kMostFileBytes),
+                  "; --leave keeps it from travelling");
   }
   return absl::OkStatus();
 }

@@ -122,9 +122,10 @@ struct AllocationNoted {
 // The one run that the guests were started for has ended. It holds for those that join later too.
 struct GuestsDismissed {};
 
-using Event = std::variant<Submitted, CancelRequested, Amended, Cleared, SourceSeen, Decided,
-                           Finalized, RecordTroubled, WorkerJoined, WorkerSaid, WorkerDisconnected,
-                           WorkerManaged, LeaseChecked, AllocationEnded, AllocationNoted, GuestsDismissed>;
+using Event =
+    std::variant<Submitted, CancelRequested, Amended, Cleared, SourceSeen, Decided, Finalized,
+                 RecordTroubled, WorkerJoined, WorkerSaid, WorkerDisconnected, WorkerManaged,
+                 LeaseChecked, AllocationEnded, AllocationNoted, GuestsDismissed>;
 
 struct RunChange {
   std::shared_ptr<const Plan> plan;

@@ -55,8 +55,8 @@ void LeaseWatch::RevokeInTime(const pb::AttemptKey& key, bool from_now) {
   if (from_now) it->second.watched_ms = 0;
 }
 
-std::optional<LeaseWatch::Finding> LeaseWatch::OnChecked(int64_t now_ms,
- const LeaseChecked& event, bool spared) {
+std::optional<LeaseWatch::Finding> LeaseWatch::OnChecked(int64_t now_ms, const LeaseChecked& event,
+                                                         bool spared) {
   const std::string name = KeyName(event.key);
   if (event.revoked) debts_.erase(name);
   const auto it = leases_.find(name);
@@ -88,7 +88,8 @@ int64_t LeaseWatch::Advance(int64_t now_ms, Lease& lease) {
   return gap_ms;
 }
 
-LeaseWatch::Finding LeaseWatch::OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event, bool spared) {
+LeaseWatch::Finding LeaseWatch::OnSeen(int64_t now_ms, Lease& lease, const LeaseChecked& event,
+                                       bool spared) {
   const int64_t gap_ms = Advance(now_ms, lease);
   lease.unseen_ms = 0;
   // After a long cut, the first host to return must not cost the others their seeds.

@@ -82,7 +82,8 @@ absl::Status Scheduler::On(const GuestsDismissed& /*event*/) {
 }
 
 void Scheduler::Dismiss(const Worker& worker) {
-  if (worker.machine().guest()) effects_.messages.emplace_back(Message{worker.name()}).body.set_dismiss(true);
+  if (worker.machine().guest())
+    effects_.messages.emplace_back(Message{worker.name()}).body.set_dismiss(true);
 }
 
 absl::Status Scheduler::On(const WorkerSaid& event) {
@@ -131,7 +132,8 @@ absl::Status Scheduler::On(const WorkerDisconnected& event) {
 absl::Status Scheduler::On(const LeaseChecked& event) {
   Run* run = FindRun(event.key.run_id());
   const bool spared = run != nullptr && AttemptsOf(*run).IsSpared(event.key);
-  if (const std::optional<LeaseWatch::Finding> finding = leases_.OnChecked(now_ms_, event, spared)) {
+  if (const std::optional<LeaseWatch::Finding> finding =
+          leases_.OnChecked(now_ms_, event, spared)) {
     AttemptsOf(RunAt(event.key.run_id())).OnLeaseFinding(*finding);
   }
   return absl::OkStatus();

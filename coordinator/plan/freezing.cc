@@ -112,10 +112,13 @@ absl::Status SettleSentPaths(pb::RunSpec* spec) {
   for (std::string& path : *spec->mutable_shipping()->mutable_send()) {
     const std::string whole = AbsolutePath(JoinPath(source, path));
     if (whole == source || !IsWithin(whole, source)) {
-      return Invalid("--send ", path, " is not inside ", source, "; make a link to it there, and send that");
+      return Invalid("--send ", path, " is not inside ", source,
+                     "; make a link to it there, and send that");
     }
     const std::string relative = RelativePath(whole, source);
-    if (!Exists(IsWithin(whole, JoinPath(source, "data")) ? JoinPath(spec->snapshot().data_src(), RelativePath(relative, "data")) : whole)) {
+    if (!Exists(IsWithin(whole, JoinPath(source, "data"))
+                    ? JoinPath(spec->snapshot().data_src(), RelativePath(relative, "data"))
+                    : whole)) {
       return Invalid("--send: there is no ", path, " in ", source);
     }
     path = relative;

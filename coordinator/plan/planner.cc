@@ -195,7 +195,7 @@ absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware
   if (IsHydra(request) && spec.monitor_keys().empty()) spec.add_monitor_keys("test/mean_score");
 
   const bool snapshot = request.snapshot.value_or(IsHydra(request) || HasOtherData(request) ||
- MayNeedShipping(hardware) || spec.has_shipping());
+                                                  MayNeedShipping(hardware) || spec.has_shipping());
   ASSIGN_OR_RETURN(const std::unique_ptr<Trainer> trainer, IsHydra(request)
                                                                ? MakeHydraTrainer(request, snapshot)
                                                                : MakeCommandTrainer(request));

@@ -226,7 +226,8 @@ absl::StatusOr<Draft> MakeResumeDraft(const SavedRun& run, const ResumeRequest& 
         "the seeds ran in ", code, ", which is gone; ",
         spec.has_snapshot() ? "pass --new-snapshot" : "put it back, or link to it there");
   }
-  if (hardware.embedded && spec.setup().empty() && spec.activate().empty()) RETURN_IF_ERROR(CheckPrograms(spec, code));
+  if (hardware.embedded && spec.setup().empty() && spec.activate().empty())
+    RETURN_IF_ERROR(CheckPrograms(spec, code));
   if (spec.has_snapshot() && !request.new_snapshot) ReviewOldSnapshot(&draft);
   if (!spec.has_snapshot()) WarnOfOtherCode(run, &draft.warnings);
   if (spec.diffusion_policy()) WarnOfExtraEpochs(run.record, &draft.warnings);

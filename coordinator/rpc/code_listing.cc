@@ -61,7 +61,8 @@ class CodeLister {
       return absl::OkStatus();
     }
     if (code.sources.size() == kMostEntries) {
-      return Invalid("--send names over ", kMostEntries, " files; copy them, and use --remote-data");
+      return Invalid("--send names over ", kMostEntries,
+                     " files; copy them, and use --remote-data");
     }
     *code.listing.add_entries() = std::move(entry);
     code.sources.push_back(source);

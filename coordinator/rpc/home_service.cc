@@ -91,7 +91,8 @@ class HomeService : public pb::Home::Service {
       const Territory files = visitor.Files();
       ASSIGN_OR_RETURN(const Inventory found, files.Survey());
       Shipment shipment;
-      for (const auto& [path, entry] : found) shipment.emplace_back(&entry, JoinPath(files.root, path));
+      for (const auto& [path, entry] : found)
+        shipment.emplace_back(&entry, JoinPath(files.root, path));
       return Send(shipment, *request, writer);
     });
   }

@@ -15,7 +15,8 @@
 namespace seedbed {
 namespace {
 
-absl::string_view AuthorizationIn(const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
+absl::string_view AuthorizationIn(
+    const std::multimap<grpc::string_ref, grpc::string_ref>& metadata) {
   const auto header = metadata.find("authorization");
   if (header == metadata.end()) return "";
   return {header->second.data(), header->second.size()};
@@ -25,7 +26,8 @@ void KeepAlive(int timeout_ms, grpc::ServerBuilder* builder) {
   builder->AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   builder->AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, timeout_ms);
   builder->AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  builder->AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kKeepaliveMs / 2);
+  builder->AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                              kKeepaliveMs / 2);
 }
 
 // Turns a call with no valid token away before its body is read, whichever service it is for.

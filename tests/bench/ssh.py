@@ -102,7 +102,7 @@ class Lab:
         return found
 
     def bring_home(self, files: str) -> tuple[float, float]:
-        """Seconds from the seed's exit to its exit record at home, and the largest process's MiB."""
+        """Seconds from the seed's exit to its record at home, and the largest process's MiB."""
         run, out = self.start(files)
         pids, peak = self.processes(), 0.0
         begin = time.monotonic()
@@ -133,7 +133,7 @@ class Lab:
         return copied, time.monotonic() - begin
 
     def meddle(self, files: str) -> tuple[float, float]:
-        """While a checkpoint travels: the most seconds that a line is late, and those of a cancel."""
+        """While a checkpoint travels: the seconds of the latest line, and of a cancel."""
         run, out = self.start(files)
         (self.dir / "gate").write_text("stay\n")
         log, late = out / "logs/train_0.stdout.txt", 0.0

@@ -16,29 +16,36 @@ class Workspaces : public Lab {
   Workspaces() { StartCoordinator(); }
 
   void StartGuest(const std::string& name) {
-    StartWorker(name, {"--cpus", "1", "--access", Home("guest.json"), "--workspace", Home("space")});
+    StartWorker(name,
+                {"--cpus", "1", "--access", Home("guest.json"), "--workspace", Home("space")});
   }
 };
 
 TEST_F(Workspaces, MixWithWorkersThatSeeTheRunAndOutlastTheCoordinator) {
   StartWorker("near");
   StartGuest("far");
-  box_.Write("seed.sh", "#!/bin/sh\necho \"$1\" > \"$1/where.txt\"\nuntil [ -e \"$(cat gate)\" ]; do sleep 0.02; done\necho done > \"$1/result\"\n");
+  box_.Write("seed.sh",
+             "#!/bin/sh\necho \"$1\" > \"$1/where.txt\"\nuntil [ -e \"$(cat gate)\" ]; do sleep "
+             "0.02; done\necho done > \"$1/result\"\n");
   box_.Write("gate", Home("go"));
-  const auto run = Start({"run", "--run-dir", "run", "--seeds", "0-1", "--", "./seed.sh", "{dir}", "{seed}"});
+  const auto run =
+      Start({"run", "--run-dir", "run", "--seeds", "0-1", "--", "./seed.sh", "{dir}", "{seed}"});
   ASSERT_TRUE(Eventually([&] {
-    return !box_.Read("run/train_0/where.txt").empty() && !box_.Read("run/train_1/where.txt").empty();
+    return !box_.Read("run/train_0/where.txt").empty() &&
+           !box_.Read("run/train_1/where.txt").empty();
   })) << run->Err();
   Kill(coordinator_);
   box_.Write(Home("go"), "");
   StartCoordinator();
   ASSERT_THAT(run->Wait(), ExitsWith(0));
-  const std::string places = box_.Read("run/train_0/where.txt") + box_.Read("run/train_1/where.txt");
+  const std::string places =
+      box_.Read("run/train_0/where.txt") + box_.Read("run/train_1/where.txt");
   EXPECT_THAT(places, HasSubstr(Home("space")));
   EXPECT_THAT(places, HasSubstr(box_.Path("run")));
   EXPECT_EQ(box_.Read("run/train_0/result") + box_.Read("run/train_1/result"), "done\ndone\n");
   EXPECT_EQ(Record()["tasks"].at(2)["attempts"].at(0)["worker"].as_string(), "near");
-  EXPECT_TRUE(Eventually([&] { return box_.Run({"find", Home("space"), "-name", "train_*"}).out.empty(); }));
+  EXPECT_TRUE(Eventually(
+      [&] { return box_.Run({"find", Home("space"), "-name", "train_*"}).out.empty(); }));
 }
 
 TEST_F(Workspaces, AGuestsTokenNeitherSubmitsNorReads) {

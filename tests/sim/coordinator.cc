@@ -156,7 +156,8 @@ absl::Status Coordinator::Admit(const pb::Launch& launch, const std::string& ins
   const absl::Status fenced = Fence(launch.run_dir(), key, mount_).Check();
   const StoredRun* run = FindRun(key.run_id());
   if (!scheduler_ || run == nullptr) return absl::UnavailableError("");
-  RETURN_IF_ERROR(CheckIsCurrentPart(run->plan->spec, run->View().LatestRow(key.task()), key, instance));
+  RETURN_IF_ERROR(
+      CheckIsCurrentPart(run->plan->spec, run->View().LatestRow(key.task()), key, instance));
   return fenced;
 }
 

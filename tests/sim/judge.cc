@@ -87,7 +87,8 @@ void Judge::OnSucceeded(const pb::Launch& launch) {
   if (launch.kind() != pb::KIND_TRAIN) return;
   if (!launch.has_shipping() && launch.key().node_rank() == 0) {
     SeedFiles& files = files_[{launch.run_dir(), launch.key().task()}];
-    files.whole |= IsExcused(launch) || (!files.writers.empty() && files.writers.back() == KeyName(launch.key()));
+    files.whole |= IsExcused(launch) ||
+                   (!files.writers.empty() && files.writers.back() == KeyName(launch.key()));
   }
   pb::AttemptKey first = launch.key();
   first.set_node_rank(0);
@@ -141,7 +142,8 @@ void Judge::CheckRecord(const pb::Run& record, const std::string& dir) {
     const bool recorded = task.state() == pb::STATE_SUCCEEDED;
     Require(!recorded || successes_.contains(folder),
             "a success was reported that never happened there", name);
-    Require(!recorded || files_[folder].whole || IsDeleted(dir), "a succeeded seed's files are not whole", name);
+    Require(!recorded || files_[folder].whole || IsDeleted(dir),
+            "a succeeded seed's files are not whole", name);
     Require(recorded || !IsKnownToHaveSucceeded(folder), "a success is missing from the record",
             name);
     all_succeeded &= recorded;

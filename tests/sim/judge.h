@@ -44,7 +44,7 @@ class Judge {
 
   // A person has asked for that seed anew, so its successes no longer count.
   void OnRedone(const std::string& dir, int task);
-  void OnMovedAside(const std::string& dir, int task) ;
+  void OnMovedAside(const std::string& dir, int task);
 
   void OnCopied(const std::string& from, const std::string& to);
   void OnDeleted(const std::string& dir) { deleted_.insert(dir); }

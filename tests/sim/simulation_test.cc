@@ -73,7 +73,8 @@ TEST(SimulationTest, CatchesARedoAmongOldFiles) {
 }
 
 TEST(SimulationTest, CatchesASupersededAttemptWritingHome) {
-  EXPECT_TRUE(Catches(Sabotage::kAdmitAnyAttempt, "a seed's files came from two lines of attempts"));
+  EXPECT_TRUE(
+      Catches(Sabotage::kAdmitAnyAttempt, "a seed's files came from two lines of attempts"));
 }
 
 TEST(SimulationTest, CatchesASuccessWhoseFilesAreNotAtHome) {

@@ -38,7 +38,9 @@ struct Stage {
 
   // Calls the Home service for that attempt, as a worker of that instance. The last argument is
   // told, perhaps much later, whether it is admitted.
-  std::function<void(const pb::Launch&, const std::string&, std::function<void(const absl::Status&)>)> call_home;
+  std::function<void(const pb::Launch&, const std::string&,
+                     std::function<void(const absl::Status&)>)>
+      call_home;
 
   int64_t now_ms = 0;
   // Whether new faults still come.

@@ -56,7 +56,8 @@ void Traveller::StartTrainer() {
 }
 
 void Traveller::EndTrainer(pb::Outcome outcome) {
-  TRACE(stage_, machine_.name(), ": ends ", KeyName(launch_.key()), " with ", pb::Outcome_Name(outcome));
+  TRACE(stage_, machine_.name(), ": ends ", KeyName(launch_.key()), " with ",
+        pb::Outcome_Name(outcome));
   stage_.judge.OnHalted(launch_.key());
   outcome_ = outcome;
   files_.whole = outcome == pb::OUTCOME_SUCCEEDED;

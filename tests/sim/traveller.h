@@ -10,11 +10,12 @@
 
 namespace seedbed::sim {
 
-// An attempt in a workspace: a trainer that nothing freezes, and a courier that follows the rules of
-// worker/workspace/courier.cc.
+// An attempt in a workspace: a trainer that nothing freezes, and a courier that follows the rules
+// of worker/workspace/courier.cc.
 class Traveller : public Actor, public std::enable_shared_from_this<Traveller> {
  public:
-  Traveller(Stage& stage, const pb::Machine& machine, std::string instance, const pb::Launch& launch);
+  Traveller(Stage& stage, const pb::Machine& machine, std::string instance,
+            const pb::Launch& launch);
 
   void Tick(bool in_touch) override;
   void Stop(pb::Stop::Mode mode, pb::Outcome outcome) override;

@@ -55,7 +55,8 @@ cksum < "$dir/saving/state" > "$lab/sum"; mv "$dir/saving" "$dir/checkpoint-1"; 
   Mark("finish");
   ASSERT_THAT(run->Wait(), ExitsWith(0));
   EXPECT_EQ(Attempts(0), "a:succeeded");
-  EXPECT_EQ(box_.Run({"sh", "-c", "cksum < run/train_0/checkpoint-1/state"}).out, box_.Read(Lab("sum")));
+  EXPECT_EQ(box_.Run({"sh", "-c", "cksum < run/train_0/checkpoint-1/state"}).out,
+            box_.Read(Lab("sum")));
   EXPECT_LT(Carried("a", "received"), kBytes + (kBytes / 20));
 }
 
@@ -89,7 +90,8 @@ TEST_F(SshFailure, NothingOfASupersededAttemptGetsIn) {
 
 TEST_F(SshFailure, ResumeCollectsWhatFinishedAndTakesBackWhatStillRuns) {
   Boot("a");
-  Trainer(R"(echo started; mark "started.$seed"; await "go.$seed"; echo "$seed" > "$dir/result"; mark "done.$seed")");
+  Trainer(
+      R"(echo started; mark "started.$seed"; await "go.$seed"; echo "$seed" > "$dir/result"; mark "done.$seed")");
   const auto run = Start("--ssh a --seeds 0-2 --num-cpus 0.1 --max-parallel 2");
   ASSERT_TRUE(Marked("started.0") && Marked("started.1"));
   run->Signal(SIGKILL);
@@ -118,7 +120,8 @@ TEST_F(SshFailure, AWorkerThatIsKilledHasASuccessorDeliverItsSeed) {
   Unplug("a");
   // Keepers and their server have the worker's command line too, under names of their own.
   ASSERT_THAT(On("a", R"sh(for p in /proc/[0-9]*; do
-if [ "$(cat $p/comm)" = seedbed ] && grep -qa -e --tunnel $p/cmdline; then kill -9 ${p#/proc/}; echo killed; fi; done)sh").out,
+if [ "$(cat $p/comm)" = seedbed ] && grep -qa -e --tunnel $p/cmdline; then kill -9 ${p#/proc/}; echo killed; fi; done)sh")
+                  .out,
               HasSubstr("killed"));
   Mark("go");
   PlugIn("a");
@@ -154,8 +157,10 @@ TEST_F(SshFailure, WhatAStoppedSeedSavesComesHome) {
 
 TEST_F(SshFailure, AFullDiskOverThereWaitsAndSaysSo) {
   Boot("a");
-  ASSERT_THAT(On("a", "mkdir -p .cache/seedbed/visits; mount -t tmpfs -o size=4M tmpfs .cache/seedbed/visits"),
-              ExitsWith(0));
+  ASSERT_THAT(
+      On("a",
+         "mkdir -p .cache/seedbed/visits; mount -t tmpfs -o size=4M tmpfs .cache/seedbed/visits"),
+      ExitsWith(0));
   box_.Write("table.bin", std::string(8 << 20, 'x'));
   Trainer("true");
   const auto run = Start("--ssh a --seeds 0");
@@ -173,7 +178,8 @@ TEST_F(SshFailure, AFullDiskAtHomeWaitsAndSaysSo) {
 mkdir small; mount -t tmpfs -o size=4M tmpfs small
 "$0" run --ssh a --seeds 0 --run-dir small/run -- ./train.sh {seed} {dir} &
 until grep -qs 'too full for train_0/model' small/run/run.json; do kill -0 $!; sleep 0.02; done
-mount -o remount,size=64M small; wait $!; wc -c < small/run/train_0/model > size)", SeedbedPath()});
+mount -o remount,size=64M small; wait $!; wc -c < small/run/train_0/model > size)",
+                                         SeedbedPath()});
   EXPECT_THAT(result, ExitsWith(0));
   EXPECT_EQ(box_.Read("size"), "8000000\n");
 }

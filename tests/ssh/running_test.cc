@@ -31,7 +31,8 @@ mark "ran.$host"; await ran.a; await ran.b)");
   EXPECT_THAT(box_.Run({"sh", "-ec", R"(for i in 0 1 2 3; do
 diff -r --no-dereference run/train_$i here/train_$i; test -x run/train_$i/tool
 for log in stdout stderr; do cmp run/logs/train_$i.$log.txt here/logs/train_$i.$log.txt; done
-done)"}), ExitsWith(0));
+done)"}),
+              ExitsWith(0));
   EXPECT_THAT(box_.Seedbed({"report", "run"}).out, HasSubstr("loss"));
 }
 
@@ -77,15 +78,17 @@ TEST_F(SshRun, ASeedMaySpanHosts) {
   Trainer(R"(echo "$host" | tee "$dir/from.$host")");
   ASSERT_THAT(Run("--ssh a,b --seeds 0 --nodes 2"), ExitsWith(0));
   EXPECT_EQ(box_.Read("run/train_0/from.a") + box_.Read("run/train_0/from.b"), "a\nb\n");
-  EXPECT_THAT(box_.Read("run/logs/train_0.stdout.txt") + box_.Read("run/logs/train_0.node1.stdout.txt"),
-              testing::AnyOf("a\nb\n", "b\na\n"));
+  EXPECT_THAT(
+      box_.Read("run/logs/train_0.stdout.txt") + box_.Read("run/logs/train_0.node1.stdout.txt"),
+      testing::AnyOf("a\nb\n", "b\na\n"));
 }
 
 TEST_F(SshRun, AHostThatSeesTheRunDirectoryUsesItBesideThisMachine) {
   Boot("a", "--delay 0", /*sees_project=*/true);
   Trainer(R"(echo "$dir"; mark "ran.$SEEDBED_WORKER"; await ran.a; await ran.local)");
   const std::string cpus = On("a", "nproc").out;
-  ASSERT_THAT(Run("--ssh a,local --seeds 0-1 --local-cpus " + cpus + " --num-cpus " + cpus), ExitsWith(0));
+  ASSERT_THAT(Run("--ssh a,local --seeds 0-1 --local-cpus " + cpus + " --num-cpus " + cpus),
+              ExitsWith(0));
   EXPECT_EQ(box_.Read("run/logs/train_0.stdout.txt"), box_.Path("run/train_0\n"));
   EXPECT_EQ(box_.Read("run/logs/train_1.stdout.txt"), box_.Path("run/train_1\n"));
   ExpectNothingLeftOn("a");
@@ -109,8 +112,10 @@ TEST_F(SshRun, MissingDataIsNamedAndCanBeSentOrFoundThere) {
   box_.Write("data/large/y", "");
   box_.Write(Lab("a/home/sets/small/x"), "theirs\n");
   Trainer("cat data/small/x; test ! -e data/large");
-  EXPECT_THAT(Run("--ssh a --seeds 0"), ExitsSaying(1, "a does not have data: copy it with --send"));
-  EXPECT_THAT(box_.Seedbed({"resume", "run", "--remote-data", "none"}), ExitsSaying(1, "change --remote-data"));
+  EXPECT_THAT(Run("--ssh a --seeds 0"),
+              ExitsSaying(1, "a does not have data: copy it with --send"));
+  EXPECT_THAT(box_.Seedbed({"resume", "run", "--remote-data", "none"}),
+              ExitsSaying(1, "change --remote-data"));
   EXPECT_THAT(box_.Seedbed({"resume", "run", "--remote-data", "sets"}), ExitsWith(0));
   EXPECT_EQ(box_.Read("run/logs/train_0.stdout.txt"), "theirs\n");
   EXPECT_THAT(Run("--ssh a --seeds 0 --send data/small --run-dir sent"), ExitsWith(0));
@@ -120,10 +125,12 @@ TEST_F(SshRun, MissingDataIsNamedAndCanBeSentOrFoundThere) {
 
 TEST_F(SshRun, WhatCannotComeHomeIsSaidUnlessItIsLeft) {
   Boot("a");
-  Trainer(R"(for i in $(seq 50); do /bin/echo > stray; done; cd "$dir"; ln -s /dev/zero endless; mkfifo pipe; ln -s ../../.. out
+  Trainer(
+      R"(for i in $(seq 50); do /bin/echo > stray; done; cd "$dir"; ln -s /dev/zero endless; mkfifo pipe; ln -s ../../.. out
 mkdir cache; echo > cache/a; echo > b.tmp; truncate -s 2T huge; echo > kept)");
   EXPECT_THAT(Run("--ssh a --seeds 0"), ExitsSaying(1, "train_0/huge is larger than"));
-  const ProcessResult left = Run("--ssh a --seeds 0 --run-dir left --leave huge --leave cache --leave '*.tmp'");
+  const ProcessResult left =
+      Run("--ssh a --seeds 0 --run-dir left --leave huge --leave cache --leave '*.tmp'");
   EXPECT_THAT(left, ExitsSaying(0, "endless, out, pipe did not come home"));
   EXPECT_THAT(left.err, HasSubstr("outside {dir}, such as stray, did not come home"));
   EXPECT_THAT(*ListDirectory(box_.Path("left/train_0")), testing::ElementsAre("kept"));
@@ -133,7 +140,8 @@ TEST_F(SshRun, AnUnreachableHostIsSaidOnceAndTheOthersGoOn) {
   Boot("a");
   Trainer("true");
   const ProcessResult some = Run("--ssh nowhere,a --seeds 0");
-  EXPECT_THAT(some, ExitsSaying(0, "cannot use nowhere: connect to host nowhere: No route to host"));
+  EXPECT_THAT(some,
+              ExitsSaying(0, "cannot use nowhere: connect to host nowhere: No route to host"));
   EXPECT_EQ(some.err.find("No route"), some.err.rfind("No route"));
   EXPECT_THAT(Run("--ssh nowhere --run-dir none"), ExitsSaying(3, "No route to host"));
   EXPECT_FALSE(box_.Has("none"));
@@ -145,9 +153,11 @@ TEST_F(SshRun, AnotherProcessorAndAMissingInterpreterAreNamed) {
   Boot("arm");
   box_.Write(Lab("arm/home/bin/uname"), "#!/bin/sh\necho Linux sparc64\n");
   box_.Write(Lab("arm/home/.bashrc"), "PATH=~/bin:$PATH\n");
-  const ProcessResult result = box_.Seedbed({"run", "--ssh", "a,arm", "--seeds", "0", "--", "python9", "{seed}"});
+  const ProcessResult result =
+      box_.Seedbed({"run", "--ssh", "a,arm", "--seeds", "0", "--", "python9", "{seed}"});
   EXPECT_THAT(result, ExitsSaying(1, "cannot use arm: it is Linux sparc64"));
-  EXPECT_THAT(result.err, AllOf(HasSubstr("no program 'python9' on PATH on a"), HasSubstr("--activate")));
+  EXPECT_THAT(result.err,
+              AllOf(HasSubstr("no program 'python9' on PATH on a"), HasSubstr("--activate")));
 }
 
 TEST_F(SshRun, AnUnknownHostKeyIsAskedAboutOnATerminalAndRefusedElsewhere) {

@@ -11,7 +11,8 @@
 namespace seedbed {
 
 void SshLab::SetUp() {
-  if (box_.Run({"unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc", "true"}).exit_code != 0) {
+  if (box_.Run({"unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc", "true"})
+          .exit_code != 0) {
     GTEST_SKIP() << "making namespaces takes root";
   }
   const std::optional<std::string> sshd = GetEnv("SEEDBED_TEST_SSHD");
@@ -52,10 +53,12 @@ int64_t SshLab::Carried(const std::string& host, const std::string& way) const {
 }
 
 void SshLab::Trainer(const std::string& body) const {
-  box_.Write("train.sh", absl::StrCat("#!/bin/bash\nset -e\nseed=$1 dir=$2 host=$HOSTNAME lab=", Lab(), R"(
+  box_.Write("train.sh",
+             absl::StrCat("#!/bin/bash\nset -e\nseed=$1 dir=$2 host=$HOSTNAME lab=", Lab(), R"(
 mark() { touch "$lab/$1"; }
 await() { until [ -e "$lab/$1" ]; do sleep 0.02; done; }
-)", body, "\n"));
+)",
+                          body, "\n"));
 }
 
 bool SshLab::Marked(const std::string& name) const {
@@ -63,7 +66,8 @@ bool SshLab::Marked(const std::string& name) const {
 }
 
 SshLab::Words SshLab::RunArgs(const std::string& flags) {
-  return ShellSplit(absl::StrCat("run --run-dir run ", flags, " -- ./train.sh {seed} {dir}")).value();
+  return ShellSplit(absl::StrCat("run --run-dir run ", flags, " -- ./train.sh {seed} {dir}"))
+      .value();
 }
 
 std::string SshLab::Attempts(int index) const {
@@ -88,7 +92,11 @@ bool SshLab::ComesToHold(const std::string& path, const std::string& content) co
 }
 
 void SshLab::ExpectNothingLeftOn(const std::string& host) {
-  EXPECT_EQ(On(host, "find .cache/seedbed -mindepth 2 -maxdepth 2 ! -path '*/code/*' ! -path '*/programs/*'").out, "");
+  EXPECT_EQ(
+      On(host,
+         "find .cache/seedbed -mindepth 2 -maxdepth 2 ! -path '*/code/*' ! -path '*/programs/*'")
+          .out,
+      "");
   std::string left;
   EXPECT_TRUE(Eventually([&] {
     left = On(host, "cat /proc/[0-9]*/comm 2>/dev/null | grep -e seedbed -e train.sh || true").out;

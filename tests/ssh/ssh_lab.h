@@ -18,7 +18,8 @@ class SshLab : public ::testing::Test {
   void SetUp() override;
 
   // See host.sh and line.py, through which `line` sends its connections.
-  void Boot(const std::string& host, const std::string& line = "--delay 0", bool sees_project = false);
+  void Boot(const std::string& host, const std::string& line = "--delay 0",
+            bool sees_project = false);
   void PowerOff(const std::string& host);
   void Unplug(const std::string& host) const { box_.Write(Lab(host + "/down"), ""); }
   void PlugIn(const std::string& host) const;

@@ -15,9 +15,11 @@ TEST_F(TorchOverSsh, IsKilledOnOneHostAndFinishesOnAnotherFromItsCheckpoint) {
   Boot("b");
   Unplug("b");
   ASSERT_THAT(box_.Run({"cp", "-R", SourcePath("configs/hydra_torch") + "/.", "."}), ExitsWith(0));
-  const std::string line = "run --config-name config --seeds 0 --num-gpus 0 --activate 'PATH=" + *prefix +
-                           "/bin:$PATH' --resume-args resume_from={checkpoint} epochs=60 data.points=16384 ";
-  const auto run = box_.Start(ShellSplit(line + "--run-dir run --ssh a,b --worker-timeout 1s").value());
+  const std::string line =
+      "run --config-name config --seeds 0 --num-gpus 0 --activate 'PATH=" + *prefix +
+      "/bin:$PATH' --resume-args resume_from={checkpoint} epochs=60 data.points=16384 ";
+  const auto run =
+      box_.Start(ShellSplit(line + "--run-dir run --ssh a,b --worker-timeout 1s").value());
   ASSERT_TRUE(Eventually([&] { return box_.Has("run/train_0/last.ckpt"); })) << run->Err();
   PowerOff("a");
   PlugIn("b");

@@ -21,13 +21,15 @@ TEST(MirrorTest, MovesWholePathsOfTheProjectAndTheRunAndNoOthers) {
   launch.mutable_key()->set_run_id("r");
   launch.set_run_dir("/p/runs/x");
   launch.mutable_snapshot()->set_source("/p");
-  for (const char* word : {"/p/a.py", "--in=/p/runs/x/b:/p", "/p2/a", "/q/p/a", "{dir}/p", "/p/runs/xy"}) {
+  for (const char* word :
+       {"/p/a.py", "--in=/p/runs/x/b:/p", "/p2/a", "/q/p/a", "{dir}/p", "/p/runs/xy"}) {
     launch.mutable_command()->add_args(word);
   }
   PointAtMirror("/w", &launch);
   EXPECT_THAT(launch.command().args(),
-              testing::ElementsAre("/w/r.0/.seedbed/snapshot/a.py", "--in=/w/r.0/b:/w/r.0/.seedbed/snapshot",
-                                   "/p2/a", "/q/p/a", "{dir}/p", "/w/r.0/.seedbed/snapshot/runs/xy"));
+              testing::ElementsAre("/w/r.0/.seedbed/snapshot/a.py",
+                                   "--in=/w/r.0/b:/w/r.0/.seedbed/snapshot", "/p2/a", "/q/p/a",
+                                   "{dir}/p", "/w/r.0/.seedbed/snapshot/runs/xy"));
 }
 
 TEST(CodeCacheTest, KeepsWhatWasUsedLastAndNeverGivesWhatIsDamaged) {
@@ -57,10 +59,12 @@ TEST(CodeCacheTest, KeepsWhatWasUsedLastAndNeverGivesWhatIsDamaged) {
 
 TEST(VisitsTest, TidyingSparesTheLatestProgramsAndRunsThatAreRecentOrLive) {
   const Sandbox box;
-  for (const char* folder : {"programs/1", "programs/2", "programs/3", "programs/4", "visits/old", "visits/live", "visits/new"}) {
+  for (const char* folder : {"programs/1", "programs/2", "programs/3", "programs/4", "visits/old",
+                             "visits/live", "visits/new"}) {
     box.Write(JoinPath(folder, "lock"), "");
   }
-  for (const char* old : {"programs/2", "visits/old", "visits/live"}) SetModifiedAt(box.Path(old), 1);
+  for (const char* old : {"programs/2", "visits/old", "visits/live"})
+    SetModifiedAt(box.Path(old), 1);
   const Fd lock = LockFile(box.Path("visits/live/lock")).value();
   TidyWorkspace(box.Path());
   EXPECT_THAT(*ListDirectory(box.Path("programs")), testing::ElementsAre("1", "3", "4"));

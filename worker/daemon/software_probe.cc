@@ -192,10 +192,10 @@ std::optional<std::string> SoftwareProbe::Packages(const pb::Launch& launch,
   if (!is_new && !python.folders.Changed()) return python.packages;
 
   python = {};
-  const absl::StatusOr<ProcessResult> result = RunProcess(
-      {Activated(launch, {*program, "-c", std::string(PackagesScript())}), environment,
-       launch.activate().empty() ? "/" : launch.working_dir()},
-      kPythonTimeoutMs);
+  const absl::StatusOr<ProcessResult> result =
+      RunProcess({Activated(launch, {*program, "-c", std::string(PackagesScript())}), environment,
+                  launch.activate().empty() ? "/" : launch.working_dir()},
+                 kPythonTimeoutMs);
   if (!result.ok()) return std::nullopt;
   const absl::string_view output = absl::StripSuffix(result->out, "\n");
   const Json answer = Json::Parse(output.substr(output.rfind('\n') + 1)).value_or(Json());

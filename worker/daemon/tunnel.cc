@@ -37,10 +37,11 @@ Dialler Tunnel::dialler() {
             if (channel_ == nullptr) return absl::UnavailableError("ssh has not connected yet");
             return Access{.address = "the other end of ssh"};
           },
-          .dial = [this](const Access& /*access*/) {
-            const std::lock_guard lock(mutex_);
-            return channel_;
-          }};
+          .dial =
+              [this](const Access& /*access*/) {
+                const std::lock_guard lock(mutex_);
+                return channel_;
+              }};
 }
 
 void Tunnel::KeepAccepting() {

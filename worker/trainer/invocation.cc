@@ -165,7 +165,8 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
 
 std::vector<std::string> Activated(const pb::Launch& launch, std::vector<std::string> args) {
   if (launch.activate().empty()) return args;
-  args.insert(args.begin(), {"bash", "-c", std::string(ActivationScript()), "seedbed", launch.activate()});
+  args.insert(args.begin(),
+              {"bash", "-c", std::string(ActivationScript()), "seedbed", launch.activate()});
   return args;
 }
 

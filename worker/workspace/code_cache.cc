@@ -44,7 +44,8 @@ void CodeCache::Keep(const pb::Entry& file, const std::string& path) const {
   if (file.bytes() > kMostBytes || DigestOfFile(path).value_or("") != file.digest()) return;
   MakeDirectories(dir_, 0700).IgnoreError();
   const std::string draft = JoinPath(dir_, RandomId());
-  if (!CopyContent(path, draft) || rename(draft.c_str(), JoinPath(dir_, file.digest()).c_str()) != 0) {
+  if (!CopyContent(path, draft) ||
+      rename(draft.c_str(), JoinPath(dir_, file.digest()).c_str()) != 0) {
     unlink(draft.c_str());
   }
 }

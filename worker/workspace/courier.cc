@@ -97,7 +97,8 @@ std::optional<pb::AttemptReport> Courier::Deliver() {
     const absl::Status sent = delivery.SendNews();
     if (absl::IsAborted(sent)) status = sent;
     // What is refused now may be gone by the end.
-    if (sent.ok() || IsForGood(sent)) Show(absl::IsInvalidArgument(sent) ? std::string(sent.message()) : "");
+    if (sent.ok() || IsForGood(sent))
+      Show(absl::IsInvalidArgument(sent) ? std::string(sent.message()) : "");
     lock.lock();
   }
   if (!status.ok()) {
@@ -116,7 +117,8 @@ std::optional<pb::AttemptReport> Courier::Deliver() {
   if (status.ok()) return end;
   if (end.attempt().outcome() == pb::OUTCOME_SUCCEEDED) {
     Fail(status, &end);
-    *end.mutable_attempt()->mutable_reason() += "; it had finished, but its files did not come home";
+    *end.mutable_attempt()->mutable_reason() +=
+        "; it had finished, but its files did not come home";
   } else if (absl::IsInvalidArgument(status)) {
     AddWarning(ValidUtf8(absl::StrCat("its last files did not come home: ", status.message())),
                end.mutable_attempt()->mutable_warnings());
@@ -126,7 +128,8 @@ std::optional<pb::AttemptReport> Courier::Deliver() {
 
 absl::Status Courier::Persist(absl::FunctionRef<absl::Status()> step) {
   show_progress_at_ms_ = SteadyMs() + kProgressIntervalMs;
-  for (int64_t pause_ms = kFirstRetryMs;; pause_ms = std::min(pause_ms + (pause_ms / 4), kLongestRetryMs)) {
+  for (int64_t pause_ms = kFirstRetryMs;;
+       pause_ms = std::min(pause_ms + (pause_ms / 4), kLongestRetryMs)) {
     const absl::Status status = step();
     if (status.ok() || IsForGood(status)) {
       Show("");
@@ -142,7 +145,8 @@ absl::Status Courier::Persist(absl::FunctionRef<absl::Status()> step) {
 bool Courier::IsForGood(const absl::Status& failure) {
   if (absl::IsAborted(failure) || absl::IsInvalidArgument(failure)) return true;
   // These mend by themselves, and the coordinator knows best when a link is down.
-  if (!absl::IsUnavailable(failure) && !absl::IsOutOfRange(failure) && !absl::IsCancelled(failure)) {
+  if (!absl::IsUnavailable(failure) && !absl::IsOutOfRange(failure) &&
+      !absl::IsCancelled(failure)) {
     Show(absl::StrCat("its files cannot be moved: ", failure.message()));
   }
   return false;

@@ -20,8 +20,8 @@ class Couriers {
 
   const std::string& runs_dir() const { return runs_dir_; }
 
-  // `record` has been pointed at its mirror. Its courier waits until any earlier attempt in the same
-  // folder is released. False if there is no thread for it.
+  // `record` has been pointed at its mirror. Its courier waits until any earlier attempt in the
+  // same folder is released. False if there is no thread for it.
   [[nodiscard]] bool Add(const pb::Launch& record, bool adopted);
   // Null for an attempt that has none.
   std::shared_ptr<Courier> Find(const pb::AttemptKey& key);

@@ -43,10 +43,12 @@ bool MatchesGlob(absl::string_view glob, const std::string& path) {
 // `path` is from the task's folder.
 bool NamesLogOrMetrics(const std::string& path) {
   // Home must not have a checkpoint's notes before its weights.
-  if (absl::StrContains(DirName(path), "checkpoint") || absl::StrContains(path, "ckpt")) return false;
+  if (absl::StrContains(DirName(path), "checkpoint") || absl::StrContains(path, "ckpt"))
+    return false;
   const auto ends_in = [&](const char* ending) { return absl::EndsWith(path, ending); };
-  return std::ranges::any_of(std::array{".csv", ".json", ".jsonl", ".log", ".ndjson", ".tsv", ".txt",
-                                        ".wandb", "evaluations.npz"}, ends_in) ||
+  return std::ranges::any_of(std::array{".csv", ".json", ".jsonl", ".log", ".ndjson", ".tsv",
+                                        ".txt", ".wandb", "evaluations.npz"},
+                             ends_in) ||
          absl::StrContains(path, "tfevents") || absl::StrContains(path, "metrics/");
 }
 
@@ -186,10 +188,10 @@ absl::Status Delivery::SendGrowthOf(const pb::Entry& entry, bool verify, Sender&
     continues = start == held.checksum();
   }
   if (continues && IsSameEntry(entry, held)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(
-      const uint32_t checksum,
-      continues ? sender.SendFrom(*file, entry, pb::Piece::WAY_APPENDED, held.bytes(), held.checksum())
-                : sender.SendFrom(*file, entry, pb::Piece::WAY_AT_ONCE, 0, 0));
+  ASSIGN_OR_RETURN(const uint32_t checksum,
+                   continues ? sender.SendFrom(*file, entry, pb::Piece::WAY_APPENDED, held.bytes(),
+                                               held.checksum())
+                             : sender.SendFrom(*file, entry, pb::Piece::WAY_AT_ONCE, 0, 0));
   held = ours_[path] = entry;
   held.set_checksum(checksum);
   untouched_.erase(path);
@@ -233,7 +235,9 @@ absl::Status Delivery::Commit(const Inventory& batch, const Inventory& here, con
   // Backwards, so that a folder is empty when its turn comes.
   for (auto it = ours_.rbegin(); it != ours_.rend(); ++it) {
     const std::string& path = it->first;
-    if (here.contains(path) || path == mirror_.files().folder || !LiesIn(path, mirror_.files().folder)) continue;
+    if (here.contains(path) || path == mirror_.files().folder ||
+        !LiesIn(path, mirror_.files().folder))
+      continue;
     pb::Entry& removed = changes.emplace_back();
     removed.set_path(path);
     removed.set_kind(pb::Entry::KIND_ABSENT);
@@ -250,7 +254,8 @@ absl::Status Delivery::Commit(const Inventory& batch, const Inventory& here, con
     return SendGrowth(now, /*verify=*/false);
   });
   for (const pb::Entry& entry : changes) {
-    const absl::Status sent = sender.Stage(entry, JoinPath(mirror_.files().root, entry.path()), staged_);
+    const absl::Status sent =
+        sender.Stage(entry, JoinPath(mirror_.files().root, entry.path()), staged_);
     if (absl::IsOutOfRange(sent)) {
       pb::Delivery discard;
       discard.set_discard(true);

@@ -47,7 +47,8 @@ absl::Status MakeLink(const std::string& target, const std::string& path) {
 }
 
 // A link that would lead nowhere here is left out, so that a seed can make a folder of its name.
-absl::Status MakeLinks(const pb::Launch& launch, const pb::Listing& code, const std::string& draft) {
+absl::Status MakeLinks(const pb::Launch& launch, const pb::Listing& code,
+                       const std::string& draft) {
   const std::string& remote_data = launch.shipping().remote_data();
   std::string lacking;
   for (const pb::Entry& link : code.entries()) {
@@ -88,7 +89,8 @@ absl::Status FetchCode(const pb::Launch& launch, const CodeCache& cache, HomeCli
   }
   RETURN_IF_ERROR(MakeLinks(launch, code, draft));
   if (!missing.code().empty()) {
-    RETURN_IF_ERROR(FetchInto({draft}, staging_dir, missing, home, "fetching the code", on_progress));
+    RETURN_IF_ERROR(
+        FetchInto({draft}, staging_dir, missing, home, "fetching the code", on_progress));
     for (const int at : missing.code()) {
       const std::string path = JoinPath(draft, code.entries(at).path());
       if (!Exists(path)) return ChangedOnItsWay("the code");

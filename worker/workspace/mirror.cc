@@ -52,7 +52,8 @@ void PointAtMirror(const std::string& runs_dir, pb::Launch* launch) {
   const Move moves[] = {{launch->home_dir(), EscapePlaceholders(launch->run_dir())},
                         {launch->snapshot().source(), EscapePlaceholders(launch->working_dir())}};
   pb::Command& command = *launch->mutable_command();
-  for (auto* words : {command.mutable_args(), command.mutable_resume_args(), command.mutable_env()}) {
+  for (auto* words :
+       {command.mutable_args(), command.mutable_resume_args(), command.mutable_env()}) {
     for (std::string& word : *words) MovePaths(moves, &word);
   }
   // Its files would otherwise lie in the snapshot, and never come home.
@@ -64,7 +65,8 @@ void PointAtMirror(const std::string& runs_dir, pb::Launch* launch) {
 void PointAtHome(const pb::Launch& launch, pb::AttemptReport* report) {
   const Move as_bytes[] = {{launch.run_dir(), launch.home_dir()}};
   MovePaths(as_bytes, report->mutable_attempt()->mutable_checkpoint());
-  const Move as_text[] = {{ValidUtf8(LogsDir(launch.run_dir())), ValidUtf8(LogsDir(launch.home_dir()))}};
+  const Move as_text[] = {
+      {ValidUtf8(LogsDir(launch.run_dir())), ValidUtf8(LogsDir(launch.home_dir()))}};
   MovePaths(as_text, report->mutable_attempt()->mutable_reason());
 }
 
@@ -107,7 +109,8 @@ std::string Mirror::BaselinePath() const {
 }
 
 absl::Status Mirror::RemoveFiles() const {
-  for (const std::string& file : files_.files) RETURN_IF_ERROR(RemoveTree(JoinPath(files_.root, file)));
+  for (const std::string& file : files_.files)
+    RETURN_IF_ERROR(RemoveTree(JoinPath(files_.root, file)));
   return RemoveTree(JoinPath(files_.root, files_.folder));
 }
 

@@ -56,8 +56,11 @@ void Driver::Dismiss() {
 }
 
 void Driver::KeepInTouch(const std::string& host, std::optional<Session> first) {
-  const auto give_up = [&](int64_t silent_ms) { return stopping_ || silent_ms > kAnswerPatienceMs; };
-  for (int64_t pause_ms = kFirstRedialMs;; pause_ms = std::min(pause_ms * 3 / 2, kLongestRedialMs)) {
+  const auto give_up = [&](int64_t silent_ms) {
+    return stopping_ || silent_ms > kAnswerPatienceMs;
+  };
+  for (int64_t pause_ms = kFirstRedialMs;;
+       pause_ms = std::min(pause_ms * 3 / 2, kLongestRedialMs)) {
     absl::StatusOr<Session> session =
         first ? *std::exchange(first, std::nullopt) : Session::Open(host, give_up);
     const int64_t opened_at_ms = SteadyMs();
@@ -67,7 +70,8 @@ void Driver::KeepInTouch(const std::string& host, std::optional<Session> first) 
     Note(host, std::string(ended.message()));
     if (absl::IsInvalidArgument(ended)) return;
     std::unique_lock lock(mutex_);
-    if (changed_.wait_for(lock, std::chrono::milliseconds(pause_ms), [&] { return dismissing_; })) return;
+    if (changed_.wait_for(lock, std::chrono::milliseconds(pause_ms), [&] { return dismissing_; }))
+      return;
   }
 }
 

@@ -48,14 +48,17 @@ std::string ThisSystem() {
 // A banner comes before them.
 std::string LastErrorLines(const std::string& text) {
   constexpr int64_t kLines = 3;
-  std::vector<std::string> lines = absl::StrSplit(text, absl::ByAnyChar("\r\n"), absl::SkipWhitespace());
+  std::vector<std::string> lines =
+      absl::StrSplit(text, absl::ByAnyChar("\r\n"), absl::SkipWhitespace());
   lines.erase(lines.begin(), lines.end() - std::min(kLines, std::ssize(lines)));
   return Printable(absl::StrJoin(lines, " / "));
 }
 
 }  // namespace
 
-std::string WorkerNameOf(const std::string& host) { return absl::StrReplaceAll(host, {{"/", "_"}}); }
+std::string WorkerNameOf(const std::string& host) {
+  return absl::StrReplaceAll(host, {{"/", "_"}});
+}
 
 absl::StatusOr<Session> Session::Open(const std::string& host, const GiveUp& give_up) {
   Session session;
@@ -74,7 +77,8 @@ absl::Status Session::Start() {
   command->insert(command->end(), {"-T", host_, "sh"});
   ASSIGN_OR_RETURN(auto link, SocketPair(SOCK_STREAM));
   ASSIGN_OR_RETURN(auto errors, SocketPair(SOCK_STREAM));
-  ASSIGN_OR_RETURN(pid_, Spawn({*command}, link.second.get(), link.second.get(), errors.second.get()));
+  ASSIGN_OR_RETURN(pid_,
+                   Spawn({*command}, link.second.get(), link.second.get(), errors.second.get()));
   link_ = std::move(link.first);
   errors_ = std::move(errors.first);
   return absl::OkStatus();
@@ -102,9 +106,9 @@ absl::Status Session::Greet(const GiveUp& give_up) {
     answer = sent.ok() ? ReadAnswer(give_up) : sent;
   }
   if (!answer.ok()) {
-    return absl::UnavailableError(absl::StrCat(
-        "seedbed could not be started there: ", answer.status().message(),
-        "; SEEDBED_WORKSPACE in that machine's environment gives it another folder"));
+    return absl::UnavailableError(
+        absl::StrCat("seedbed could not be started there: ", answer.status().message(),
+                     "; SEEDBED_WORKSPACE in that machine's environment gives it another folder"));
   }
   std::string description;
   if (!absl::Base64Unescape(answer->rest, &description) || !machine_.ParseFromString(description)) {
@@ -161,7 +165,8 @@ absl::StatusOr<Session::Answer> Session::ReadAnswer(const GiveUp& give_up) {
       return End("the connection was closed");
     } else if (byte != '\n') {
       line += byte;
-    } else if (std::vector<std::string> words = absl::StrSplit(std::exchange(line, ""), absl::MaxSplits(' ', 2));
+    } else if (std::vector<std::string> words =
+                   absl::StrSplit(std::exchange(line, ""), absl::MaxSplits(' ', 2));
                words[0] == mark_) {
       words.resize(3);
       return Answer{words[1], words[2]};
@@ -210,7 +215,8 @@ absl::Status Session::LendTerminalIfAsked() {
 
 absl::Status Session::End(const std::string& otherwise) {
   shutdown(link_.get(), SHUT_RDWR);
-  for (const int64_t deadline_ms = SteadyMs() + kLastWordsMs; errors_ && SteadyMs() < deadline_ms;) {
+  for (const int64_t deadline_ms = SteadyMs() + kLastWordsMs;
+       errors_ && SteadyMs() < deadline_ms;) {
     pollfd watched = {errors_.get(), POLLIN, 0};
     poll(&watched, 1, MsUntil(deadline_ms));
     ReadErrors();

@@ -11,7 +11,8 @@ std::unique_ptr<TerminalLoan> TerminalLoan::To(pid_t group) {
   static std::mutex loans;
   std::unique_lock turn(loans);
   Fd terminal(open("/dev/tty", O_RDWR | O_CLOEXEC));
-  if (tcgetpgrp(terminal.get()) != getpgrp() || tcsetpgrp(terminal.get(), group) != 0) return nullptr;
+  if (tcgetpgrp(terminal.get()) != getpgrp() || tcsetpgrp(terminal.get(), group) != 0)
+    return nullptr;
   std::unique_ptr<TerminalLoan> loan(new TerminalLoan());
   loan->turn_ = std::move(turn);
   loan->terminal_ = std::move(terminal);

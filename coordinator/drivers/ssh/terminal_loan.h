@@ -10,8 +10,8 @@
 namespace seedbed::ssh {
 
 // Lends this process's terminal to a process group that the kernel has stopped for touching it, as
-// a shell's `fg` would. So each ssh runs in the background, out of Ctrl-C's reach, and only one that
-// has something to ask comes forward. Loans wait for each other.
+// a shell's `fg` would. So each ssh runs in the background, out of Ctrl-C's reach, and only one
+// that has something to ask comes forward. Loans wait for each other.
 class TerminalLoan {
  public:
   // Null unless this process is in the foreground of a terminal.

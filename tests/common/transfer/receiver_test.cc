@@ -33,7 +33,8 @@ class Transfer : public ::testing::Test {
     piece.set_data(data);
     return piece;
   }
-  static pb::Piece Other(pb::Entry::Kind kind, const std::string& path, const std::string& target = "") {
+  static pb::Piece Other(pb::Entry::Kind kind, const std::string& path,
+                         const std::string& target = "") {
     pb::Piece piece = File(path, "");
     piece.mutable_entry()->set_kind(kind);
     piece.mutable_entry()->set_target(target);
@@ -76,10 +77,12 @@ class Transfer : public ::testing::Test {
 };
 
 TEST_F(Transfer, RefusesPathsOutsideTheTasksOwn) {
-  for (const char* path : {"train_0/../run.json", "../x", "/train_0/x", "train_0//x", "train_0/.", ""}) {
+  for (const char* path :
+       {"train_0/../run.json", "../x", "/train_0/x", "train_0//x", "train_0/.", ""}) {
     EXPECT_THAT(Commit(File(path)), IsRefusedAs("is not a plain path")) << path;
   }
-  for (const char* path : {"train_1/theirs", "train_00/x", "run.json", "logs/train_1.txt", "train_0"}) {
+  for (const char* path :
+       {"train_1/theirs", "train_00/x", "run.json", "logs/train_1.txt", "train_0"}) {
     EXPECT_THAT(Commit(File(path)), IsRefusedAs("not among the task's own")) << path;
   }
   EXPECT_THAT(Commit(Other(pb::Entry::KIND_ABSENT, "train_1/theirs")), IsRefusedAs("task's own"));
@@ -92,7 +95,8 @@ TEST_F(Transfer, RefusesLinksThatLeadOut) {
   for (const char* target : {"/tmp", "../../train_1", "../..", "x/../../..", "self/..", ""}) {
     EXPECT_THAT(Commit(Link("train_0/a/link", target)), IsRefusedAs("leads out")) << target;
   }
-  for (const char* target : {"..", "../b/c", ".", "b"}) EXPECT_OK(Commit(Link("train_0/a/link", target)));
+  for (const char* target : {"..", "../b/c", ".", "b"})
+    EXPECT_OK(Commit(Link("train_0/a/link", target)));
 }
 
 TEST_F(Transfer, FollowsNoLinkThatIsAtHomeAlready) {
@@ -129,7 +133,8 @@ TEST_F(Transfer, GoesOnFromWhereItWasCutAndShowsNothingBefore) {
   EXPECT_OK(sent_);
   EXPECT_EQ(box_.Read("home/train_0/a"), "small");
   EXPECT_TRUE(box_.Read("home/train_0/b") == weights);
-  EXPECT_TRUE(IsSameEntry(Side("home").Survey()->at("train_0/b"), Side("away").Survey()->at("train_0/b")));
+  EXPECT_TRUE(
+      IsSameEntry(Side("home").Survey()->at("train_0/b"), Side("away").Survey()->at("train_0/b")));
 }
 
 TEST_F(Transfer, StartsAgainIfWhatWasStagedIsDamaged) {
@@ -147,7 +152,8 @@ TEST_F(Transfer, AFolderAndAFileMayTakeEachOthersPlaces) {
   box_.Write("home/train_0/last/weights", "old");
   box_.Write("home/train_0/step", "old");
   box_.Write("away/train_0/step/weights", "new");
-  ASSERT_EQ(symlink(box_.Path("away/train_0/step").c_str(), box_.Path("away/train_0/last").c_str()), 0);
+  ASSERT_EQ(symlink(box_.Path("away/train_0/step").c_str(), box_.Path("away/train_0/last").c_str()),
+            0);
   Send();
   EXPECT_OK(sent_);
   ASSERT_OK(RemoveTree(box_.Path("away")));

@@ -69,8 +69,9 @@ TEST(WorkspacesTest, AGuestGetsNoMonitorAndOnlyTheVariablesThatAreNamed) {
   s.Join(Guest("w"));
   pb::RunSpec spec = Travelling(2, /*monitor=*/true);
   spec.mutable_variants(0)->mutable_train()->add_passed_env("KEY");
-  EXPECT_THAT(s.Do(core::Submitted{std::make_shared<const Plan>(spec), {"KEY=1", "KEYS=2", "PATH=/"}}),
-              ElementsAre("start r/train_0 on w", "start r/metrics on home"));
+  EXPECT_THAT(
+      s.Do(core::Submitted{std::make_shared<const Plan>(spec), {"KEY=1", "KEYS=2", "PATH=/"}}),
+      ElementsAre("start r/train_0 on w", "start r/metrics on home"));
   EXPECT_THAT(s.LaunchOf("r/train_0").environment(), ElementsAre("KEY=1"));
 }
 
