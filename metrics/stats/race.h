@@ -1,4 +1,4 @@
-// The statistics of --until-best. docs/stopping.md gives the method and its error rates.
+// The statistics of --until-best. docs/error-rates.md gives the method and its error rates.
 #pragma once
 
 #include <vector>

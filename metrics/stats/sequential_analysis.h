@@ -1,4 +1,4 @@
-// The statistics of a StoppingRule. docs/stopping.md gives the method and its error rates.
+// The statistics of a StoppingRule. docs/error-rates.md gives the method and its error rates.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The error rates that docs/stopping.md states. Each test prints what it measured.
+// The error rates that docs/error-rates.md states. Each test prints what it measured.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -160,7 +160,7 @@ TEST(ErrorRates, UnequalSpreadsDoLittleHarmUnlessScoresAreSkewed) {
   std::printf("thrice the spread: %.2f%% false if normal, %.2f%% if skewed\n",
               normal.any_difference, skewed.any_difference);
   EXPECT_LE(normal.any_difference, kMostFalse);
-  EXPECT_GT(skewed.any_difference, kMostFalse) << "docs/stopping.md states this as a limit";
+  EXPECT_GT(skewed.any_difference, kMostFalse) << "docs/error-rates.md states this as a limit";
 }
 
 TEST(ErrorRates, RealDifferencesAreFoundEarly) {
@@ -240,7 +240,7 @@ TEST(ErrorRates, MeansAreMisledByACollapseNotYetSeen) {
   const Rates rates =
       Simulate(ComparisonSpec(2, 3, 30), {.shape = Shape::kCollapsing, .scale = 1.0 / 6});
   std::printf("collapsing, a sixth of the spread: %.1f%% false\n", rates.any_difference);
-  EXPECT_GT(rates.any_difference, 25) << "docs/stopping.md states this as a limit";
+  EXPECT_GT(rates.any_difference, 25) << "docs/error-rates.md states this as a limit";
 }
 
 TEST(ErrorRates, CoverageUnderUntilCi) {
@@ -255,7 +255,7 @@ TEST(ErrorRates, CoverageUnderUntilCi) {
     EXPECT_GE(covered(Shape::kBimodal, "bimodal"), 95);
     EXPECT_GE(covered(Shape::kSkewed, "skewed"), 89);
     EXPECT_LT(covered(Shape::kCollapsing, "collapsing"), 70)
-        << "docs/stopping.md states this as a limit";
+        << "docs/error-rates.md states this as a limit";
   }
 }
 

@@ -1,4 +1,4 @@
-// What docs/stopping.md states of --until-best. Each test prints what it measured.
+// What docs/error-rates.md states of --until-best. Each test prints what it measured.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -190,7 +190,7 @@ TEST(ErrorRates, RivalsThatSometimesCollapseWinTooOften) {
                                 {.deviation = 2, .shape = Shape::kCollapsing});
     contest.field[0] = {.deviation = 1.0 / 3};
     EXPECT_GT(Measure(contest, Studies(kStressStudies)).wrong, 5)
-        << "docs/stopping.md states this as a limit";
+        << "docs/error-rates.md states this as a limit";
   }
 }
 
