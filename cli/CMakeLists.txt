@@ -14,6 +14,10 @@ seedbed_embed(cli HubUploadScript experiments/hub/upload.py)
 add_executable(seedbed main.cc)
 target_compile_options(seedbed PRIVATE ${SEEDBED_WARNINGS})
 target_link_libraries(seedbed PRIVATE cli dep_openssl)
+if(SEEDBED_STATIC)
+  # From this record of what was linked, deploy/package/notices.py gathers the libraries' notices.
+  target_link_options(seedbed PRIVATE LINKER:--dependency-file=seedbed.link.d)
+endif()
 
 # Editors read the sweep files' schema from the source tree. It is rewritten only if a flag changed.
 if(NOT CMAKE_CROSSCOMPILING)

@@ -8,7 +8,10 @@ debian_build=(
   libutf8proc-dev libjs-chart.js rapidjson-dev libboost1.81-dev libgtest-dev libgmock-dev
   libminizip-dev
 )
-debian_test=(python3-matplotlib texlive-latex-recommended chromium fonts-dejavu-core iproute2 man-db openssh-client systemd tmux zsh)
+debian_test=(
+  python3-matplotlib python3-pip python3-venv python3-wheel texlive-latex-recommended chromium
+  fonts-dejavu-core iproute2 man-db openssh-client systemd tmux zsh
+)
 debian_test_as_root=(bindfs munge slurm-client slurmctld slurmd)
 debian_nfs=(cpio iproute2 qemu-system-x86)
 debian_bench=(iproute2 openssh-client parallel rsync time wrk)
@@ -16,7 +19,7 @@ debian_fuzz=(clang-19 libclang-rt-19-dev)
 debian_lint=(clang-format-19 clang-tidy-19 shellcheck python3)
 
 conda_build=(
-  cxx-compiler cmake ninja pkg-config python libgrpc libprotobuf libabseil yaml-cpp spdlog
+  cxx-compiler cmake ninja pkg-config python pip libgrpc libprotobuf libabseil yaml-cpp spdlog
   libsqlite libutf8proc re2 openssl zlib minizip rapidjson libboost-headers gtest gmock nodejs
 )
 # Debian 12 has no ruff, and an old mypy.
@@ -38,7 +41,8 @@ die() {
 # Whether the active conda environment provides the libraries.
 in_conda() { [[ -n ${CONDA_PREFIX-} && -d $CONDA_PREFIX/include/grpcpp ]]; }
 
-# install_debian PACKAGE...: fails, saying what is missing, if it cannot.
+# install_debian PACKAGE...: fails, saying what is missing, if it cannot. pip's builds set
+# SEEDBED_DEV_NO_APT, since nobody expects pip to change the system.
 install_debian() {
   local package missing=() root=()
   for package; do
@@ -47,6 +51,11 @@ install_debian() {
     fi
   done
   ((${#missing[@]} > 0)) || return 0
+  if [[ -v SEEDBED_DEV_NO_APT ]]; then
+    echo "dev: the build lacks Debian 12's packages, which an administrator can install:
+  apt-get install ${missing[*]}" >&2
+    return 1
+  fi
   ((EUID == 0)) || root=(sudo)
   echo "dev: installing ${missing[*]}" >&2
   local apt=("${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
@@ -68,9 +77,9 @@ install_node_packages() {
 install_build_tools() {
   if in_conda; then install_node_packages; fi
   in_conda || install_debian "${debian_build[@]}" ||
-    die "without root or Debian 12, build inside a conda environment:
+    die "without root or Debian 12, repeat your command inside this conda environment:
   conda create -n seedbed -c conda-forge ${conda_build[*]}
-  conda activate seedbed && ./dev build"
+  conda activate seedbed"
 }
 
 # Debian's Prometheus is only unpacked, since installing it would start a daemon.

@@ -1,6 +1,6 @@
 #!/bin/bash
 # stage.sh PROGRAM PREFIX: installs the program and all that goes with it, and lists the files.
-# The tarball, the .deb and `cmake --install` all hold what this makes.
+# Every package, and `cmake --install`, holds what this makes.
 set -euo pipefail
 program=$(readlink -f "$1")
 prefix=$2
@@ -23,7 +23,8 @@ for unit in deploy/systemd/system/*; do put "lib/systemd/system/${unit##*/}" <"$
 for unit in deploy/systemd/user/*; do put "share/systemd/user/${unit##*/}" <"$unit"; done
 
 shopt -s nullglob
-for file in README* LICENSE* docs/*.md configs/cartpole/*.py deploy/{container,kubernetes,slurm}/*; do
+for file in README* LICENSE* docs/*.{md,png} configs/cartpole/*.py \
+  deploy/{container,kubernetes,prometheus,slurm}/*; do
   mode=644
   [[ -x $file ]] && mode=755
   put "share/doc/seedbed/$file" $mode <"$file"

@@ -1,4 +1,4 @@
-// What users install: the tarball, the .deb and `cmake --install`.
+// What users install: the wheel, the tarball, the .deb and `cmake --install`.
 #include <unistd.h>
 
 #include <csignal>
@@ -20,13 +20,12 @@ class Package : public ::testing::Test {
  protected:
   ProcessResult Shell(const std::string& script) { return box_.Run({"bash", "-ec", script}); }
 
-  // Leaves the tarball's files in tar/.
-  void Make() {
+  // Leaves a package of that format in out/.
+  void Make(const std::string& format) {
     const ProcessResult made =
-        box_.Run({SourcePath("deploy/package/package.sh"), SeedbedPath(), box_.Path("out")});
+        box_.Run({SourcePath("deploy/package/package.sh"), SeedbedPath(), "out", format});
     if (absl::StrContains(made.err, "needs shared libraries")) GTEST_SKIP() << made.err;
     ASSERT_THAT(made, ExitsWith(0));
-    ASSERT_THAT(Shell("mkdir tar; tar -xf out/*.tar.gz -C tar --strip-components=1"), ExitsWith(0));
   }
 
   bool Unusable() { return IsSkipped() || HasFatalFailure(); }
@@ -34,9 +33,10 @@ class Package : public ::testing::Test {
   // A root folder with the program, a shell and that shell's libraries: no /proc, /dev or /tmp.
   void MakeBareRoot() {
     if (geteuid() != 0) GTEST_SKIP() << "chroot needs root";
-    Make();
+    Make("tarball");
     if (Unusable()) return;
     ASSERT_THAT(Shell(R"(
+      mkdir tar; tar -xf out/*.tar.gz -C tar --strip-components=1
       install -D tar/bin/seedbed root/bin/seedbed
       install -D /bin/sh root/bin/sh
       cp --parents $(ldd /bin/sh | grep -o '/[^ ]*') root
@@ -59,7 +59,18 @@ class Package : public ::testing::Test {
   }
 
   void ExpectDemoToRun(const std::string& prefix) {
-    EXPECT_THAT(box_.Run({SourcePath("tests/deploy/demo.sh"), box_.Path(prefix)}), ExitsWith(0));
+    EXPECT_THAT(box_.Run({SourcePath("tests/deploy/demo.sh"), box_.Path(prefix), "--epochs=5"}),
+                ExitsWith(0));
+  }
+
+  // An archive, the compiler's own, a library of headers, an embedded script, and a licence's text.
+  void ExpectNotices(const std::string& prefix) {
+    const std::string notices = box_.Read(prefix + "/share/doc/seedbed/copyright");
+    for (const char* text : {"== grpc ", "== glibc ", "== rapidjson ", "chart.js ",
+                             "GNU LESSER GENERAL PUBLIC LICENSE"}) {
+      EXPECT_TRUE(absl::StrContains(notices, text)) << text;
+    }
+    EXPECT_FALSE(absl::StrContains(notices, "== googletest "));
   }
 
   Sandbox box_;
@@ -67,7 +78,9 @@ class Package : public ::testing::Test {
 
 TEST_F(Package, TarballsProgramRunsASweepInABareChroot) {
   MakeBareRoot();
-  if (!Unusable()) ExpectSweepInBareRoot("0:0");
+  if (Unusable()) return;
+  ExpectSweepInBareRoot("0:0");
+  ExpectNotices("tar");
 }
 
 TEST_F(Package, TarballsProgramRunsASweepAsAnOrdinaryUser) {
@@ -88,7 +101,7 @@ TEST_F(Package, DeafSeedAndItsChildAreKilledEvenWithoutProc) {
 }
 
 TEST_F(Package, DebRunsTheDemoOutsideTheCheckout) {
-  Make();
+  Make("deb");
   if (Unusable()) return;
   // As root it is really installed, but into the sandbox.
   ASSERT_THAT(Shell(geteuid() == 0 ? "mkdir -p deb/var/lib/dpkg; PATH=$PATH:/usr/sbin "
@@ -96,7 +109,21 @@ TEST_F(Package, DebRunsTheDemoOutsideTheCheckout) {
                                    : "dpkg-deb --extract out/*.deb deb"),
               ExitsWith(0));
   EXPECT_TRUE(box_.Has("deb/usr/share/zsh/vendor-completions/_seedbed"));
+  ExpectNotices("deb/usr");
   ExpectDemoToRun("deb/usr");
+}
+
+TEST_F(Package, WheelRunsTheDemoInAVirtualEnvironment) {
+  Make("wheel");
+  if (Unusable()) return;
+  // `wheel unpack` checks each file against RECORD, which pip does not.
+  ASSERT_THAT(Shell(R"(
+    /usr/bin/python3 -m wheel unpack out/*-py3-none-manylinux*.whl
+    /usr/bin/python3 -m venv --without-pip venv
+    /usr/bin/python3 -m pip --python venv/bin/python install --no-index out/*.whl)"),
+              ExitsWith(0));
+  ExpectNotices("venv");
+  ExpectDemoToRun("venv");
 }
 
 TEST_F(Package, CmakeInstallsTheProgramAndWhatGoesWithIt) {
