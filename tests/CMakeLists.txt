@@ -76,6 +76,10 @@ foreach(name alone layers skips)
                        ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools")
 endforeach()
 
+add_test(NAME Tutorial.commands COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/deploy/tutorial_test.py)
+set_tests_properties(Tutorial.commands PROPERTIES LABELS deploy TIMEOUT 600 SKIP_REGULAR_EXPRESSION "# SKIP"
+                     ENVIRONMENT SEEDBED_TEST_PROGRAM=$<TARGET_FILE:seedbed>)
+
 add_subdirectory(fuzz)
 
 add_executable(scale_bench EXCLUDE_FROM_ALL bench/scale.cc)
