@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,20 +34,46 @@ Subcommand RunCommand(), StatusCommand(), AttachCommand(), WaitCommand(), LogsCo
 
 namespace {
 
-constexpr Subcommand (*kSubcommands[])() = {
-    RunCommand,       StatusCommand,    AttachCommand,  WaitCommand,        LogsCommand,
-    CancelCommand,    PauseCommand,     SetCommand,     ResumeCommand,      CleanCommand,
-    ReportCommand,    ExportCommand,    PlotCommand,    ShowCommand,        DiffCommand,
-    ReproduceCommand, DashboardCommand, BenchCommand,   ProfileCommand,     PublishCommand,
-    ExecCommand,      ComposeCommand,   MonitorCommand, CoordinatorCommand, WorkerCommand,
-    WorkersCommand,   TunnelCommand,    DoctorCommand,  CompletionCommand,  ManualCommand};
+struct CommandGroup {
+  const char* heading;
+  std::vector<Subcommand (*)()> commands;
+};
+
+// What most people need comes first.
+std::vector<CommandGroup> CommandGroups() {
+  return {
+      {"Everyday commands",
+       {RunCommand, StatusCommand, LogsCommand, ResumeCommand, ReportCommand, PlotCommand}},
+      {"Following and steering a run",
+       {AttachCommand, WaitCommand, DashboardCommand, CancelCommand, PauseCommand, SetCommand}},
+      {"After a run",
+       {ExportCommand, ShowCommand, DiffCommand, ReproduceCommand, PublishCommand, CleanCommand}},
+      {"Other jobs", {ExecCommand, BenchCommand, ProfileCommand, ComposeCommand, MonitorCommand}},
+      {"Clusters", {CoordinatorCommand, WorkerCommand, WorkersCommand, TunnelCommand}},
+      {"Setting up", {DoctorCommand, CompletionCommand, ManualCommand}},
+  };
+}
+
+// Makes only the commands up to that one, since each fills a table of flags.
+std::optional<Subcommand> FindSubcommand(const std::string& name) {
+  for (const CommandGroup& group : CommandGroups()) {
+    for (const auto describe : group.commands) {
+      if (Subcommand subcommand = describe(); subcommand.name == name) return subcommand;
+    }
+  }
+  return std::nullopt;
+}
 
 std::string Overview() {
   std::string text =
       "seedbed runs one training under many seeds, and says what they show.\n\n"
-      "  seedbed run --seeds 0-9 -- python train.py --seed {seed} --out {dir}\n\nCommands:\n";
-  for (const Subcommand& subcommand : AllSubcommands()) {
-    absl::StrAppendFormat(&text, "  %-13s %s\n", subcommand.name, subcommand.summary);
+      "  seedbed run --seeds 0-9 -- python train.py --seed {seed} --out {dir}\n";
+  for (const CommandGroup& group : CommandGroups()) {
+    absl::StrAppend(&text, "\n", group.heading, ":\n");
+    for (const auto describe : group.commands) {
+      const Subcommand subcommand = describe();
+      absl::StrAppendFormat(&text, "  %-13s %s\n", subcommand.name, subcommand.summary);
+    }
   }
   return text + "\n'seedbed COMMAND --help' has its flags and examples.\n";
 }
@@ -57,8 +84,7 @@ std::string Help(const Subcommand& subcommand) {
     absl::StrAppend(&text, text.empty() ? "Usage:" : "      ", " seedbed ", subcommand.name, " ",
                     usage, "\n");
   }
-  return absl::StrCat(text, "\n", subcommand.description, "\nFlags:\n",
-                      DescribeFlags(subcommand.handler.flags));
+  return absl::StrCat(text, "\n", subcommand.description, DescribeFlags(subcommand.handler.flags));
 }
 
 int Fail(const absl::Status& error, int exit_status = 0) {
@@ -114,15 +140,13 @@ int Main(std::vector<std::string> words) {
     return 0;
   }
   if (const absl::Status kernel = CheckKernel(); !kernel.ok()) return Fail(kernel);
-  Words names;
-  for (const auto describe : kSubcommands) {
-    Subcommand subcommand = describe();
-    names.push_back(subcommand.name);
-    if (subcommand.name != name) continue;
-    const absl::StatusOr<int> result = Invoke(subcommand, {words.begin() + 1, words.end()});
-    if (!result.ok()) return Fail(result.status(), subcommand.error_exit);
-    return AllowForLostOutput(subcommand, *result);
+  if (std::optional<Subcommand> subcommand = FindSubcommand(name)) {
+    const absl::StatusOr<int> result = Invoke(*subcommand, {words.begin() + 1, words.end()});
+    if (!result.ok()) return Fail(result.status(), subcommand->error_exit);
+    return AllowForLostOutput(*subcommand, *result);
   }
+  Words names;
+  for (const Subcommand& subcommand : AllSubcommands()) names.push_back(subcommand.name);
   const std::string hint = DidYouMean(name, names);
   return Fail(Invalid("unknown command '", name, "'", hint.empty() ? "; --help lists them" : hint));
 }
@@ -146,7 +170,9 @@ void OpenStandardStreams() {
 
 std::vector<Subcommand> AllSubcommands() {
   std::vector<Subcommand> all;
-  for (const auto describe : kSubcommands) all.push_back(describe());
+  for (const CommandGroup& group : CommandGroups()) {
+    for (const auto describe : group.commands) all.push_back(describe());
+  }
   return all;
 }
 

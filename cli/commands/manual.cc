@@ -90,16 +90,21 @@ std::string RoffParagraphs(absl::string_view description) {
   return text;
 }
 
+std::string RoffEntry(const Flag& flag) {
+  std::string text = ".TP\n\\fB" + Roff("--" + flag.name);
+  for (const std::string& alias : flag.aliases) absl::StrAppend(&text, ", ", Roff(alias));
+  return absl::StrCat(text, " \\fI", Roff(flag.placeholder), "\\fR\n", Roff(flag.help), "\n");
+}
+
 std::string RoffSection(const Subcommand& subcommand) {
   std::string text = absl::StrCat(".SS ", subcommand.name, ": ", Roff(subcommand.summary), "\n");
   for (const std::string& usage : subcommand.usage) {
     absl::StrAppend(&text, "\\fBseedbed ", subcommand.name, "\\fR ", Roff(usage), "\n.br\n");
   }
   text += RoffParagraphs(subcommand.description);
-  for (const Flag& flag : subcommand.handler.flags) {
-    absl::StrAppend(&text, ".TP\n\\fB", Roff("--" + flag.name));
-    for (const std::string& alias : flag.aliases) absl::StrAppend(&text, ", ", Roff(alias));
-    absl::StrAppend(&text, " \\fI", Roff(flag.placeholder), "\\fR\n", Roff(flag.help), "\n");
+  for (const FlagGroup& group : GroupByTopic(subcommand.handler.flags)) {
+    absl::StrAppend(&text, ".PP\n\\fI", Roff(group.heading), ":\\fR\n");
+    for (const Flag* flag : group.flags) text += RoffEntry(*flag);
   }
   return text;
 }

@@ -17,10 +17,13 @@ struct RunCommandOptions : RunOptions {
   bool schema = false;
 };
 
+// clang-format off
 FlagTable RunCommandFlags(RunCommandOptions* options) {
-  return RunFlags(options) + FlagTable{{"schema", as::kSwitch, "",
-                                        "print the JSON Schema of a sweep file", &options->schema}};
+  return RunFlags(options) + FlagTable{
+      {"schema", as::kSwitch, "", "print the JSON Schema of a sweep file", &options->schema, {.topic = Topic::kConfigs}},
+  };
 }
+// clang-format on
 
 absl::StatusOr<int> RunMain(const RunCommandOptions& typed, const Args& args) {
   if (typed.schema) {

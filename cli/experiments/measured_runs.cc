@@ -54,13 +54,10 @@ std::string LikelyJsonMistake(std::string text) {
 
 // clang-format off
 FlagTable TrialFlags(TrialOptions* options) {
-  FlagTable flags = InScope(kInExperiments, RequestFlags(options));
-  // Lists a task's flags before those of the run as a whole.
-  std::ranges::stable_partition(flags, [](const Flag& flag) { return (flag.scope & kInExec) != 0; });
   return FlagTable{
       {"max-parallel", as::kPositiveInt, "N", "the most that run at once (default {default})",
        [=](int most) { options->request.settings.mutable_placement()->set_max_parallel(most); }, {.fallback = "1"}},
-  } + std::move(flags) + DryRunFlag(options) + PoolFlags(&options->pool);
+  } + InScope(kInExperiments, RequestFlags(options)) + DryRunFlag(options) + PoolFlags(&options->pool);
 }
 // clang-format on
 

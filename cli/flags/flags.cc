@@ -21,6 +21,49 @@ std::string WithHyphens(absl::string_view spelling) {
   return absl::StrReplaceAll(spelling, {{"_", "-"}});
 }
 
+// clang-format off
+absl::string_view HeadingOf(Topic topic) {
+  switch (topic) {
+    case Topic::kCommon: break;
+    case Topic::kComparing: return "Comparing variants";
+    case Topic::kConfigs: return "Config files";
+    case Topic::kHydra: return "Hydra projects";
+    case Topic::kFailures: return "Retries, time limits and checkpoints";
+    case Topic::kPlacement: return "Memory and placement";
+    case Topic::kEnvironment: return "Environment and code";
+    case Topic::kMetrics: return "Reading metrics";
+    case Topic::kWandb: return "Weights & Biases";
+    case Topic::kQueueing: return "Queueing and follow-ups";
+    case Topic::kStopping: return "Adding seeds until the answer is clear";
+    case Topic::kPublishing: return "Publishing";
+    case Topic::kPool: return "This machine or a cluster";
+    case Topic::kSsh: return "Machines over ssh";
+    case Topic::kShipping: return "Files, where machines share no file system";
+    case Topic::kSlurm: return "Slurm";
+  }
+  return "Flags";
+}
+// clang-format on
+
+std::string HelpEntry(const Flag& flag) {
+  constexpr size_t kHelpColumn = 30;
+  constexpr size_t kLineWidth = 100;
+  std::string text;
+  std::string line = "  --" + flag.name;
+  for (const std::string& alias : flag.aliases) absl::StrAppend(&line, ", ", alias);
+  if (!flag.is_switch()) absl::StrAppend(&line, " ", flag.placeholder);
+  if (flag.form == Form::kGreedy) line += "...";
+  bool full = line.size() >= kHelpColumn;
+  for (const absl::string_view word : absl::StrSplit(flag.help, ' ')) {
+    if (std::exchange(full, false) || line.size() + word.size() >= kLineWidth) {
+      absl::StrAppend(&text, std::exchange(line, ""), "\n");
+    }
+    line.resize(std::max(line.size(), kHelpColumn), ' ');
+    absl::StrAppend(&line, " ", word);
+  }
+  return absl::StrCat(text, line, "\n");
+}
+
 }  // namespace
 
 Flag::Flag(const char* name, Form form, const char* placeholder, absl::string_view help,
@@ -145,24 +188,20 @@ Words Args::operands() const {
   return all;
 }
 
+std::vector<FlagGroup> GroupByTopic(const FlagTable& table) {
+  std::map<Topic, std::vector<const Flag*>> rows;
+  for (const Flag& flag : table) rows[flag.topic].push_back(&flag);
+  std::vector<FlagGroup> groups;
+  groups.reserve(rows.size());
+  for (auto& [topic, flags] : rows) groups.push_back({HeadingOf(topic), std::move(flags)});
+  return groups;
+}
+
 std::string DescribeFlags(const FlagTable& table) {
-  constexpr size_t kHelpColumn = 30;
-  constexpr size_t kLineWidth = 100;
   std::string text;
-  for (const Flag& flag : table) {
-    std::string line = "  --" + flag.name;
-    for (const std::string& alias : flag.aliases) absl::StrAppend(&line, ", ", alias);
-    if (!flag.is_switch()) absl::StrAppend(&line, " ", flag.placeholder);
-    if (flag.form == Form::kGreedy) line += "...";
-    bool full = line.size() >= kHelpColumn;
-    for (const absl::string_view word : absl::StrSplit(flag.help, ' ')) {
-      if (std::exchange(full, false) || line.size() + word.size() >= kLineWidth) {
-        absl::StrAppend(&text, std::exchange(line, ""), "\n");
-      }
-      line.resize(std::max(line.size(), kHelpColumn), ' ');
-      absl::StrAppend(&line, " ", word);
-    }
-    absl::StrAppend(&text, line, "\n");
+  for (const FlagGroup& group : GroupByTopic(table)) {
+    absl::StrAppend(&text, "\n", group.heading, ":\n");
+    for (const Flag* flag : group.flags) text += HelpEntry(*flag);
   }
   return text;
 }

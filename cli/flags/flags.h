@@ -70,7 +70,28 @@ enum Scope : uint8_t {
   kWithResults = 1 << 4,    // To those two when they name earlier results, and run nothing.
 };
 
+// The heading that --help and the manual list a flag under. They come in this order.
+enum class Topic : uint8_t {
+  kCommon,  // What most users of the command need.
+  kComparing,
+  kConfigs,
+  kHydra,
+  kFailures,
+  kPlacement,
+  kEnvironment,
+  kMetrics,
+  kWandb,
+  kQueueing,
+  kStopping,
+  kPublishing,
+  kPool,
+  kSsh,
+  kShipping,
+  kSlurm,
+};
+
 struct FlagTraits {
+  Topic topic = Topic::kCommon;
   // Other spellings, with their dashes: "-ng", "--ray-address".
   Words aliases;
   // The default, as a user would type it. It replaces "{default}" in the help.
@@ -162,7 +183,15 @@ class Args {
   Words words_;
 };
 
-// One aligned, wrapped entry a flag.
+struct FlagGroup {
+  absl::string_view heading;
+  // They point into the table, and keep its order.
+  std::vector<const Flag*> flags;
+};
+// A group for each Topic that has a row.
+std::vector<FlagGroup> GroupByTopic(const FlagTable& table);
+
+// Each group after a blank line and its heading, with one aligned, wrapped entry a flag.
 std::string DescribeFlags(const FlagTable& table);
 
 }  // namespace seedbed

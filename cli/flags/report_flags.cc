@@ -28,17 +28,17 @@ FlagTable ReportFlags(metrics::ReportOptions* options) {
   return FlagTable{
       {"key", as::kEach, "KEY", "a metric to report; by default the run's monitor keys, else all", &options->keys, {.aliases = {"-k"}}},
       {"reduce", kReduction, "HOW", "one number from each seed's curve: last (default), max, min, mean-last:N, at-max:KEY, at-min:KEY, at:STEP or auc", &options->reduction},
-  } + DirectionFlags("lower is better; assumed for losses, errors and times", "higher is better, whatever a key is called",
+  } + DirectionFlags(Topic::kCommon, "lower is better; assumed for losses, errors and times", "higher is better, whatever a key is called",
                      [=](bool minimize) { options->minimize = minimize; }) + FlagTable{
-      {"baseline", as::kText, "VARIANT", "what the others are compared with, which with --by is a method; by default the first", &options->baseline},
-      {"by", as::kNonEmpty, "AXIS", "its values are different problems, and variants are compared only within one; or none. By default, an axis such as env or dataset", &options->by},
+      {"baseline", as::kText, "VARIANT", "what the others are compared with, which with --by is a method; by default the first", &options->baseline, {.topic = Topic::kComparing}},
+      {"by", as::kNonEmpty, "AXIS", "its values are different problems, and variants are compared only within one; or none. By default, an axis such as env or dataset", &options->by, {.topic = Topic::kComparing}},
       {"normalize", as::kPath, "FILE", "a CSV of each problem's low and high, for the IQM across problems; none if scores share a scale",
-       [=](const std::string& source) -> absl::Status { ASSIGN_OR_RETURN(options->scale, metrics::Scale::Load(source)); return absl::OkStatus(); }},
-      {"paired", as::kSwitch, "", "test each seed's difference from the baseline", &options->paired},
-      {"metrics-from", as::kEach, "PATTERN", "read only these files of each seed's directory, or stdout or stderr", &options->patterns},
-      {"step-key", as::kNonEmpty, "NAME", "the field that gives a metric's step, if the wrong one is taken", &options->step_key},
-      {"metric-pattern", as::kEach, "'KEY=REGEX'", "the first group, in a line of the logs, is a value of KEY", &options->metric_patterns},
-      {"include-unfinished", as::kSwitch, "", "also count seeds that failed, were cancelled or still run", &options->include_unfinished},
+       [=](const std::string& source) -> absl::Status { ASSIGN_OR_RETURN(options->scale, metrics::Scale::Load(source)); return absl::OkStatus(); }, {.topic = Topic::kComparing}},
+      {"paired", as::kSwitch, "", "test each seed's difference from the baseline", &options->paired, {.topic = Topic::kComparing}},
+      {"metrics-from", as::kEach, "PATTERN", "read only these files of each seed's directory, or stdout or stderr", &options->patterns, {.topic = Topic::kMetrics}},
+      {"step-key", as::kNonEmpty, "NAME", "the field that gives a metric's step, if the wrong one is taken", &options->step_key, {.topic = Topic::kMetrics}},
+      {"metric-pattern", as::kEach, "'KEY=REGEX'", "the first group, in a line of the logs, is a value of KEY", &options->metric_patterns, {.topic = Topic::kMetrics}},
+      {"include-unfinished", as::kSwitch, "", "also count seeds that failed, were cancelled or still run", &options->include_unfinished, {.topic = Topic::kMetrics}},
   };
 }
 // clang-format on

@@ -35,7 +35,7 @@ FlagTable OutputFlags(RunOptions* options);
 FlagTable SourceFlags(NamedSources* sources);
 
 // --minimize and --maximize, with their help.
-FlagTable DirectionFlags(const char* minimize, const char* maximize,
+FlagTable DirectionFlags(Topic topic, const char* minimize, const char* maximize,
                          const std::function<void(bool minimize)>& set);
 
 absl::StatusOr<std::vector<int64_t>> ReadSeeds(const Given& given);

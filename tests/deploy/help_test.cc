@@ -1,4 +1,4 @@
-// What helps a user get going: doctor, the completions and the manual page.
+// What helps a user get going: --help, doctor, the completions and the manual page.
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -6,8 +6,11 @@
 #include <unistd.h>
 
 #include <string>
+#include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "common/os/files.h"
 #include "tests/support/sandbox.h"
 
@@ -106,6 +109,28 @@ TEST_F(DoctorTest, FailsOnADeadCoordinatorAndAnUnusableDirectory) {
   EXPECT_EQ(problems, "coordinator directory ");
 }
 
+TEST(HelpTest, StartsWithWhatMostPeopleNeed) {
+  Sandbox box;
+  EXPECT_THAT(box.Seedbed({"--help"}).out, HasSubstr("\n\nEveryday commands:\n  run "));
+  EXPECT_THAT(box.Seedbed({"run", "--help"}).out, HasSubstr("\n\nFlags:\n  --seeds, -s "));
+}
+
+// A row that names no topic lands in the first group, which would otherwise grow unnoticed.
+TEST(HelpTest, NoGroupOfFlagsIsLong) {
+  Sandbox box;
+  for (const char* command :
+       {"run", "resume", "set", "exec", "bench", "profile", "report", "plot"}) {
+    int rows = 0;
+    const std::vector<std::string> lines =
+        absl::StrSplit(box.Seedbed({command, "--help"}).out, '\n');
+    for (const std::string& line : lines) {
+      if (line.empty()) rows = 0;
+      if (absl::StartsWith(line, "  --")) ++rows;
+      ASSERT_LE(rows, 16) << command << line;
+    }
+  }
+}
+
 TEST(CompletionTest, BashCompletesCommandsAndTheirFlags) {
   Sandbox box;
   box.Write("completion", box.Seedbed({"completion", "bash"}).out);
@@ -141,6 +166,7 @@ TEST(ManualTest, RendersWithoutWarningsAndKeepsExamplesWhole) {
   const ProcessResult page = box.Run({"groff", "-man", "-Tascii", "-ww", "-P-cbou", "seedbed.1"});
   EXPECT_EQ(page.err, "");
   EXPECT_THAT(page.out, AllOf(HasSubstr("--slurm 'SBATCH ARGS'"), HasSubstr("--num-gpus, -ng"),
+                              HasSubstr("Hydra projects:\n"),
                               HasSubstr("seedbed resume runs/pusht --add-seeds 45-49\n")));
 }
 

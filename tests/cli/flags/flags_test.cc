@@ -66,6 +66,26 @@ TEST_F(FlagsTest, OneFallbackIsBothTheValueAndTheHelp) {
   EXPECT_THAT(DescribeFlags(table_), HasSubstr("  --max-wait TIME              (default 2m)\n"));
 }
 
+TEST(FlagHelp, ListsTopicsInTheirOrderAndRowsInTheTables) {
+  const FlagTable table = {
+      {"jobs", Form::kWord, "N", "at once", {.topic = Topic::kSlurm}},
+      {"quiet", Form::kSwitch, "", "say less"},
+      {"script", Form::kWord, "FILE", "its program", {.topic = Topic::kHydra}},
+      {"idle", Form::kWord, "TIME", "before it ends", {.topic = Topic::kSlurm}},
+  };
+  EXPECT_EQ(DescribeFlags(table), R"(
+Flags:
+  --quiet                      say less
+
+Hydra projects:
+  --script FILE                its program
+
+Slurm:
+  --jobs N                     at once
+  --idle TIME                  before it ends
+)");
+}
+
 TEST_F(FlagsTest, ACommandLineLeavesAloneWhatItDoesNotMention) {
   wait_ms_ = 5;
   EXPECT_EQ(Set({"--dry-run"}), "");
