@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "common/base/text.h"
+#include "common/os/files.h"
 #include "tests/trainers/real_trainer.h"
 
 namespace seedbed {
@@ -89,11 +90,28 @@ TEST_F(RealHubClient, ProfileWithARefusedTokenBecomesAPullRequestLater) {
   const Json row = ParseJson(again.out);
   EXPECT_EQ(row["publish_pr_url"], Json(endpoint_ + "/datasets/lab/results/discussions/3"));
   EXPECT_EQ(row["publish_pr_number"], Json(3));
-  EXPECT_EQ(box_.Read("hub/commits"), "pr\n");
+  EXPECT_EQ(box_.Read("hub/commits"), "refs/pr/3\n");
   EXPECT_EQ(box_.Read("hub/pr/artifacts/act/" + id + "/stdout.txt"), "hello\n");
   const Json uploaded = box_.ReadJson("hub/pr/rows/act/" + id + ".json");
   EXPECT_EQ(uploaded["pr_number"], Json(77));
   EXPECT_EQ(uploaded.Find("publish_error"), nullptr);
+}
+
+TEST_F(RealHubClient, PublishingARowAgainJoinsItsPullRequestWhileThatIsOpen) {
+  box_.Write("spec.json", R"({"act": {"steps": 1, "train_args": [], "fixed_args": []}})");
+  box_.Write("hub/pulls/2", "Add the profile of something else");
+  const auto number = [&](const std::string& line) {
+    const ProcessResult result = Seedbed(line);
+    EXPECT_EQ(result.exit_code, 0) << result;
+    return ParseJson(result.out)["publish_pr_number"];
+  };
+  EXPECT_EQ(number("profile --local-cpus 1 --num-gpus 0 --spec-file spec.json --trainer echo "
+                   "--output_dir out --publish --results_repo lab/results --pr_number 77"),
+            Json(3));
+  EXPECT_EQ(number("profile last --publish"), Json(3));
+  ASSERT_OK(RemoveTree(box_.Path("hub/pulls/3")));
+  EXPECT_EQ(number("profile last --publish"), Json(4));
+  EXPECT_EQ(box_.Read("hub/commits"), "refs/pr/3\nrefs/pr/3\nrefs/pr/4\n");
 }
 
 }  // namespace

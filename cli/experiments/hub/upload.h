@@ -39,6 +39,7 @@ struct Commit {
   std::string repo;
   std::string message;
   std::vector<File> files;
+  // It joins the user's open pull request that has `message` as its title, or else opens one.
   bool pull_request = false;
   // Matters only if the repository has to be created.
   bool make_public = false;

@@ -20,6 +20,21 @@ def exit_with_seedbed() -> None:
     os._exit(1)
 
 
+def find_pull_request(api: Any, repo: str, title: str) -> Any:
+    """The user's open one with that title, or None.
+
+    The Hub is asked because an earlier try may have opened it and never heard the reply.
+    """
+    own = api.get_repo_discussions(
+        repo,
+        repo_type="dataset",
+        author=api.whoami()["name"],
+        discussion_type="pull_request",
+        discussion_status="open",
+    )
+    return next((request for request in own if request.title == title), None)
+
+
 def upload(commit: "dict[str, Any]") -> "dict[str, Any]":
     from huggingface_hub import CommitOperationAdd, HfApi
 
@@ -29,14 +44,19 @@ def upload(commit: "dict[str, Any]") -> "dict[str, Any]":
     ]
     api = HfApi()
     api.create_repo(commit["repo"], repo_type="dataset", private=commit["private"], exist_ok=True)
+    earlier = None
+    if commit["pull_request"]:
+        earlier = find_pull_request(api, commit["repo"], commit["message"])
     made = api.create_commit(
         commit["repo"],
         operations,
         repo_type="dataset",
         commit_message=commit["message"],
-        create_pr=commit["pull_request"],
+        revision=earlier.git_reference if earlier else None,
+        create_pr=commit["pull_request"] and not earlier,
     )
-    return {"commit_url": made.commit_url, "pull_request_url": made.pr_url}
+    url = earlier.url if earlier else made.pr_url
+    return {"commit_url": made.commit_url, "pull_request_url": url}
 
 
 def explain(error: Exception) -> str:
