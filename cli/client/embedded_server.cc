@@ -352,7 +352,7 @@ absl::StatusOr<EmbeddedServer> StartEmbeddedServer(const pb::RunSpec& spec, Embe
       std::ranges::copy(hosts->sessions[at].descriptors(), std::back_inserter(kept));
     }
     BecomeDaemon(log_path, std::move(kept));
-    // Keeps systemd's cleaning of /tmp away from a long run's socket.
+    // Keeps ClearAwayKilledHost, and systemd's cleaning of /tmp, away from a live run's socket.
     flock(open(socket_dir.c_str(), O_RDONLY | O_CLOEXEC), LOCK_SH);
     // Each running task takes one. A Slurm job would inherit the limit from sbatch.
     if (advertised == nullptr) RaiseDescriptorLimit();

@@ -1,11 +1,14 @@
 #include "cli/client/live_hosts.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <utility>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "cli/client/local_socket.h"
 #include "common/base/status.h"
 #include "common/os/environment.h"
@@ -19,6 +22,26 @@ constexpr absl::string_view kFieldSeparator("\0", 1);
 
 std::string HostsDir() { return JoinPath(SeedbedHome(), "hosts"); }
 
+struct HostEntry {
+  Access access;
+  std::string dir;
+  std::string real_dir;
+  // Empty if an earlier release wrote the entry.
+  std::string machine;
+};
+
+std::optional<HostEntry> ReadHostEntry(const std::string& run_id) {
+  // A name with either is a path, or a file that is still being written.
+  if (run_id.find_first_of("/.") != std::string::npos) return std::nullopt;
+  const std::vector<std::string> fields =
+      absl::StrSplit(ReadFile(HostEntryPath(run_id)).value_or(""), kFieldSeparator);
+  if (fields.size() < 4) return std::nullopt;
+  return HostEntry{.access = {.address = fields[0], .token = fields[1]},
+                   .dir = fields[2],
+                   .real_dir = fields[3],
+                   .machine = fields.size() > 4 ? fields[4] : ""};
+}
+
 }  // namespace
 
 std::string HostEntryPath(const std::string& run_id) { return JoinPath(HostsDir(), run_id); }
@@ -27,21 +50,33 @@ absl::Status RegisterHost(const std::string& run_id, const std::string& dir, con
   RETURN_IF_ERROR(MakeDirectories(HostsDir(), 0700));
   return WriteFileAtomically(
       HostEntryPath(run_id),
-      absl::StrJoin({access.address, access.token, dir, RealPath(dir)}, kFieldSeparator),
+      absl::StrJoin({access.address, access.token, dir, RealPath(dir), HostName()},
+                    kFieldSeparator),
       {.mode = 0600});
 }
 
 void UnregisterHost(const std::string& run_id) { unlink(HostEntryPath(run_id).c_str()); }
 
+void ClearAwayKilledHost(const std::string& run_id) {
+  const std::optional<HostEntry> entry = ReadHostEntry(run_id);
+  // The folder may be shared with other machines, whose locks on it do not show here.
+  if (!entry || entry->machine != HostName()) return;
+  const std::string socket(absl::StripPrefix(entry->access.address, "unix:"));
+  const absl::StatusOr<Fd> folder = OpenFile(DirName(socket), O_RDONLY | O_DIRECTORY);
+  if (!folder.ok() || flock(folder->get(), LOCK_EX | LOCK_NB) != 0) return;
+  UnregisterHost(run_id);
+  unlink(socket.c_str());
+  rmdir(DirName(socket).c_str());
+}
+
 std::optional<LiveHost> FindLiveHost(const std::string& run_id) {
-  // A name with either is a path, or a file that is still being written.
-  if (run_id.find_first_of("/.") != std::string::npos) return std::nullopt;
-  const std::vector<std::string> fields =
-      absl::StrSplit(ReadFile(HostEntryPath(run_id)).value_or(""), kFieldSeparator);
-  if (fields.size() < 4) return std::nullopt;
-  std::optional<Route> route = FindListener({.address = fields[0], .token = fields[1]});
-  if (!route) return std::nullopt;
-  return LiveHost{run_id, fields[2], fields[3], *std::move(route)};
+  const std::optional<HostEntry> entry = ReadHostEntry(run_id);
+  if (!entry) return std::nullopt;
+  if (std::optional<Route> route = FindListener(entry->access)) {
+    return LiveHost{run_id, entry->dir, entry->real_dir, *std::move(route)};
+  }
+  ClearAwayKilledHost(run_id);
+  return std::nullopt;
 }
 
 std::vector<LiveHost> ListLiveHosts() {

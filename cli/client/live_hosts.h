@@ -24,7 +24,11 @@ struct LiveHost {
 absl::Status RegisterHost(const std::string& run_id, const std::string& dir, const Access& access);
 void UnregisterHost(const std::string& run_id);
 
-// These pass over the files of hosts that were killed, or are on other machines.
+// If that run's host was on this machine and has been killed, removes its file and its socket's
+// folder. A host must hold a shared flock on that folder for as long as it is registered.
+void ClearAwayKilledHost(const std::string& run_id);
+
+// These clear away hosts that were killed, and pass over those on other machines.
 std::optional<LiveHost> FindLiveHost(const std::string& run_id);
 std::vector<LiveHost> ListLiveHosts();
 

@@ -13,6 +13,7 @@
 #include "common/base/glance.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/run/resources.h"
 #include "common/run/run_filter.h"
 #include "common/rundir/run_files.h"
 
@@ -50,6 +51,28 @@ pb::Run InDoubt(const IndexedRun& run, absl::string_view doubt) {
   header.set_created_at_ms(run.submitted_at_ns / 1'000'000);
   header.set_doubt(ValidUtf8(doubt));
   return header;
+}
+
+// Each embedded run has a worker of its own, though several runs may share a machine.
+bool ShowsSameMachine(const pb::Worker& a, const pb::Worker& b) {
+  return a.name() == b.name() && a.machine().host() == b.machine().host() && a.state() == b.state();
+}
+
+// Makes `sum` offer what either offers, and hold what both hold.
+void AddWorkerOfAnotherRun(const pb::Worker& more, pb::Worker* sum) {
+  pb::Machine& machine = *sum->mutable_machine();
+  machine.set_cpu_millis(std::max(machine.cpu_millis(), more.machine().cpu_millis()));
+  machine.set_memory_bytes(std::max(machine.memory_bytes(), more.machine().memory_bytes()));
+  for (const pb::Gpu& gpu : more.machine().gpus()) {
+    const auto known = std::ranges::find(*machine.mutable_gpus(), gpu.name(), &pb::Gpu::name);
+    if (known == machine.gpus().end()) {
+      *machine.add_gpus() = gpu;
+    } else if (gpu.locked_by().empty()) {
+      *known = gpu;  // A card that one run holds is locked to the others.
+    }
+  }
+  AddResources(more.used(), sum->mutable_used());
+  sum->mutable_holders()->MergeFrom(more.holders());
 }
 
 class Overview {
@@ -97,6 +120,7 @@ class Overview {
     std::stable_sort(
         pool_.mutable_runs()->pointer_begin(), pool_.mutable_runs()->pointer_end(),
         [](const pb::Run* a, const pb::Run* b) { return a->created_at_ms() > b->created_at_ms(); });
+    pool_.mutable_workers()->Add(embedded_workers_.begin(), embedded_workers_.end());
     return std::move(pool_);
   }
 
@@ -124,7 +148,16 @@ class Overview {
     if (host.runs().empty()) return false;
     host.mutable_runs(0)->set_dir(run.dir);
     Put(host.runs(0));
-    pool_.mutable_workers()->MergeFrom(host.workers());
+    for (const pb::Worker& worker : host.workers()) {
+      const auto same = std::ranges::find_if(embedded_workers_, [&](const pb::Worker& known) {
+        return ShowsSameMachine(known, worker);
+      });
+      if (same == embedded_workers_.end()) {
+        embedded_workers_.push_back(worker);
+      } else {
+        AddWorkerOfAnotherRun(worker, &*same);
+      }
+    }
     return true;
   }
 
@@ -170,6 +203,7 @@ class Overview {
   }
 
   pb::PoolStatus pool_;
+  std::vector<pb::Worker> embedded_workers_;
   const size_t wanted_;  // Of the indexed runs.
 };
 

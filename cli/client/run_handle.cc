@@ -181,7 +181,9 @@ absl::Status RunHandle::Watch(const Watcher& watcher) {
     }
     Nap(250);
   }
-  return WatchDirectory(watcher);
+  absl::Status watched = WatchDirectory(watcher);
+  if (embedded()) ClearAwayKilledHost(id());
+  return watched;
 }
 
 // Waiting for that lets a script resume the run, reuse its path, or count processes.
