@@ -35,7 +35,7 @@ std::vector<std::string> Tabulate(std::vector<Row> rows, size_t hidden, const St
 
 std::string UsedOf(int64_t used_millis, int64_t total_millis) {
   if (total_millis == 0) return "-";
-  return absl::StrCat(FormatMillis(used_millis), " of ", FormatMillis(total_millis));
+  return absl::StrCat(FormatMillis(used_millis), " of ", FormatMillis(total_millis), " used");
 }
 
 std::string StateCell(const pb::Run& run, const Style& style) {

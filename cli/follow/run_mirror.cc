@@ -4,6 +4,10 @@
 #include <iterator>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "cli/follow/wording.h"
+#include "common/base/text.h"
+
 namespace seedbed::follow {
 
 std::vector<int> RunMirror::Apply(pb::Run update) {
@@ -26,8 +30,9 @@ void RunMirror::Trim(size_t limit) {
   for (const pb::State state : {pb::STATE_SUCCEEDED, pb::STATE_FAILED, pb::STATE_CANCELLED}) {
     std::set<int>& ids = seeds_.at(state);
     while (ids.size() > limit) {
-      tasks_.erase(
-          ids.extract(state == pb::STATE_SUCCEEDED ? ids.begin() : std::prev(ids.end())).value());
+      auto dropped = state == pb::STATE_SUCCEEDED ? ids.begin() : std::prev(ids.end());
+      if (dropped != ids.begin() && IsBlamed(*dropped)) --dropped;
+      tasks_.erase(ids.extract(dropped).value());
     }
   }
 }
@@ -49,6 +54,17 @@ std::vector<int> RunMirror::Highlights(size_t limit) const {
   first(pb::STATE_PENDING, limit);
   first(pb::STATE_CANCELLED, limit);
   return {chosen.begin(), chosen.end()};
+}
+
+std::vector<int> RunMirror::Failures(size_t limit) const {
+  std::vector<int> ids(seeds(pb::STATE_FAILED).begin(), seeds(pb::STATE_FAILED).end());
+  std::ranges::stable_partition(ids, [&](int id) { return IsBlamed(id); });
+  ids.resize(std::min(ids.size(), limit));
+  return ids;
+}
+
+bool RunMirror::IsBlamed(int id) const {
+  return absl::StartsWith(Printable(header_.reason()), TaskTitle(task(id)));
 }
 
 pb::Run RunMirror::TakeRecord() {

@@ -17,7 +17,8 @@ class RunMirror {
   // Takes a record whose tasks are those that are new or changed, and returns their ids.
   std::vector<int> Apply(pb::Run update);
 
-  // Forgets the seeds that have ended, but for those that Highlights(limit) could choose.
+  // Forgets the seeds that have ended, but for those that Highlights(limit) or Failures(limit)
+  // could choose.
   void Trim(size_t limit);
 
   // Without its tasks.
@@ -30,10 +31,16 @@ class RunMirror {
   // then the next to start and the latest to end.
   std::vector<int> Highlights(size_t limit) const;
 
+  // The ids of at most `limit` failed seeds: the one that the run's reason names, then the lowest.
+  std::vector<int> Failures(size_t limit) const;
+
   // The whole record. Leaves this empty.
   pb::Run TakeRecord();
 
  private:
+  // Whether the run's reason names that seed.
+  bool IsBlamed(int id) const;
+
   pb::Run header_;
   std::map<int, pb::Task> tasks_;
   std::array<std::set<int>, pb::State_ARRAYSIZE> seeds_;

@@ -1,6 +1,7 @@
 #include "cli/follow/summary.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <set>
 
@@ -12,6 +13,7 @@
 #include "common/base/proto_json.h"
 #include "common/base/table.h"
 #include "common/base/text.h"
+#include "common/base/units.h"
 #include "common/run/packing.h"
 #include "common/run/slots.h"
 #include "common/run/slurm/job_shape.h"
@@ -113,6 +115,23 @@ std::string SeedNeeds(const pb::RunSpec& spec) {
   return Abridge(spec.variants_size(), needs) + span;
 }
 
+// What the flags ask of a seed's place, besides its size. Empty if nothing.
+std::string PlacementRules(const pb::RunSpec& spec) {
+  const pb::Placement& placement = spec.placement();
+  const std::map<std::string, std::string> labels(placement.required_labels().begin(),
+                                                  placement.required_labels().end());
+  std::vector<std::string> rules;
+  if (placement.single_node()) rules.emplace_back("all on one worker");
+  if (!labels.empty()) {
+    rules.push_back("only on workers with " +
+                    absl::StrJoin(labels, ", ", absl::PairFormatter("=")));
+  }
+  if (placement.spread()) rules.emplace_back("spread over the emptiest GPUs");
+  if (spec.confinement().pin()) rules.emplace_back("pinned to cores of their own");
+  if (spec.confinement().enforce_memory()) rules.emplace_back("killed if they outgrow --memory");
+  return Printable(absl::StrJoin(rules, "; "));
+}
+
 std::string PoolRoom(const Plan& plan, const std::vector<pb::Machine>& machines, bool embedded) {
   const std::string workers = Count(std::ssize(machines), "worker");
   if (plan.spec.has_slurm()) {
@@ -165,6 +184,14 @@ int DecisiveRank(const pb::Attempt& attempt) {
   return found == nodes.end() ? 0 : static_cast<int>(found - nodes.begin());
 }
 
+// A process that the kernel kills for want of memory leaves no traceback, so this may be the only
+// clue.
+std::string PeakMemory(const pb::Attempt& attempt) {
+  const int64_t gpu_bytes = attempt.peak_gpu_memory_bytes();
+  return absl::StrCat(FormatBytes(attempt.peak_rss_bytes()), " of memory",
+                      gpu_bytes > 0 ? ", " + FormatBytes(gpu_bytes) + " of GPU memory" : "");
+}
+
 std::string DescribeFailure(const pb::Task& task, bool with_tail, const Style& style) {
   constexpr size_t kWidestLine = 400;
   const pb::Attempt* attempt = LatestAttempt(task);
@@ -186,7 +213,10 @@ std::string DescribeFailure(const pb::Task& task, bool with_tail, const Style& s
   const std::string log =
       PathForNode(DecisiveRank(*attempt),
                   attempt->stderr_tail().empty() ? task.stdout_path() : task.stderr_path());
-  return absl::StrCat(text, "  ", style.Paint("log", Ink::kDim), "  ", Printable(log), "\n");
+  std::vector<Row> facts;
+  if (attempt->peak_rss_bytes() > 0) facts.push_back({"peak", PeakMemory(*attempt)});
+  facts.push_back({"log", Printable(log)});
+  return text + FormatFacts(facts, style);
 }
 
 bool LackedAFile(const pb::Task& task) {
@@ -227,6 +257,9 @@ std::string DescribePlan(const RunView& run, const PlanContext& context, const S
     }
     facts.push_back({"each gets", SeedNeeds(spec)});
     facts.push_back({"runs on", PoolRoom(run.plan(), context.machines, context.embedded)});
+    if (const std::string rules = PlacementRules(spec); !rules.empty()) {
+      facts.push_back({"placed", rules});
+    }
   }
   return absl::StrCat(
       RunTitle(spec.id(), spec.name(), style), ": ",
@@ -273,21 +306,17 @@ std::string DescribeWarnings(const pb::Run& header) {
 }
 
 std::string DescribeFailures(const RunMirror& run, const Style& style) {
-  constexpr size_t kMostDescribed = 3;
-  const std::set<int>& failed = run.seeds(pb::STATE_FAILED);
+  constexpr int kMostDescribed = 3;
   std::string text;
   std::set<std::string> tails;
-  size_t described = 0;
-  for (const int id : failed) {
-    if (described++ == kMostDescribed) {
-      absl::StrAppend(&text, "and ", run.header().counts().failed() - kMostDescribed,
-                      " more failed\n\n");
-      break;
-    }
+  for (const int id : run.Failures(kMostDescribed)) {
     const pb::Attempt* attempt = LatestAttempt(run.task(id));
     const bool new_tail =
         attempt != nullptr && tails.insert(absl::StrJoin(attempt->stderr_tail(), "\n")).second;
     absl::StrAppend(&text, DescribeFailure(run.task(id), new_tail, style), "\n");
+  }
+  if (const int more = run.header().counts().failed() - kMostDescribed; more > 0) {
+    absl::StrAppend(&text, "and ", more, " more failed\n\n");
   }
   return text;
 }
@@ -318,9 +347,8 @@ std::string SuggestCommands(const RunMirror& run, const Style& style) {
     rows.push_back({style.Paint("seedbed " + Printable(ShellJoin(words)), Ink::kBold),
                     style.Paint(absl::StrCat("# ", purpose), Ink::kDim)});
   };
-  const std::set<int>& failed = run.seeds(pb::STATE_FAILED);
-  if (!failed.empty()) {
-    add({"logs", header.id(), TaskLabel(run.task(*failed.begin()))}, "all that it printed");
+  if (const std::vector<int> failed = run.Failures(1); !failed.empty()) {
+    add({"logs", header.id(), TaskLabel(run.task(failed[0]))}, "all that it printed");
   }
   if (!HasEnded(header.state())) {
     if (header.paused()) add({"resume", header.id()}, "let it go on");

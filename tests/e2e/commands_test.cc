@@ -1,10 +1,12 @@
 // status, attach, wait, logs and cancel, the output flags, and exec's pass-through.
 
+#include <csignal>
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "common/os/files.h"
 #include "tests/e2e/embedded_run.h"
 
 namespace seedbed {
@@ -34,6 +36,53 @@ TEST_F(Commands, ADetachedRunIsFoundByIdPrefixDirectoryOrLast) {
   EXPECT_THAT(waited, ExitsWith(0));
   EXPECT_EQ(waited.err, "");
   EXPECT_EQ(ParseJson(waited.out), Record());
+}
+
+TEST_F(Commands, StatusShowsAMachineOnceHoweverManyRunsUseIt) {
+  Trainer(R"sh(mark "ready.$seed"; await never)sh");
+  Detach("-s 0,1 --no-monitor --local-cpus 4");
+  Detach("-s 2 --no-monitor --run-dir other --local-cpus 6");
+  ASSERT_TRUE(AllReady(3));
+  EXPECT_THAT(box_.Seedbed({"status"}).out,
+              ContainsRegex("TASKS\n[^ ]+ +ready +3 of 6 used +- +3[^\n]*\n$"));
+  const Json workers = ParseJson(box_.Seedbed({"status", "--json"}).out)["workers"];
+  ASSERT_EQ(workers.as_array().size(), 1);
+  EXPECT_EQ(workers.at(0)["holders"].as_array().size(), 3);
+}
+
+TEST_F(Commands, NextPointsToTheSeedThatFailedFirst) {
+  Trainer("[ $seed = 2 ] || await go; exit 1");
+  const auto run = Start("-s 1,2 --keep-going");
+  ASSERT_TRUE(Eventually([&] { return absl::StrContains(run->Err(), "(seed 2) failed"); }));
+  box_.Write("go", "");
+  EXPECT_THAT(run->Wait().err, AllOf(ContainsRegex("because +train_1 "),
+                                     ContainsRegex("seedbed logs [^ ]+ train_1 "),
+                                     ContainsRegex("peak +[0-9.]+ .iB of memory")));
+}
+
+TEST_F(Commands, AKilledHostsSocketIsClearedAwayByItsFollowerOrTheNextCommand) {
+  const auto socket_dir = [&](const std::string& run) {
+    const Json access = box_.ReadJson(run + "/.seedbed/host.json");
+    return DirName(absl::StripPrefix(access["address"].as_string(), "unix:"));
+  };
+  Trainer(R"sh(mark "ready.$seed"; await never)sh");
+  const auto run = Start("-s 0 --no-monitor");
+  ASSERT_TRUE(AllReady(1));
+  ASSERT_TRUE(IsDirectory(socket_dir("run")));
+  kill(HostPid(), SIGKILL);
+  EXPECT_THAT(run->Wait(), ExitsWith(1));
+  EXPECT_FALSE(Exists(socket_dir("run")));
+
+  Detach("-s 1 --no-monitor --run-dir other");
+  ASSERT_TRUE(AllReady(2));
+  // A host that cannot be reached may yet live.
+  ASSERT_OK(RemoveTree(socket_dir("other") + "/socket"));
+  box_.Seedbed({"status"});
+  EXPECT_TRUE(Exists(socket_dir("other")));
+  kill(HostPid(), SIGKILL);
+  ASSERT_TRUE(Eventually([&] { return box_.Processes().empty(); }));
+  ASSERT_THAT(box_.Seedbed({"status"}), ExitsWith(0));
+  EXPECT_FALSE(Exists(socket_dir("other")));
 }
 
 TEST_F(Commands, AttachShowsRecentLinesAndExitsAsRunWould) {

@@ -101,6 +101,31 @@ and 2 more failed
 )");
 }
 
+TEST(Summary, PointsToTheSeedThatTheReasonNames) {
+  pb::Run run;
+  run.set_id("r");
+  run.set_state(pb::STATE_FAILED);
+  run.set_reason("train_11 (seed 111) failed: exited with status 1");
+  for (int id = 0; id < 20; ++id) AddSeed(run, pb::STATE_FAILED);
+  RunMirror mirror;
+  mirror.Apply(run);
+  mirror.Trim(5);
+  EXPECT_EQ(mirror.Failures(3), (std::vector{11, 0, 1}));
+  EXPECT_THAT(DescribeFailures(mirror, {}), ::testing::StartsWith("train_11 "));
+  EXPECT_THAT(SuggestCommands(mirror, {}), ::testing::HasSubstr("seedbed logs r train_11 "));
+}
+
+TEST(Summary, GivesAFailuresPeakMemory) {
+  pb::Run run;
+  pb::Attempt& attempt = *AddSeed(run, pb::STATE_FAILED).add_attempts();
+  attempt.set_peak_rss_bytes(int64_t{30} << 30);
+  attempt.set_peak_gpu_memory_bytes(512 << 20);
+  RunMirror mirror;
+  mirror.Apply(run);
+  EXPECT_THAT(DescribeFailures(mirror, {}),
+              ::testing::HasSubstr("\n  peak  30 GiB of memory, 512 MiB of GPU memory\n"));
+}
+
 TEST(PoolTable, PutsLiveRunsFirstAndCountsWhatIsLeftOut) {
   pb::PoolStatus pool;
   pool.set_total_runs(3000);
