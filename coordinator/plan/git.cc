@@ -67,9 +67,11 @@ absl::StatusOr<std::set<std::string>> GitIgnoredPaths(const std::string& dir) {
     ASSIGN_OR_RETURN(const ProcessResult self, git({"git", "check-ignore", "--quiet", dir}));
     if (self.exit_code == 0) return paths;
   }
-  ASSIGN_OR_RETURN(
-      const ProcessResult listed,
-      git({"git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"}));
+  // The rules that NewRunDirectory writes must not make all of runs/ count as ignored, since a
+  // trainer's own ./runs would then lead out of its snapshot.
+  ASSIGN_OR_RETURN(const ProcessResult listed,
+                   git({"git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard",
+                        "--exclude=!**/runs/.gitignore", "--directory"}));
   if (listed.exit_code != 0) {
     return Invalid(Printable(listed.err.substr(0, listed.err.find('\n'))));
   }

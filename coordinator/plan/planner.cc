@@ -34,9 +34,7 @@ absl::Status NameAndLocate(const Request& request, Proposal proposal, pb::RunSpe
     proposal.dir = request.run_dir;
     proposal.dir_is_generated = false;
   } else if (proposal.dir.empty()) {
-    const absl::Time now = absl::FromUnixMillis(spec->created_at_ms());
-    proposal.dir = absl::FormatTime("runs/%Y-%m-%d_%H-%M-%S_", now, absl::LocalTimeZone()) +
-                   SafeFolderName(spec->name());
+    proposal.dir = DefaultRunDirectory(spec->name(), absl::FromUnixMillis(spec->created_at_ms()));
   }
   ASSIGN_OR_RETURN(*spec->mutable_dir(),
                    FindFreeDirectory(AbsolutePath(proposal.dir), proposal.dir_is_generated));

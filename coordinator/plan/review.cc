@@ -52,9 +52,34 @@ absl::Status CheckProgram(const pb::Command& command, const std::string& dir) {
   return absl::NotFoundError(absl::StrCat(found.message(), hint));
 }
 
+// The file in `python -u train.py` or `bash train.sh`. Empty for a command of any other form.
+std::string InterpretedScript(const Request& request) {
+  const std::vector<std::string>& words = request.command;
+  if (words.empty()) return "";
+  const std::string program = BaseName(words[0]);
+  const bool is_python = absl::StartsWith(program, "python") || words[0] == request.python;
+  if (!is_python && program != "sh" && program != "bash") return "";
+  const size_t at = words.size() > 1 && words[1] == "-u" ? 2 : 1;
+  if (at >= words.size() || absl::StartsWith(words[at], "-")) return "";
+  return absl::EndsWith(words[at], is_python ? ".py" : ".sh") ? words[at] : "";
+}
+
+absl::Status CheckScript(const Request& request) {
+  const std::string script = InterpretedScript(request);
+  if (script.empty() || absl::StrContains(script, '{') || Exists(script)) return absl::OkStatus();
+  // The seeds may look elsewhere than this process does, or after an earlier run has written it.
+  if (!request.chdir.empty() || RealPath(request.data_src) != RealPath("data") ||
+      !request.settings.sources().empty()) {
+    return absl::OkStatus();
+  }
+  return Invalid("there is no script ", Printable(script),
+                 "; check its path, or run from the project's folder");
+}
+
 absl::Status ReviewPrograms(const Request& request, const pb::RunSpec& spec,
                             const Hardware& hardware, std::vector<std::string>* warnings) {
   absl::Status found = CheckPrograms(spec, "");
+  found.Update(CheckScript(request));
   // --setup may install the program, and a cluster's workers may have what this machine lacks.
   const bool is_provided = !spec.setup().empty() || !spec.activate().empty() || hardware.ssh;
   bool may_appear = is_provided || !hardware.embedded;
@@ -121,9 +146,11 @@ absl::Status ReviewMonitor(const pb::RunSpec& spec) {
 void ReviewAxes(const Request& request, std::set<std::string>* warnings) {
   if (request.axes.empty()) return;
   std::string text = absl::StrJoin(request.command, "\n");
+  std::set<std::string> words(request.command.begin(), request.command.end());
   const auto add = [&](const VariantRequest& variant) {
-    for (const auto* words : {&variant.args, &variant.env, &variant.overrides, &variant.settings}) {
-      absl::StrAppend(&text, "\n", absl::StrJoin(*words, "\n"));
+    words.insert(variant.args.begin(), variant.args.end());
+    for (const auto* part : {&variant.args, &variant.env, &variant.overrides, &variant.settings}) {
+      absl::StrAppend(&text, "\n", absl::StrJoin(*part, "\n"));
     }
   };
   std::ranges::for_each(request.variants, add);
@@ -132,6 +159,12 @@ void ReviewAxes(const Request& request, std::set<std::string>* warnings) {
     text += DecodeText(ReadFile(path).value_or(""));
   }
   for (const Axis& axis : request.axes) {
+    if (std::ranges::count(axis.values, "") > 0 && words.contains("{" + axis.name + "}")) {
+      warnings->insert(absl::StrCat(
+          "the empty value of --vary ", axis.name,
+          " is passed as an empty argument; to leave a flag out, use a sweep file with "
+          "'variants: {without: , with: {args: --FLAG}}'"));
+    }
     if (Mentions(text, axis.name) || Mentions(text, "variant")) continue;
     warnings->insert(absl::StrCat("nothing mentions {", axis.name, "}, so --vary ", axis.name,
                                   " gives variants that run the same command"));

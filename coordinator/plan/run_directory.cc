@@ -3,20 +3,31 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/base/waiting.h"
+#include "common/code/repository.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
 #include "common/rundir/run_writer.h"
 #include "coordinator/plan/freezing.h"
 #include "coordinator/plan/interrupt.h"
+#include "coordinator/plan/paths.h"
 
 namespace seedbed::plan {
 namespace {
+
+constexpr char kRunsFolder[] = "runs";
+constexpr char kIgnoreFile[] = ".gitignore";
+// Only what DefaultRunDirectory names, since people and their trainers put files in runs/ too.
+constexpr char kIgnoreRules[] =
+    "# seedbed wrote this when it made the folder. Delete it to have git see the runs.\n"
+    "/.gitignore\n"
+    "/[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]_[0-9][0-9]-[0-9][0-9]-[0-9][0-9]_*/\n";
 
 bool IsInUse(const std::string& path) {
   struct stat info;
@@ -40,6 +51,11 @@ absl::Status CheckCanCreate(const std::string& path) {
 }
 
 }  // namespace
+
+std::string DefaultRunDirectory(const std::string& name, absl::Time now) {
+  const std::string time = absl::FormatTime("%Y-%m-%d_%H-%M-%S_", now, absl::LocalTimeZone());
+  return JoinPath(kRunsFolder, time + SafeFolderName(name));
+}
 
 absl::StatusOr<std::string> FindFreeDirectory(const std::string& wanted, bool may_rename) {
   const Waiting waiting(kFileSystemAt, wanted);
@@ -94,6 +110,10 @@ void NewRunDirectory::Keep() {
 absl::Status NewRunDirectory::Fill(const Draft& draft) {
   const pb::RunSpec& spec = draft.spec;
   RETURN_IF_ERROR(MakeAndRemember(spec.dir()));
+  if (const std::string runs = AbsolutePath(kRunsFolder);
+      runs != spec.dir() && std::ranges::count(made_, runs) > 0 && InGitRepository(DirName(runs))) {
+    WriteFileAtomically(JoinPath(runs, kIgnoreFile), kIgnoreRules).IgnoreError();
+  }
   // The claim succeeds for only one of the launches that found the directory free.
   if (mkdir(JoinPath(spec.dir(), kPrivateFolder).c_str(), 0777) != 0) {
     if (errno != EEXIST && errno != ENOENT) return ErrnoError("write in", spec.dir());
@@ -125,7 +145,14 @@ void NewRunDirectory::Undo() {
     // The claim is removed last, so that no other launch enters while the rest is being removed.
     RemoveTree(JoinPath(claimed_, kPrivateFolder)).IgnoreError();
   }
-  for (; !made_.empty(); made_.pop_back()) rmdir(made_.back().c_str());
+  for (; !made_.empty(); made_.pop_back()) {
+    const std::string& dir = made_.back();
+    const auto names = ListDirectory(dir);
+    if (names.ok() && *names == std::vector<std::string>{kIgnoreFile}) {
+      unlink(JoinPath(dir, kIgnoreFile).c_str());
+    }
+    rmdir(dir.c_str());
+  }
   claimed_.clear();
 }
 

@@ -5,9 +5,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "coordinator/plan/planner.h"
 
 namespace seedbed::plan {
+
+// "runs/DATE_TIME_NAME", for a run that was given no directory.
+std::string DefaultRunDirectory(const std::string& name, absl::Time now);
 
 // `wanted`, if it is absent or empty, and could be written. If it is in use: with `may_rename` the
 // first free one of WANTED_2, WANTED_3 and so on, else an error. Creates nothing.
@@ -19,6 +23,7 @@ absl::Status LayOutFolders(const Draft& draft);
 absl::Status LayOutTasks(const Draft& draft);
 
 // A new run's directory. Destroying this undoes all that it made, unless Keep was called.
+// If it has to make runs/ in a git repository, it has git ignore the default directories in there.
 class NewRunDirectory {
  public:
   NewRunDirectory() = default;

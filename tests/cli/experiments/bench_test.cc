@@ -104,6 +104,7 @@ rmdir running)");
 }
 
 TEST_F(Bench, CommandIsSplitAsByAShellAndGetsItsOwnOutputDir) {
+  box_.Write("train.py", "");
   box_.Write("own-python", R"(#!/bin/sh
 [ "$1" != -c ] || exit 1
 printf '<%s>' "$@" > args; echo "said so"; echo '{"speed": 1}' > "$SEEDBED_DIR/all_results.json"
@@ -180,6 +181,8 @@ TEST_F(Bench, BadRequestsCreateNothing) {
            {"--variations a --repeat-times 2000000000", "limit"},
            {"--variations a --base-cmd ' '", "nothing to run"},
            {"--variations a --base-cmd ./missing.sh", "missing.sh"},
+           {"--variations a --base-cmd 'missing.py --x 1'", "there is no script missing.py"},
+           {"--variations a --base-cmd missing.py --python env", "there is no script missing.py"},
            {"--variations a --base-cmd sh train.sh", "put quotes"},
            {"--variations a --target-metric-key ''", "--target-metric-key must"},
            {"--variations a --output_dir train.sh", "not a directory"},

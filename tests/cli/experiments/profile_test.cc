@@ -228,6 +228,7 @@ TEST_F(Profile, BadRequestsCreateNothing) {
              {"--results_repo ../x", "not a repository"},
              {"--trainer ''", "nothing to run; give --trainer"},
              {"--trainer no-such-trainer", "no-such-trainer"},
+             {"--trainer missing.py", "there is no script missing.py"},
              {"--output_dir ''", "--output_dir"},
              {"--compare bin", "there is no profiling_row.json under bin"},
              {std::string("--compare ") + kSpecFile, "is not a profiling row"}}) {

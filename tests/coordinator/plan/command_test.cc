@@ -85,6 +85,27 @@ TEST_F(CommandTest, MissingProgramIsRefusedWithTheLikelyCause) {
   RunWell({"--no-monitor", "--env=PATH=" + Path("bin"), "--", "trainer", "{seed}"});
 }
 
+TEST_F(CommandTest, MissingScriptIsRefusedUnlessTheSeedsMayYetFindIt) {
+  EXPECT_THAT(Refusal({"--", "python3", "-u", "fit.py"}), HasSubstr("there is no script fit.py"));
+  EXPECT_THAT(Refusal({"--", "sh", "fit.sh"}), HasSubstr("there is no script fit.sh"));
+
+  Write("src/fit.sh", "true\n");
+  Write("seed1.sh", "true\n");
+  RunWell({"--no-monitor", "--chdir=src", "--", "sh", "fit.sh", "{seed}"});
+  RunWell({"--no-monitor", "-s", "1", "--", "sh", "seed{seed}.sh"});
+  RunWell({"--no-monitor", "--setup=cp src/fit.sh .", "--", "sh", "fit.sh", "{seed}"});
+}
+
+TEST_F(CommandTest, ThePlanSaysHowSeedsArePlaced) {
+  const auto plan = [&](const Words& flags) {
+    return Seedbed(Words{"run", "--dry-run", "--local-gpus=2", "-ng", "0.25"} + flags + SeedEcho())
+        .out;
+  };
+  EXPECT_THAT(plan({"--spread", "-sn"}),
+              HasSubstr("all on one worker; spread over the emptiest GPUs\n"));
+  EXPECT_THAT(plan({}), Not(HasSubstr("placed")));
+}
+
 TEST_F(CommandTest, ResourceDefaultsFollowTheMachine) {
   const auto defaults = [&](const Words& flags) {
     const Json resources = DryRun(flags + SeedEcho())["variants"].at(0)["resources"];
@@ -145,11 +166,12 @@ TEST_F(CommandTest, RunDirectoryMustBeNewOrEmpty) {
 }
 
 TEST_F(CommandTest, FailureWhileWritingLeavesNothing) {
+  Write(".git/HEAD", "");  // So that runs/ gets a .gitignore.
   const ProcessResult result = Run({"sh", "-c", "ulimit -f 8; exec \"$@\"", "sh", SeedbedPath(),
                                     "run", "-ng", "0", "--seeds=1-500", "--", "echo", "{seed}"});
   EXPECT_EQ(result.exit_code, 2) << result;
   EXPECT_THAT(result.err, HasSubstr("File too large"));
-  EXPECT_THAT(Tree(), ElementsAre());
+  EXPECT_THAT(Tree(), ElementsAre(".git", ".git/HEAD"));
 }
 
 TEST_F(CommandTest, InterruptWhileWritingLeavesNothing) {
@@ -207,6 +229,32 @@ TEST_F(CommandTest, RecordsTheCommit) {
   EXPECT_EQ(clean["dirty"], Json(false));
   Write("train.py", "changed\n");
   EXPECT_EQ(DryRun(SeedEcho())["git"]["dirty"], Json(true));
+}
+
+TEST_F(CommandTest, GitIgnoresTheRunsThatSeedbedNamedAndNothingElse) {
+  const auto untracked = [&] { return Run({"git", "status", "--short"}).out; };
+  const Words once = Words{"-s", "1", "--no-monitor"} + SeedEcho();
+  Write("train.py", "pass\n");
+  CommitAll();
+  RunWell(once);
+  const std::string dir = RunWell(Words{"--snapshot"} + once)["dir"].as_string();
+  EXPECT_EQ(untracked(), "");
+  // What a trainer writes to ./runs stays in its snapshot.
+  EXPECT_TRUE(IsWithin(RealPath(dir + "/.seedbed/snapshot/runs"), dir));
+
+  Write("runs/notes.txt", "");
+  RunWell(Words{"--run-dir=runs/final"} + once);
+  EXPECT_EQ(
+      Run({"git", "ls-files", "-o", "--exclude-standard", "runs/notes.txt", "runs/*/run.json"}).out,
+      "runs/final/run.json\nruns/notes.txt\n");
+
+  ASSERT_OK(RemoveTree(Path("runs/.gitignore")));
+  RunWell(once);
+  EXPECT_FALSE(Has("runs/.gitignore"));
+
+  ASSERT_OK(RemoveTree(Path("runs")));
+  RunWell(Words{"--run-dir=runs"} + once);
+  EXPECT_FALSE(Has("runs/.gitignore"));
 }
 
 TEST_F(CommandTest, HangingGitStatusDoesNotHoldTheRunUp) {

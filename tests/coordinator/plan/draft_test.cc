@@ -18,7 +18,7 @@ class DraftTest : public testing::Test {
   std::string SeedGets() { return Make().spec.variants(0).resources().ShortDebugString(); }
 
   const Sandbox box_;
-  Request request_ = {.run_dir = box_.Path("run"), .command = {"sh", "train.sh", "{seed}"}};
+  Request request_ = {.run_dir = box_.Path("run"), .command = {"echo", "train.sh", "{seed}"}};
   Hardware hardware_ = {.machines = {MakeMachine("a", 8, 2)}};
 };
 
@@ -100,8 +100,8 @@ TEST_F(DraftTest, AResumeRunsWhatDidNotSucceedFromItsCheckpoint) {
   EXPECT_EQ(draft.spec.generation(), 1);
   const pb::Run preview = PreviewResume(run, draft, {{run.record.tasks(1).id(), "last.ckpt"}});
   EXPECT_EQ(preview.counts().ShortDebugString(), "pending: 2 succeeded: 1");
-  EXPECT_THAT(preview.tasks(1).command(), ElementsAre("sh", "train.sh", "2", "--from=last.ckpt"));
-  EXPECT_THAT(preview.tasks(2).command(), ElementsAre("sh", "train.sh", "3"));
+  EXPECT_THAT(preview.tasks(1).command(), ElementsAre("echo", "train.sh", "2", "--from=last.ckpt"));
+  EXPECT_THAT(preview.tasks(2).command(), ElementsAre("echo", "train.sh", "3"));
 }
 
 }  // namespace

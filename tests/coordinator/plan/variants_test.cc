@@ -55,6 +55,23 @@ TEST_F(VariantsTest, BadAxesAreRefused) {
   EXPECT_THAT(notes, HasSubstr("nothing mentions {lr}"));
 }
 
+TEST_F(VariantsTest, AnEmptyValueStaysAnArgumentAndPointsToVariants) {
+  std::string notes;
+  const Json record =
+      DryRun({"-s", "1", "--vary=ema=--ema,", "--", "echo", "{seed}", "{ema}"}, &notes);
+  EXPECT_THAT(CommandOf(record["tasks"].at(1)), ElementsAre("echo", "1", ""));
+  const std::string advice = "variants: {without: , with: {args: --FLAG}}";
+  EXPECT_THAT(notes, HasSubstr(advice));
+
+  Write("s.yaml", advice);
+  const Json advised = DryRun({"s.yaml", "-s", "1", "--", "echo", "{seed}"});
+  EXPECT_THAT(CommandOf(advised["tasks"].at(0)), ElementsAre("echo", "1"));
+  EXPECT_THAT(CommandOf(advised["tasks"].at(1)), ElementsAre("echo", "1", "--FLAG"));
+
+  DryRun({"--vary=tag=_b,", "--", "echo", "{seed}", "model{tag}"}, &notes);
+  EXPECT_THAT(notes, testing::Not(HasSubstr("empty argument")));
+}
+
 TEST_F(VariantsTest, ConfigIsLayeredAndWrittenForEachSeed) {
   Write("base.yaml", "model: {depth: 2, width: 8}\nseed: {seed}\nout: '{dir}/ckpt'\nlr: '{lr}'\n");
   Write("site.yaml", "\xEF\xBB\xBFmodel:\r\n  width: 16\r\n");
