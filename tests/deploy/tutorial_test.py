@@ -14,10 +14,10 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parents[2]
 PYTHON = "/usr/bin/python3"  # Debian's, for which its package of matplotlib is.
-# What differs from one run to the next: ids, times, the machine and the run directory.
+# What differs from one run to the next: ids, times, memory, the machine and the run directory.
 VARYING = re.compile(
     r"(?<=Run )\w{8}|(?<=seedbed logs )\w{8}|(?<=seedbed resume )\w{8}"
-    r"|(?<= after )[\d.]+s|(?<=\(on )[^)]+|\S*runs/[^/\s]+"
+    r"|(?<= after )[\d.]+s|(?<=peak  )[\d.]+ .iB|(?<=\(on )[^)]+|\S*runs/[^/\s]+"
 )
 
 
