@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/base/units.h"
 #include "common/os/files.h"
+#include "common/run/eviction.h"
 #include "common/rundir/placeholders.h"
 #include "common/rundir/run_files.h"
 
@@ -129,7 +130,7 @@ class SeedMatcher {
       if (known == nullptr && UsesSourceCheckpoint(variant.train())) AddCheckpoint(variant, &seed);
     }
     if (redone) redone_.push_back(TaskLabel(task));
-    if (succeeded && !redone && task.has_superseded_dir()) second_tries_.push_back(TaskLabel(task));
+    if (succeeded && !redone && WasRedoneOnRequest(task)) second_tries_.push_back(TaskLabel(task));
   }
 
   void AddCheckpoint(const pb::Variant& variant, pb::SourceSeed* seed) {

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/check.h"
+#include "common/run/eviction.h"
 #include "common/run/memory_limit.h"
 #include "common/run/packing.h"
 #include "common/run/sources.h"
@@ -27,6 +28,12 @@ pb::Outcome CauseOf(const pb::TaskRow& task) {
 
 bool IsPassed(const std::string& variable, const pb::Command& command) {
   return std::ranges::count(command.passed_env(), variable.substr(0, variable.find('='))) > 0;
+}
+
+// Whether the task's files are all from its latest attempt.
+bool StartedFromNothing(const pb::TaskRow& task) {
+  const int kept = task.attempts_size();
+  return CountAttempts(task) == 1 || (kept > 1 && task.attempts(kept - 2).superseded());
 }
 
 // Makes the task's latest attempt show what that part reports.
@@ -349,6 +356,10 @@ void Attempts::ConcludeIfEnded(int id) {
   task.clear_cause();
   task.clear_interrupted();
   run_.SetState(id, state);
+  // Nobody asked for this restart, so the trainer must not find what it wrote in its first minutes.
+  if (state == pb::STATE_PENDING && WasEvicted(decisive.attempt()) && StartedFromNothing(task)) {
+    Redo(id);
+  }
 
   const RosterEntry& entry = run_.roster()[id];
   if (entry.is_monitor() || !HasEnded(state) || state == pb::STATE_SUCCEEDED) return;
@@ -379,6 +390,7 @@ pb::State Attempts::NextState(int id, const Report& decisive) {
   }
   if (outcome == pb::OUTCOME_LOST) {
     if (is_monitor || WasRefused(decisive) || decisive.made_progress()) return pb::STATE_PENDING;
+    if (WasEvicted(decisive.attempt())) return pb::STATE_PENDING;
     task.set_losses(task.losses() + 1);
     return task.losses() <= policy.max_lost() ? pb::STATE_PENDING : pb::STATE_FAILED;
   }

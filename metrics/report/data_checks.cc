@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "common/base/text.h"
+#include "common/run/eviction.h"
 #include "metrics/read/keys.h"
 #include "metrics/report/seed_summary.h"
 #include "metrics/stats/statistics.h"
@@ -148,7 +149,7 @@ Caution FindFlattery(const Seeds& seeds, const std::string& key, const Reduction
 Caution FindRedone(const Seeds& seeds) {
   std::vector<std::string> labels;
   for (const SeedSummary& seed : seeds) {
-    if (seed.task->has_superseded_dir()) labels.push_back(SeedLabel(*seed.task));
+    if (WasRedoneOnRequest(*seed.task)) labels.push_back(SeedLabel(*seed.task));
   }
   if (labels.empty()) return std::nullopt;
   return absl::StrCat("redone: ", ListSome(labels),

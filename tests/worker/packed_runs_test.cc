@@ -33,6 +33,24 @@ until [ -e go ] || [ -e "$SEEDBED_DIR/go" ]; do
 done
 )sh";
 
+// It all but stands still while another shares its card. When it is stopped it saves a checkpoint
+// and a score, and exits 0; and it refuses a folder that it has used before.
+constexpr char kJealousTrainer[] = R"sh(#!/bin/sh
+mkdir "$SEEDBED_DIR/out" || exit 1
+echo "$$, 7000" > "holding/$$"
+trap 'rm holding/$$' EXIT
+log() { echo "{\"step\": $step, \"$1\": 1}" >> "$SEEDBED_DIR/metrics.jsonl"; }
+trap 'echo saved > "$SEEDBED_DIR/last.ckpt"; log unfinished; exit 0' INT
+step=0
+log loss
+until [ -e go ]; do
+  set -- holding/*
+  step=$((step + ($# == 1 ? 1000 : 1)))
+  log loss
+  sleep 0.1
+done
+)sh";
+
 // Goes before the scripted nvidia-smi, and has it show what the trainers hold.
 constexpr char kLiveCard[] = R"sh(#!/bin/sh
 cd "${0%/*}/.." || exit 255
@@ -98,7 +116,36 @@ class PackedRunsTest : public testing::Test {
     EXPECT_EQ(Attempts(0).at(0)["packings"].at(1)["cause"], "room");
   }
 
+  void EvictTheSecondSeed(const std::string& flags) {
+    box_.Write("train.sh", kJealousTrainer);
+    run_ = box_.Start(ShellSplit("run --run-dir run --num-gpus auto --seeds 1,2 --max-lost 0 " +
+                                 flags + " -- ./train.sh {seed}")
+                          .value());
+    ASSERT_TRUE(Says("1 seed: with the last that was added, its progress fell")) << run_->Err();
+    ASSERT_TRUE(Says("for slowing its card, which costs it no retry; it will be tried again"))
+        << run_->Err();
+    ASSERT_THAT(Finish(), ExitsSaying(0, "2 succeeded"));
+    EXPECT_EQ(Attempts(0).as_array().size(), 1);
+    EXPECT_EQ(Attempts(1).as_array().size(), 2);
+    EXPECT_TRUE(box_.Has("run/.seedbed/superseded/2.1/train_1/last.ckpt"));
+    EXPECT_FALSE(box_.Has("run/train_1/last.ckpt"));
+    const ProcessResult report = box_.Seedbed({"report", "run"});
+    EXPECT_THAT(report.out, HasSubstr("loss"));
+    for (const char* word : {"unfinished", "redone", "restarted"}) {
+      EXPECT_THAT(report.out + report.err, testing::Not(HasSubstr(word)));
+    }
+  }
+
+  void StartCluster() {
+    coordinator_ = box_.Start({"coordinator", "--listen=127.0.0.1:0", "--http=off"});
+    ASSERT_TRUE(Eventually([&] { return box_.Has("../home/access.json"); }));
+    worker_ = box_.Start({"worker", "--name", "w", "--cpus", "16"});
+    ASSERT_TRUE(Eventually([&] { return absl::StrContains(coordinator_->Err(), "w joined"); }));
+  }
+
   Sandbox box_;
+  std::unique_ptr<Process> coordinator_;
+  std::unique_ptr<Process> worker_;
   std::unique_ptr<Process> run_;
 };
 
@@ -107,12 +154,18 @@ TEST_F(PackedRunsTest, FillsACardAndRunningOutOfMemoryCostsNothing) {
 }
 
 TEST_F(PackedRunsTest, DoesTheSameOnACluster) {
-  const auto coordinator = box_.Start({"coordinator", "--listen=127.0.0.1:0", "--http=off"});
-  ASSERT_TRUE(Eventually([&] { return box_.Has("../home/access.json"); }));
-  const auto worker = box_.Start({"worker", "--name", "w", "--cpus", "16"});
-  ASSERT_TRUE(Eventually([&] { return absl::StrContains(coordinator->Err(), "worker w joined"); }));
+  ASSERT_NO_FATAL_FAILURE(StartCluster());
   FillTheCardAndCrowdOneOut("");
-  EXPECT_THAT(worker->Err(), HasSubstr("GPU 0 may hold 3 seeds"));
+  EXPECT_THAT(worker_->Err(), HasSubstr("GPU 0 may hold 3 seeds"));
+}
+
+TEST_F(PackedRunsTest, ASeedThatSlowsItsCardIsEvictedAndLeavesNoTraceInTheResults) {
+  EvictTheSecondSeed("--local-cpus 16");
+}
+
+TEST_F(PackedRunsTest, EvictsOnAClusterToo) {
+  ASSERT_NO_FATAL_FAILURE(StartCluster());
+  EvictTheSecondSeed("");
 }
 
 TEST_F(PackedRunsTest, ASeedThatRunsOutOfMemoryAloneFailsAndAResumeIsStillPacked) {

@@ -96,6 +96,7 @@ class PackerTest : public testing::Test {
       if (notes.shared_gpu()) shared_[key.task()] = true;
       for (const pb::Packing& packing : notes.packings()) said.push_back(DescribePacking(packing));
     }
+    for (const pb::Stop& eviction : effects.evictions) evicted_.push_back(eviction.key().task());
     return said;
   }
 
@@ -104,6 +105,7 @@ class PackerTest : public testing::Test {
   pb::Launch launch_;
   std::map<int, Running> running_;
   std::map<int, bool> shared_;
+  std::vector<int> evicted_;
   int64_t now_ms_ = 0;
   // Of each seed.
   int64_t gpu_bytes_ = 2 * kGib;
@@ -131,13 +133,66 @@ TEST_F(PackerTest, AddsOneAtATimeWhileProgressRises) {
   EXPECT_THAT(Train(100, 1000), IsEmpty());
 }
 
-TEST_F(PackerTest, TakesBackASeedThatSlowedTheCardAndNeverTriesAgain) {
+TEST_F(PackerTest, EvictsASeedThatSlowedTheCardAndNeverTriesAgain) {
   FillTo(1);
   Start(1);
   EXPECT_THAT(Train(40), ElementsAre(HasSubstr("1 seed: with the last that was added, its "
                                                "progress fell by 20%")));
+  EXPECT_THAT(Train(40), IsEmpty()) << "it has its grace";
   End(1);
   EXPECT_THAT(Train(100, 1000), IsEmpty());
+  EXPECT_THAT(evicted_, ElementsAre(1));
+}
+
+TEST_F(PackerTest, KeepsASeedThatGainsNothingIfItTookLongToMeasure) {
+  FillTo(1);
+  Start(1);
+  driver_answers_ = false;
+  Train(50, 700);
+  driver_answers_ = true;
+  EXPECT_THAT(Train(50), ElementsAre(HasSubstr("1 seed: with the last that was added")));
+  EXPECT_THAT(evicted_, IsEmpty());
+}
+
+TEST_F(PackerTest, EvictsASeedThatGainsNothing) {
+  FillTo(1);
+  Start(1);
+  EXPECT_THAT(Train(50), ElementsAre(HasSubstr("1 seed: with the last that was added")));
+  EXPECT_THAT(evicted_, ElementsAre(1));
+}
+
+TEST_F(PackerTest, KeepsASeedThatWouldTakeLongerToRunAfterTheOthers) {
+  FillTo(3);
+  Start(3);
+  EXPECT_THAT(Train(60), ElementsAre(HasSubstr("3 seeds: with the last that was added, its "
+                                               "progress fell by 20%")));
+  EXPECT_THAT(evicted_, IsEmpty());
+}
+
+TEST_F(PackerTest, SlowsSeedsOnlyALittleUntilOneHasShownItsPeakByEnding) {
+  tasks_ = 10;
+  FillTo(1);
+  Start(1);
+  EXPECT_THAT(Train(60), ElementsAre(HasSubstr("2 seeds: its progress rose by 20%, but until a "
+                                               "seed has ended")));
+  End(0);
+  Start(2);
+  EXPECT_THAT(Train(60), ElementsAre(HasSubstr("3 seeds")));
+}
+
+TEST_F(PackerTest, NeedsNoSuchCautionIfThePeakWasGiven) {
+  tasks_ = 10;
+  launch_.mutable_resources()->set_gpu_memory_bytes(3 * kGib);
+  FillTo(1);
+  Start(1);
+  EXPECT_THAT(Train(60), ElementsAre(HasSubstr("3 seeds")));
+}
+
+TEST_F(PackerTest, NorIfTheFewSeedsThatAreLeftWouldAllFit) {
+  tasks_ = 4;
+  FillTo(1);
+  Start(1);
+  EXPECT_THAT(Train(60), ElementsAre(HasSubstr("3 seeds")));
 }
 
 TEST_F(PackerTest, ACardThatOneSeedKeepsBusyIsNotTried) {
@@ -160,6 +215,17 @@ TEST_F(PackerTest, ATrialWithNothingToCompareStartsOver) {
   EXPECT_THAT(Train(100), ElementsAre(HasSubstr("1 seed: no speed has been measured")));
   End(1);
   EXPECT_THAT(Train(100), ElementsAre(HasSubstr("2 seeds")));
+}
+
+TEST_F(PackerTest, ATrialIsGivenUpIfSeedsEndTooSoonToMeasureIt) {
+  FillTo(1);
+  Start(1);
+  Train(30, 20);
+  EXPECT_THAT(End(0), IsEmpty());
+  Start(2);
+  Train(30, 20);
+  EXPECT_THAT(End(1), ElementsAre(HasSubstr("1 seed: the seed's metrics showed too few steps")));
+  EXPECT_THAT(Train(100, 1000), IsEmpty());
 }
 
 TEST_F(PackerTest, TheLastFewSeedsJoinACardThatGetsNoFaster) {
@@ -216,6 +282,16 @@ TEST_F(PackerTest, RunningOutOfMemoryLowersTheCountForTheRestOfTheGeneration) {
   launch_.mutable_key()->set_generation(1);
   Start(0);
   EXPECT_THAT(Train(100), ElementsAre(HasSubstr("2 seeds")));
+}
+
+TEST_F(PackerTest, RunningOutOfMemoryTellsTheRunsOtherCardsWhatASeedNeeds) {
+  FillTo(2);
+  End(1, /*out_of_memory=*/true);
+  End(0);
+  card().set_name("1");
+  launch_.set_gpus(0, "1");
+  Start(2);
+  EXPECT_THAT(Train(100), ElementsAre(HasSubstr("GPU 1 may hold 1 seed: 2 would need 24 GiB")));
 }
 
 TEST_F(PackerTest, RemembersARunsCountWhileAnotherHasTheCard) {

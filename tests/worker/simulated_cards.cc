@@ -23,6 +23,7 @@ constexpr int kPlayedCards = 2;
 constexpr double kCardGib = 24;
 constexpr int64_t kTickS = 2;
 constexpr int64_t kStartUpS = 20;
+constexpr int64_t kGraceS = 30;
 constexpr double kWorkS = 3600;
 constexpr int64_t kWaverEveryS = 20;
 // Between the readings that nobody asked for.
@@ -71,6 +72,7 @@ class Player {
     pb::Launch launch;
     int card = 0;
     int64_t trains_from_s = 0;
+    int64_t stops_at_s = INT64_MAX;
     double done_s = 0;
     double cpu_time_s = 0;
     double waver = 1;
@@ -122,22 +124,27 @@ class Player {
       trainer->waver = 0.9 + static_cast<double>(random_() % 201) / 1000;
     trainer->done_s += speed * trainer->waver * kTickS;
     trainer->cpu_time_s += speed * workload_.cpus * kTickS;
-    const bool grown = workload_.late_gpu_gib > 0 && trainer->done_s > 0.6 * kWorkS;
+    const bool grown = workload_.late_gpu_gib > 0 && trainer->done_s > workload_.grows_at * kWorkS;
     const double gib = grown ? workload_.late_gpu_gib : workload_.gpu_gib;
     used_gib_[trainer->card] += gib - std::exchange(trainer->gpu_gib, gib);
     const bool fits = used_gib_[trainer->card] <= kCardGib;
-    if (fits && trainer->done_s < kWorkS) return true;
+    const bool evicted = now_s_ >= trainer->stops_at_s;
+    if (fits && !evicted && trainer->done_s < kWorkS) return true;
 
     used_gib_[trainer->card] -= gib;
     changed_ = true;
     pb::AttemptReport report;
     *report.mutable_key() = trainer->launch.key();
     pb::Attempt& attempt = *report.mutable_attempt() = trainer->notes;
-    attempt.set_outcome(fits ? pb::OUTCOME_SUCCEEDED : pb::OUTCOME_FAILED);
-    attempt.set_out_of_gpu_memory(!fits);
+    if (evicted) {
+      attempt.set_outcome(pb::OUTCOME_LOST);
+    } else {
+      attempt.set_outcome(fits ? pb::OUTCOME_SUCCEEDED : pb::OUTCOME_FAILED);
+      attempt.set_out_of_gpu_memory(!fits);
+    }
     Apply(packer_.OnEnd(now_s_ * 1000, report));
-    if (WasCrowdedOut(attempt)) {
-      ++result_.crowded_out;
+    if (evicted || WasCrowdedOut(attempt)) {
+      ++(evicted ? result_.evicted : result_.crowded_out);
       queue_.insert(report.key().task());
     } else if (!fits) {
       failed_ = true;
@@ -150,7 +157,7 @@ class Player {
       SeedReading reading = {.look = {.at_ms = now_s_ * 1000, .cpu_time_s = trainer.cpu_time_s},
                              .resident_bytes = BytesOfGib(2),
                              .pids = {trainer.launch.key().placement()},
-                             .run_tasks = kPlayedSeeds};
+                             .run_seeds = kPlayedSeeds};
       const auto step = static_cast<int64_t>(trainer.done_s / workload_.log_every_s);
       if (workload_.logs_steps && step > 0) reading.look.step = step;
       Apply(packer_.OnSeedReading(trainer.launch.key(), reading));
@@ -175,11 +182,16 @@ class Player {
     wants_reading_ |= effects.wants_reading;
     for (const auto& [key, notes] : effects.notes) {
       for (const pb::Packing& packing : notes.packings()) result_.decisions.push_back(packing);
-      for (Trainer& trainer : running_) {
-        if (trainer.launch.key().placement() == key.placement())
-          KeepPackings(notes, &trainer.notes);
-      }
+      KeepPackings(notes, &TrainerOf(key).notes);
     }
+    for (const pb::Stop& eviction : effects.evictions) {
+      TrainerOf(eviction.key()).stops_at_s = now_s_ + kGraceS;
+    }
+  }
+
+  Trainer& TrainerOf(const pb::AttemptKey& key) {
+    return *std::ranges::find(running_, key.placement(),
+                              [](const Trainer& it) { return it.launch.key().placement(); });
   }
 
   const Workload workload_;

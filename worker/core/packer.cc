@@ -1,8 +1,10 @@
 #include "worker/core/packer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
+#include "common/run/eviction.h"
 #include "common/run/packing.h"
 #include "common/run/resources.h"
 
@@ -21,9 +23,11 @@ constexpr double kLeastHarmless = 0.92;
 // believed at once.
 constexpr double kLeastTotalGain = 1.1;
 constexpr double kClearTotalGain = 1.3;
+// The part of a run's time at one seed a card that may be staked on its seeds' memory not growing.
+constexpr double kMostAtRisk = 0.05;
 // Processes take turns on a card, so a second gains nothing where one keeps it this busy.
 constexpr int64_t kBusyPercent = 90;
-// In windows: a trial in doubt, and the wait before a lack of measurements is explained.
+// In windows: a trial in doubt, and a measurement that counts as slow, or as lacking.
 constexpr int kDoubtWindows = 3;
 constexpr int kPatienceWindows = 20;
 constexpr int64_t kRememberGroupMs = 600'000;
@@ -40,6 +44,10 @@ Packing Hold(int64_t seeds, Packing::Cause cause, int64_t needed = 0, int64_t av
 Packing::Cause FirstCause(const pb::Gpu* gpu, bool may_share) {
   if (gpu == nullptr || gpu->memory_bytes() == 0) return Packing::CAUSE_NO_GPU_READINGS;
   return gpu->exclusive() || !may_share ? Packing::CAUSE_EXCLUSIVE : Packing::CAUSE_START;
+}
+
+bool LeavesGpuMargin(int64_t bytes, int64_t capacity) {
+  return bytes <= capacity / 100 * kFullGpuPercent;
 }
 
 bool IsSameKey(const pb::AttemptKey& a, const pb::AttemptKey& b) {
@@ -75,6 +83,7 @@ Packer::Effects Packer::OnStart(int64_t now_ms, const pb::Launch& launch,
   if (launch.key().generation() > group.generation) group = {launch.key().generation()};
   group.last_task_started = std::max(group.last_task_started, launch.key().task());
   group.peak_gpu_bytes = std::max(group.peak_gpu_bytes, launch.resources().gpu_memory_bytes());
+  group.knows_gpu_peak |= launch.resources().gpu_memory_bytes() > 0;
 
   Card& card = group.cards[gpu];
   card.seeds.push_back({launch.key(), launch.variant(), launch.resources()});
@@ -101,11 +110,18 @@ Packer::Effects Packer::OnEnd(int64_t now_ms, const pb::AttemptReport& report) {
   const pb::Attempt& attempt = report.attempt();
   group->peak_gpu_bytes = std::max(group->peak_gpu_bytes, attempt.peak_gpu_memory_bytes());
   group->peak_resident_bytes = std::max(group->peak_resident_bytes, attempt.peak_rss_bytes());
-  if (attempt.outcome() == pb::OUTCOME_SUCCEEDED) ExplainLackOfMeasurements(now_ms, card, &effects);
+  if (attempt.outcome() == pb::OUTCOME_SUCCEEDED) {
+    group->knows_gpu_peak = true;
+    AbandonEndlessTrial(now_ms, card, &effects);
+    ExplainLackOfMeasurements(now_ms, card, &effects);
+  }
   if (attempt.out_of_gpu_memory() && (card->seeds.size() > 1 || card->count() > 1)) {
     // Each such failure lowers the count for good, so a seed that fits nowhere comes to fail alone.
     card->capped = true;
-    const int64_t fewer = std::min<int64_t>(card->count(), std::ssize(card->seeds) - 1);
+    // Some seed needed more than an even part, which the run's other cards must allow for too.
+    const int64_t sharers = std::ssize(card->seeds);
+    group->peak_gpu_bytes = std::max(group->peak_gpu_bytes, card->room_gpu_bytes / sharers);
+    const int64_t fewer = std::min<int64_t>(card->count(), sharers - 1);
     Decide(now_ms, Hold(fewer, Packing::CAUSE_OUT_OF_MEMORY), card, &effects);
   }
   card->seeds.erase(card->seeds.begin() + (seed - card->seeds.data()));
@@ -118,7 +134,8 @@ Packer::Effects Packer::OnSeedReading(const pb::AttemptKey& key, const SeedReadi
   const auto [group, card, seed] = Find(key);
   if (seed == nullptr) return effects;
   group->peak_resident_bytes = std::max(group->peak_resident_bytes, reading.resident_bytes);
-  group->tasks = std::max(group->tasks, reading.run_tasks);
+  group->seeds = std::max(group->seeds, reading.run_seeds);
+  group->tasks = std::max(group->tasks, reading.run_seeds + reading.run_monitors);
   seed->pids = reading.pids;
   const bool was_starting = !seed->pace.training();
   seed->pace.Add(reading.look);
@@ -158,7 +175,7 @@ Packer::Effects Packer::OnGpuReading(int64_t now_ms, const GpuReading& reading,
     card->peak_gpu_bytes = std::max(card->peak_gpu_bytes, group->peak_gpu_bytes);
     std::optional<Packing> next = Shrink(memory, *card);
     if (!next && !card->capped && card->IsMeasured(options_.window_ms)) {
-      if (!card->before.empty()) next = JudgeTrial(card);
+      if (!card->before.empty()) next = JudgeTrial(card, &effects);
       if (!next && card->before.empty() && !LastSeedsAreDueElsewhere(*group, *card)) {
         next = Grow(*group, *card, memory, Committed(machine, unheld), machine);
       }
@@ -233,9 +250,12 @@ std::optional<Packer::CardMemory> Packer::Absorb(int64_t now_ms, const GpuReadin
     card->busy_percent_sum += reading.busy_percent_by_uuid.at(gpu.uuid());
     ++card->busy_readings;
   }
-  if (ours > 0) return CardMemory{capacity, std::max<int64_t>(used - ours, 0)};
-  card->peak_gpu_bytes = std::max(card->peak_gpu_bytes, used / std::ssize(card->seeds));
-  return CardMemory{capacity};
+  const int64_t foreign = ours > 0 ? std::max<int64_t>(used - ours, 0) : 0;
+  card->room_gpu_bytes = capacity - foreign;
+  if (ours == 0) {
+    card->peak_gpu_bytes = std::max(card->peak_gpu_bytes, used / std::ssize(card->seeds));
+  }
+  return CardMemory{capacity, foreign};
 }
 
 pb::Resources Packer::Committed(const pb::Machine& machine, const pb::Resources& unheld) const {
@@ -269,7 +289,7 @@ std::optional<Packing> Packer::Shrink(const CardMemory& memory, const Card& card
 }
 
 // Ends the trial if it can. Seeds are compared only with their own variant's earlier speed.
-std::optional<Packing> Packer::JudgeTrial(Card* card) {
+std::optional<Packing> Packer::JudgeTrial(Card* card, Effects* effects) const {
   double sum = 0;
   int compared = 0;
   for (const auto& [variant, speed] : card->MeanSpeeds()) {
@@ -295,6 +315,11 @@ std::optional<Packing> Packer::JudgeTrial(Card* card) {
   card->total_gain *= gain;
   if (gain >= kLeastHarmless && card->total_gain >= kLeastTotalGain) return std::nullopt;
   card->capped = true;
+  if (ShouldEvict(*card, gain)) {
+    pb::Stop& eviction = effects->evictions.emplace_back();
+    *eviction.mutable_key() = card->seeds.back().key;
+    eviction.set_reason(kEvicted);
+  }
   Packing fewer = Hold(card->count() - 1, Packing::CAUSE_NO_GAIN);
   fewer.set_gain(gain);
   return fewer;
@@ -320,23 +345,56 @@ Packing Packer::Grow(const Group& group, const Card& card, const CardMemory& mem
     next = Hold(count, Packing::CAUSE_MOST);
   } else if (card.peak_gpu_bytes == 0) {
     next = Hold(count, Packing::CAUSE_NO_GPU_READINGS);
-  } else if (gpu_bytes > memory.capacity / 100 * kFullGpuPercent) {
+  } else if (!LeavesGpuMargin(gpu_bytes, memory.capacity)) {
     next = Hold(count, Packing::CAUSE_GPU_MEMORY, gpu_bytes, memory.capacity);
   } else if (cpu_millis > machine.cpu_millis()) {
     next = Hold(count, Packing::CAUSE_CPUS, cpu_millis, machine.cpu_millis());
   } else if (bytes > machine.memory_bytes() / 100 * kFullMemoryPercent) {
     next = Hold(count, Packing::CAUSE_MEMORY, bytes, machine.memory_bytes());
+  } else if (RisksTooMuch(group, card) && !LastSeedsAllFit(group, card, memory)) {
+    next = Hold(count, Packing::CAUSE_GPU_MEMORY);
   }
   if (card.gain) next.set_gain(*card.gain);
   return next;
+}
+
+// Whether the newest seed, whose trial has failed with that gain, should be stopped and restarted.
+bool Packer::ShouldEvict(const Card& card, double gain) const {
+  // Each of these is a multiple of a lone seed's time.
+  const double together = card.count() / card.total_gain;
+  const double others_then_it = (card.count() - 1) / (card.total_gain / gain) + 1;
+  if (gain < kLeastHarmless && others_then_it < together) return true;
+  // Sharing that gains nothing puts work at risk, and keeps the seed from a card that falls idle.
+  // That is not worth the work of a seed that took long to measure.
+  return card.total_gain < kLeastTotalGain &&
+         !card.seeds.back().pace.Spans(options_.window_ms * kPatienceWindows);
+}
+
+// Whether one more would stake too much on the seeds' GPU memory not growing. Seeds that grow run
+// out of it until those that remain fit, and the time by which the others slowed those is lost.
+bool Packer::RisksTooMuch(const Group& group, const Card& card) {
+  if (group.knows_gpu_peak) return false;
+  // A second seed may add a whole seed's progress, and each later one half of what the last did.
+  const double last_added = card.total_gain - card.total_gain / card.gain.value_or(1);
+  const double added = card.gain ? std::clamp(last_added, 0.0, 1.0) / 2 : 1;
+  const double slowdown = (card.count() + 1) / (card.total_gain + added);
+  return slowdown - 1 > kMostAtRisk * group.PerCard(group.seeds);
+}
+
+// Whether the seeds that are yet to start are few, and the cards have memory for them all. To hold
+// them back is then sure to cost a further round.
+bool Packer::LastSeedsAllFit(const Group& group, const Card& card, const CardMemory& memory) {
+  const int64_t left = std::llround(std::ceil(group.PerCard(group.seeds_left())));
+  const int64_t gpu_bytes = memory.foreign + (card.count() + left) * card.peak_gpu_bytes;
+  return static_cast<double>(left) < card.total_gain + 1 &&
+         LeavesGpuMargin(gpu_bytes, memory.capacity);
 }
 
 // Whether the seeds that are yet to start are too few to keep the card busy afterwards. They then
 // end sooner by joining the others, though the card gets no faster.
 bool Packer::LastSeedsAreFew(const Group& group, const Card& card) {
   const int64_t left = group.seeds_left();
-  const double left_a_card = static_cast<double>(left) / static_cast<double>(group.cards.size());
-  return left > 0 && left_a_card < 0.8 * card.total_gain;
+  return left > 0 && std::max(group.PerCard(left), 1.0) < 0.8 * card.total_gain;
 }
 
 // Whether the cards that are still filling up, and are behind this one, have use for all of them.
@@ -347,6 +405,14 @@ bool Packer::LastSeedsAreDueElsewhere(const Group& group, const Card& card) {
     behind += std::max<int64_t>(card.count() - std::ssize(other.seeds), 0);
   }
   return group.seeds_left() > 0 && group.seeds_left() <= behind;
+}
+
+// Where seeds end faster than they can be measured, a harmful trial would last for the whole run.
+void Packer::AbandonEndlessTrial(int64_t now_ms, Card* card, Effects* effects) {
+  if (card->before.empty() || std::ssize(card->seeds) < card->count()) return;
+  if (++card->ends_in_trial < card->count()) return;
+  card->capped = true;
+  Decide(now_ms, Hold(card->count() - 1, Packing::CAUSE_NO_PROGRESS), card, effects);
 }
 
 void Packer::ExplainLackOfMeasurements(int64_t now_ms, Card* card, Effects* effects) {
@@ -363,6 +429,7 @@ void Packer::Decide(int64_t now_ms, Packing packing, Card* card, Effects* effect
     const bool is_trial = packing.cause() == Packing::CAUSE_ROOM;
     card->before = is_trial ? card->MeanSpeeds() : Speeds();
     card->in_doubt = false;
+    card->ends_in_trial = 0;
     card->gain.reset();
     card->total_gain = std::min<double>(card->total_gain, packing.seeds());
   }

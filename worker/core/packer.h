@@ -1,6 +1,6 @@
 // Finds how many seeds of a run under --num-gpus auto each of a worker's cards should hold. It has
-// no clock, thread, file or socket, and it stops no seed: a lower count takes effect as seeds end.
-// docs/packing.md has the rules. Not thread-safe.
+// no clock, thread, file or socket. A lower count takes effect as seeds end, unless the newest seed
+// only slows the others, and is evicted. docs/packing.md has the rules. Not thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +19,9 @@ struct SeedReading {
   SeedLook look;
   int64_t resident_bytes = 0;
   std::vector<int> pids;
-  // How many tasks its run has in all; 0 where that is not known.
-  int64_t run_tasks = 0;
+  // How many seeds and monitors its run has in all; 0 where that is not known.
+  int64_t run_seeds = 0;
+  int64_t run_monitors = 0;
 };
 
 struct GpuReading {
@@ -46,6 +47,9 @@ class Packer {
     bool publish = false;
     // For attempts' records: their `shared_gpu`, and each decision once.
     std::vector<std::pair<pb::AttemptKey, pb::Attempt>> notes;
+    // Hand these attempts back, after `publish`. A card evicts at most one seed of a run, and never
+    // its oldest.
+    std::vector<pb::Stop> evictions;
     // A decision waits only for a GpuReading.
     bool wants_reading = false;
   };
@@ -94,12 +98,16 @@ class Packer {
     Speeds before;
     // The trial looked bad, and is measured for longer.
     bool in_doubt = false;
+    // Each seed that succeeds during the trial makes the measurement start over.
+    int ends_in_trial = 0;
     // What the last trial changed the card's progress by, and all of them together.
     std::optional<double> gain;
     double total_gain = 1;
     // What one seed uses: of the CPUs lately, and at most of the card's memory.
     int64_t cpu_millis = 0;
     int64_t peak_gpu_bytes = 0;
+    // What other programs leave of the card's memory; 0 until that has been read.
+    int64_t room_gpu_bytes = 0;
     // When a seed last came or went, and whether a reading has been asked for since.
     int64_t changed_at_ms = 0;
     bool asked = false;
@@ -112,12 +120,19 @@ class Packer {
   struct Group {
     // Seeds start in order, so this many are yet to, or fewer if other workers have taken some.
     int64_t seeds_left() const { return tasks - 1 - last_task_started; }
+    double PerCard(int64_t count) const {
+      return static_cast<double>(count) / static_cast<double>(cards.size());
+    }
 
     int generation = 0;
     std::map<std::string, Card> cards;
-    // The most that one seed was itself seen to use.
+    // The most that one seed is known to need.
     int64_t peak_gpu_bytes = 0;
     int64_t peak_resident_bytes = 0;
+    // A seed has been seen to its end, or --gpu-memory says what one needs.
+    bool knows_gpu_peak = false;
+    // Of the whole run.
+    int64_t seeds = 0;
     int64_t tasks = 0;
     int last_task_started = 0;
   };
@@ -144,12 +159,17 @@ class Packer {
 
   // Each of these returns what the card should hold, or nothing to leave it as it is.
   static std::optional<pb::Packing> Shrink(const CardMemory& memory, const Card& card);
-  static std::optional<pb::Packing> JudgeTrial(Card* card);
+  std::optional<pb::Packing> JudgeTrial(Card* card, Effects* effects) const;
   static pb::Packing Grow(const Group& group, const Card& card, const CardMemory& memory,
                           const pb::Resources& committed, const pb::Machine& machine);
+
+  bool ShouldEvict(const Card& card, double gain) const;
+  static bool RisksTooMuch(const Group& group, const Card& card);
+  static bool LastSeedsAllFit(const Group& group, const Card& card, const CardMemory& memory);
   static bool LastSeedsAreFew(const Group& group, const Card& card);
   static bool LastSeedsAreDueElsewhere(const Group& group, const Card& card);
 
+  void AbandonEndlessTrial(int64_t now_ms, Card* card, Effects* effects);
   void ExplainLackOfMeasurements(int64_t now_ms, Card* card, Effects* effects);
   void Decide(int64_t now_ms, pb::Packing packing, Card* card, Effects* effects);
 

@@ -141,6 +141,7 @@ void GpuSteward::Pack(const Packer::Effects& effects) {
       if (!embedded_) host_.say(absl::StrCat("run ", key.run_id(), ": ", DescribePacking(packing)));
     }
   }
+  if (!effects.evictions.empty()) host_.apply({.hand_back = effects.evictions});
   if (effects.wants_reading) gpu_watch_.Refresh([] {});
 }
 

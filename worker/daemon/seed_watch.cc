@@ -51,7 +51,8 @@ class SeedWatch::Reader {
     SeedReading reading;
     reading.look.step = LatestStep();
     reading.look.at_ms = SteadyMs();
-    reading.run_tasks = run_tasks_;
+    reading.run_seeds = run_seeds_;
+    reading.run_monitors = run_monitors_;
     reading.pids = DescendantsOf(leader_);
     reading.pids.push_back(leader_);
     for (const pid_t pid : reading.pids) {
@@ -66,8 +67,8 @@ class SeedWatch::Reader {
     if (!metrics_) {
       const absl::StatusOr<pb::RunSpec> spec = RunFiles(launch_.run_dir()).LoadSpec();
       if (!spec.ok()) return std::nullopt;
-      run_tasks_ =
-          CountSeeds(*spec) + std::ranges::count_if(spec->variants(), &pb::Variant::has_monitor);
+      run_seeds_ = CountSeeds(*spec);
+      run_monitors_ = std::ranges::count_if(spec->variants(), &pb::Variant::has_monitor);
       metrics_.emplace(TaskPlace(launch_).Files(), StepOptions(*spec, launch_));
     }
     metrics_->Poll();
@@ -82,7 +83,8 @@ class SeedWatch::Reader {
 
   const pb::Launch launch_;
   const pid_t leader_;
-  int64_t run_tasks_ = 0;
+  int64_t run_seeds_ = 0;
+  int64_t run_monitors_ = 0;
   std::optional<metrics::SeedMetrics> metrics_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "common/run/eviction.h"
 #include "tests/coordinator/core/scenario.h"
 
 namespace seedbed {
@@ -31,6 +32,12 @@ class PackedSchedulingTest : public testing::Test {
     });
   }
 
+  Scenario::Lines Evict(const std::string& task) {
+    return s_.End(task, pb::OUTCOME_LOST, [](pb::AttemptReport& report) {
+      report.mutable_attempt()->set_reason(kEvicted);
+    });
+  }
+
   pb::Machine machine_ = MakeMachine("a", 8, 1);
   Scenario s_;
 };
@@ -52,6 +59,32 @@ TEST_F(PackedSchedulingTest, OnlyASeedThatHadCompanyRunsOutOfMemoryForFree) {
   EXPECT_THAT(s_.Succeed("r/train_0"), testing::ElementsAre("start r/train_1 on a:0"));
   RunOutOfMemory("r/train_1", /*shared=*/false);
   EXPECT_EQ(s_.Record().state(), pb::STATE_FAILED);
+}
+
+TEST_F(PackedSchedulingTest, AnEvictedSeedStartsFromNothingOnceItsFilesAreAside) {
+  Allow(2);
+  for (int attempt = 1; attempt <= 2; ++attempt) {
+    EXPECT_THAT(Evict("r/train_1"), testing::IsEmpty());
+    EXPECT_THAT(s_.Do(core::Cleared{"r", 0, 1, attempt}),
+                testing::ElementsAre("start r/train_1 on a:0"));
+  }
+  EXPECT_FALSE(WasRedoneOnRequest(s_.Record().tasks(1)));
+}
+
+TEST_F(PackedSchedulingTest, AnEvictedSeedKeepsWhatEarlierAttemptsSavedAndSpendsNoLoss) {
+  Allow(2);
+  RunOutOfMemory("r/train_1", /*shared=*/true);
+  for (int eviction = 0; eviction < 5; ++eviction) {
+    EXPECT_THAT(Evict("r/train_1"), testing::ElementsAre("start r/train_1 on a:0"));
+  }
+  EXPECT_FALSE(s_.Record().tasks(1).has_superseded_dir());
+}
+
+TEST_F(PackedSchedulingTest, ACancelOutweighsAnEviction) {
+  Allow(2);
+  s_.Cancel("r");
+  EXPECT_THAT(Evict("r/train_1"), testing::IsEmpty());
+  EXPECT_EQ(s_.Record().tasks(1).state(), pb::STATE_CANCELLED);
 }
 
 TEST_F(PackedSchedulingTest, ACardDrainsForARunWhoseTurnItIs) {
