@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
 #include <utility>
 
 #include "common/base/clock.h"
@@ -39,26 +40,27 @@ void Engine::Stop() {
 }
 
 void Engine::Post(core::Event event, std::shared_ptr<WorkerStream> from) {
-  Enqueue({std::move(event), std::move(from)});
+  Ask(std::move(event), std::move(from), nullptr);
+}
+
+void Engine::Ask(core::Event event, std::shared_ptr<WorkerStream> from, Reply reply) {
+  std::unique_lock lock(mutex_);
+  if (stopping_) {
+    lock.unlock();
+    if (reply) reply(Stopping());
+    return;
+  }
+  inbox_.push_back({std::move(event), std::move(from), std::move(reply)});
+  lock.unlock();
+  wake_.notify_one();
 }
 
 absl::Status Engine::Call(core::Event event, std::shared_ptr<WorkerStream> from) {
-  std::promise<absl::Status> reply;
-  std::future<absl::Status> answer = reply.get_future();
-  Enqueue({std::move(event), std::move(from), std::move(reply)});
-  return answer.get();
-}
-
-void Engine::Enqueue(Request request) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (!stopping_) {
-      inbox_.push_back(std::move(request));
-    } else if (request.reply) {
-      request.reply->set_value(Stopping());
-    }
-  }
-  wake_.notify_one();
+  const auto answer = std::make_shared<std::promise<absl::Status>>();
+  std::future<absl::Status> answered = answer->get_future();
+  Ask(std::move(event), std::move(from),
+      [answer](const absl::Status& status) { answer->set_value(status); });
+  return answered.get();
 }
 
 // The wall clock, made monotonic: a step backwards would make every timer wait that much longer.
@@ -81,7 +83,7 @@ void Engine::Loop() {
     }
     const absl::Status outcome = stopping ? Stopping() : Step(batch);
     for (Request& request : batch) {
-      if (request.reply) request.reply->set_value(outcome.ok() ? request.status : outcome);
+      if (request.reply) request.reply(outcome.ok() ? request.status : outcome);
     }
   }
   for (const auto& [name, stream] : std::exchange(streams_, {})) stream->Close();

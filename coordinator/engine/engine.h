@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <functional>
-#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -37,6 +36,8 @@ class Engine {
   // Called on the engine's thread with what each batch committed, and first with the whole state.
   // Must not block.
   using Observer = std::function<void(const core::Effects&)>;
+  // Called on any thread. Must not block.
+  using Reply = std::function<void(const absl::Status&)>;
 
   // `store` is null for an embedded coordinator.
   Engine(const core::SchedulerOptions& options, std::unique_ptr<Store> store, PoolView& pool);
@@ -48,21 +49,22 @@ class Engine {
 
   // The event is dropped if the database fails; the observers are then told the whole state again.
   void Post(core::Event event, std::shared_ptr<WorkerStream> from = nullptr);
-  // Returns once the event is refused, or its changes are durable and on the pool view.
+  // Calls `reply` once the event is refused, or its changes are durable and on the pool view.
   //
   // A worker's events come `from` its stream: WorkerJoined makes that the worker's present one,
   // and the events of an earlier one are ignored.
+  void Ask(core::Event event, std::shared_ptr<WorkerStream> from, Reply reply);
+  // Asks, and waits for the reply.
   absl::Status Call(core::Event event, std::shared_ptr<WorkerStream> from = nullptr);
 
  private:
   struct Request {
     core::Event event;
     std::shared_ptr<WorkerStream> from;
-    std::optional<std::promise<absl::Status>> reply;
+    Reply reply;
     absl::Status status;
   };
 
-  void Enqueue(Request request);
   void Loop();
   absl::Status Reload();
   absl::Status Step(std::vector<Request>& batch);

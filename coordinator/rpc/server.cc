@@ -10,6 +10,7 @@
 #include "common/os/unix_socket.h"
 #include "common/rpc/channel.h"
 #include "coordinator/rpc/services.h"
+#include "coordinator/rpc/workers_service.h"
 #include "seedbed/v1/health.pb.h"
 
 namespace seedbed {
@@ -88,22 +89,16 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& a
   }
   std::unique_ptr<RpcServer> rpc(new RpcServer());
   rpc->services_.push_back(MakeRunsService(backend));
-  rpc->services_.push_back(MakeWorkersService(backend));
-  rpc->services_.push_back(MakeHomeService(backend));
 
   grpc::ServerBuilder builder;
-  for (const auto& service : rpc->services_) builder.RegisterService(service.get());
   builder.AddListeningPort(address,
                            networked ? Tls(backend.credentials) : grpc::InsecureServerCredentials(),
                            &rpc->port_);
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // Else a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);  // As in Dial.
   if (networked) KeepAlive(kKeepaliveMs, &builder);
-  rpc->server_ = builder.BuildAndStart();
-  if (rpc->server_ == nullptr) {
+  if (!rpc->BuildAndStart(backend, &builder)) {
     return absl::AlreadyExistsError(absl::StrCat(
         "cannot listen on ", address, "; is the port in use, or the address not this machine's?"));
   }
@@ -113,16 +108,21 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const std::string& a
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::StartForTunnels(Backend backend) {
   backend.tunnelled = true;
   std::unique_ptr<RpcServer> rpc(new RpcServer());
-  rpc->services_.push_back(MakeWorkersService(backend));
-  rpc->services_.push_back(MakeHomeService(backend));
   grpc::ServerBuilder builder;
-  for (const auto& service : rpc->services_) builder.RegisterService(service.get());
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   KeepAlive(kTunnelPatienceMs, &builder);
-  rpc->server_ = builder.BuildAndStart();
-  if (rpc->server_ == nullptr) return absl::InternalError("cannot start the server for --ssh");
-  return rpc;
+  if (rpc->BuildAndStart(backend, &builder)) return rpc;
+  return absl::InternalError("cannot start the server for --ssh");
+}
+
+bool RpcServer::BuildAndStart(const Backend& backend, grpc::ServerBuilder* builder) {
+  services_.push_back(MakeHomeService(backend));
+  for (const auto& service : services_) builder->RegisterService(service.get());
+  workers_ = WorkersService::Create(backend, builder);
+  builder->SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder->AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  server_ = builder->BuildAndStart();
+  if (server_ != nullptr) workers_->Start();
+  return server_ != nullptr;
 }
 
 void RpcServer::Adopt(Fd tunnel) {
@@ -138,6 +138,7 @@ std::shared_ptr<grpc::Channel> RpcServer::InProcessChannel() const {
 
 RpcServer::~RpcServer() {
   if (server_) server_->Shutdown(std::chrono::system_clock::now());
+  if (workers_) workers_->Stop();
 }
 
 }  // namespace seedbed

@@ -13,10 +13,13 @@
 namespace grpc {
 class Channel;
 class Server;
+class ServerBuilder;
 class Service;
 }  // namespace grpc
 
 namespace seedbed {
+
+class WorkersService;
 
 // What the services work on. All of it outlives them.
 struct Backend {
@@ -50,6 +53,10 @@ class RpcServer {
  private:
   RpcServer();
 
+  // Adds what every server has to `builder`, and starts it. False if that fails.
+  bool BuildAndStart(const Backend& backend, grpc::ServerBuilder* builder);
+
+  std::unique_ptr<WorkersService> workers_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   std::unique_ptr<grpc::Server> server_;
   int port_ = 0;

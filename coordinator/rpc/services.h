@@ -11,7 +11,6 @@
 namespace seedbed {
 
 std::unique_ptr<grpc::Service> MakeRunsService(const Backend& backend);
-std::unique_ptr<grpc::Service> MakeWorkersService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeHomeService(const Backend& backend);
 
 // An error unless the caller may be a worker.

@@ -1,14 +1,15 @@
-#include <condition_variable>
+#include "coordinator/rpc/workers_service.h"
+
 #include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/rpc/channel.h"
+#include "common/rpc/completions.h"
 #include "common/run/resources.h"
 #include "coordinator/rpc/services.h"
 #include "seedbed/v1/workers.grpc.pb.h"
@@ -16,106 +17,144 @@
 namespace seedbed {
 namespace {
 
-using JoinStream = grpc::ServerReaderWriter<pb::CoordinatorMessage, pb::WorkerMessage>;
+// A worker has no say in how far it is trusted.
+void Vet(Trust trust, pb::Machine* machine) {
+  machine->set_guest(trust == Trust::kGuest || machine->workspace());
+  if (machine->guest()) machine->clear_monitors_only();
+}
 
-// Queues messages for a thread that may block in writing them. The queue is bounded by the
-// worker's slots, since each message is about an attempt that holds one.
-class QueuedStream : public WorkerStream {
+struct JoinListener {
+  const Backend backend;
+  pb::Workers::AsyncService service;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue;
+};
+
+// One worker's stream. It lives for as long as an operation on it, or the engine, refers to it.
+class JoinCall : public WorkerStream, public std::enable_shared_from_this<JoinCall> {
  public:
+  explicit JoinCall(JoinListener& listener) : listener_(listener) {}
+
+  // Waits for the next worker, and so on until the server is shut down.
+  void Listen() {
+    grpc::ServerCompletionQueue* const queue = listener_.queue.get();
+    listener_.service.RequestJoin(&context_, &stream_, queue, queue, Next(&JoinCall::OnCalled));
+  }
+
   void Send(std::vector<pb::CoordinatorMessage> messages) override {
-    {
-      const std::lock_guard lock(mutex_);
-      for (pb::CoordinatorMessage& message : messages) queue_.push_back(std::move(message));
-    }
-    changed_.notify_one();
+    outbox_.Send(std::move(messages));
   }
 
   void Close() override {
     const std::lock_guard lock(mutex_);
     closed_ = true;
-    changed_.notify_one();
-  }
-
-  // Until Close, or until the stream breaks.
-  void WriteTo(JoinStream* stream) {
-    std::unique_lock lock(mutex_);
-    while (true) {
-      changed_.wait(lock, [&] { return closed_ || !queue_.empty(); });
-      if (closed_) return;
-      const std::vector<pb::CoordinatorMessage> batch = std::exchange(queue_, {});
-      lock.unlock();
-      // With no buffer hint: a blocking Write that has one can wait for the next keepalive ping.
-      for (const pb::CoordinatorMessage& message : batch) {
-        if (!stream->Write(message)) return;
-      }
-      lock.lock();
-    }
+    if (admitted_) context_.TryCancel();  // Which fails the read that is under way.
   }
 
  private:
+  void* Next(void (JoinCall::*step)(bool ok)) {
+    return Then(std::bind_front(step, shared_from_this()));
+  }
+
+  void OnCalled(bool ok) {
+    if (!ok) return;
+    std::make_shared<JoinCall>(listener_)->Listen();
+    const absl::StatusOr<Trust> trust = TrustInWorker(listener_.backend, context_);
+    if (!trust.ok()) return Refuse(trust.status());
+    trust_ = *trust;
+    stream_.Read(&message_, Next(&JoinCall::OnHello));
+  }
+
+  void OnHello(bool ok) {
+    if (!ok || !message_.has_hello()) return Refuse(Invalid("a worker must say Hello first"));
+    pb::Machine& machine = *message_.mutable_hello()->mutable_machine();
+    Vet(trust_, &machine);
+    // The name becomes part of a path in the run directory.
+    if (machine.guest() && absl::StrContains(machine.name(), '/')) {
+      return Refuse(absl::FailedPreconditionError("a worker's --name may have no '/'"));
+    }
+    name_ = machine.name();
+    listener_.backend.engine.Ask(core::WorkerJoined{message_.hello()}, shared_from_this(),
+                                 std::bind_front(&JoinCall::OnVerdict, shared_from_this()));
+  }
+
+  // Unlike the other steps, this is on the engine's thread.
+  void OnVerdict(const absl::Status& verdict) {
+    if (!verdict.ok()) return Refuse(verdict);
+    const std::lock_guard lock(mutex_);
+    admitted_ = true;
+    if (closed_) context_.TryCancel();
+    LogInfo("worker ", name_, " joined with ",
+            DescribeResources(Capacity(message_.hello().machine())));
+    stream_.Read(&message_, Next(&JoinCall::OnMessage));
+  }
+
+  void OnMessage(bool ok) {
+    Engine& engine = listener_.backend.engine;
+    if (!ok) {
+      LogInfo("worker ", name_, " disconnected");
+      context_.TryCancel();
+      return engine.Post(core::WorkerDisconnected{name_}, shared_from_this());
+    }
+    if (message_.has_machine()) Vet(trust_, message_.mutable_machine());
+    engine.Post(core::WorkerSaid{name_, std::exchange(message_, {})}, shared_from_this());
+    stream_.Read(&message_, Next(&JoinCall::OnMessage));
+  }
+
+  // Only before it is admitted, when nothing is being written.
+  void Refuse(const absl::Status& why) {
+    stream_.Finish(ToGrpc(why), Then([self = shared_from_this()](bool /*ok*/) {}));
+  }
+
+  void Write(const pb::CoordinatorMessage& message, Completion done) {
+    stream_.Write(message,
+                  Then([self = shared_from_this(), done = std::move(done)](bool ok) { done(ok); }));
+  }
+
+  JoinListener& listener_;
+  grpc::ServerContext context_;
+  grpc::ServerAsyncReaderWriter<pb::CoordinatorMessage, pb::WorkerMessage> stream_{&context_};
+  // Bounded by the worker's slots, since each message is about an attempt that holds one.
+  Outbox<pb::CoordinatorMessage> outbox_{std::bind_front(&JoinCall::Write, this)};
+  pb::WorkerMessage message_;
+  Trust trust_ = Trust::kGuest;
+  std::string name_;
+
+  // A call that is closed before its verdict is still told that verdict.
   std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<pb::CoordinatorMessage> queue_;
+  bool admitted_ = false;
   bool closed_ = false;
 };
 
-// A worker has no say in how far it is trusted.
-pb::Machine Vetted(pb::Machine machine, Trust trust) {
-  machine.clear_guest();
-  if (trust == Trust::kFull && !machine.workspace()) return machine;
-  machine.set_guest(true);
-  machine.clear_monitors_only();
-  return machine;
-}
-
-class WorkersService : public pb::Workers::Service {
+class LiveWorkersService : public WorkersService {
  public:
-  explicit WorkersService(const Backend& backend) : backend_(backend) {}
+  LiveWorkersService(const Backend& backend, grpc::ServerBuilder* builder) : listener_{backend} {
+    builder->RegisterService(&listener_.service);
+    // With `true`, the threads of the other services would leave the network to this one.
+    listener_.queue = builder->AddCompletionQueue(/*is_frequently_polled=*/false);
+  }
 
-  grpc::Status Join(grpc::ServerContext* context, JoinStream* stream) override {
-    return ToGrpc(Serve(context, stream));
+  void Start() override {
+    thread_ = std::thread([this] {
+      while (RunNextCompletion(*listener_.queue)) continue;
+    });
+    std::make_shared<JoinCall>(listener_)->Listen();
+  }
+
+  void Stop() override {
+    listener_.queue->Shutdown();
+    if (thread_.joinable()) thread_.join();
   }
 
  private:
-  absl::Status Serve(grpc::ServerContext* context, JoinStream* stream) {
-    ASSIGN_OR_RETURN(const Trust trust, TrustInWorker(backend_, *context));
-    pb::WorkerMessage message;
-    if (!stream->Read(&message) || !message.has_hello())
-      return Invalid("a worker must say Hello first");
-    const pb::Machine machine = Vetted(message.hello().machine(), trust);
-    *message.mutable_hello()->mutable_machine() = machine;
-    // The name becomes part of a path in the run directory.
-    if (machine.guest() && absl::StrContains(machine.name(), '/')) {
-      return absl::FailedPreconditionError("a worker's --name may have no '/'");
-    }
-    const auto outgoing = std::make_shared<QueuedStream>();
-    RETURN_IF_ERROR(backend_.engine.Call(core::WorkerJoined{message.hello()}, outgoing));
-    const absl::Cleanup disconnect = [&] {
-      backend_.engine.Post(core::WorkerDisconnected{machine.name()}, outgoing);
-    };
-    // If the thread cannot be started, gRPC catches the exception, and the worker dials again.
-    std::thread writer([&] {
-      outgoing->WriteTo(stream);
-      context->TryCancel();  // Ends the Read below.
-    });
-    LogInfo("worker ", machine.name(), " joined with ", DescribeResources(Capacity(machine)));
-    while (stream->Read(&message)) {
-      if (message.has_machine()) *message.mutable_machine() = Vetted(message.machine(), trust);
-      backend_.engine.Post(core::WorkerSaid{machine.name(), std::exchange(message, {})}, outgoing);
-    }
-    LogInfo("worker ", machine.name(), " disconnected");
-    outgoing->Close();
-    writer.join();
-    return absl::OkStatus();
-  }
-
-  const Backend backend_;
+  JoinListener listener_;
+  std::thread thread_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeWorkersService(const Backend& backend) {
-  return std::make_unique<WorkersService>(backend);
+std::unique_ptr<WorkersService> WorkersService::Create(const Backend& backend,
+                                                       grpc::ServerBuilder* builder) {
+  return std::make_unique<LiveWorkersService>(backend, builder);
 }
 
 }  // namespace seedbed

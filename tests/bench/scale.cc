@@ -1,10 +1,14 @@
 // A real coordinator under very many workers and tasks: `scale_bench [WORKERS [TASKS]]`.
 //
 // The workers hold real TLS streams over loopback, but start no processes: each reports a task as
-// succeeded as soon as it is given it.
+// succeeded as soon as it is given it. Given root, the coordinator runs as a user of its own, under
+// `ulimit -u 256`.
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdio>
+#include <memory>
 #include <thread>
 
 #include "absl/strings/match.h"
@@ -12,7 +16,9 @@
 #include "common/base/units.h"
 #include "common/base/version.h"
 #include "common/os/files.h"
+#include "common/os/limits.h"
 #include "common/rpc/channel.h"
+#include "common/rpc/completions.h"
 #include "common/rundir/run_writer.h"
 #include "seedbed/v1/runs.grpc.pb.h"
 #include "seedbed/v1/workers.grpc.pb.h"
@@ -28,59 +34,89 @@ constexpr int kSecondsOfPlacing = 5;
 std::atomic<int> joined = 0;
 std::atomic<int64_t> placed = 0;
 
-void PlayStream(const Access& access, const std::string& name) {
-  const auto stub = pb::Workers::NewStub(Dial(access));
-  grpc::ClientContext context;
-  Authorize(access, &context);
-  context.set_wait_for_ready(true);
-  const auto stream = stub->Join(&context);
-  pb::WorkerMessage message;
-  message.mutable_hello()->set_protocol(kWorkerProtocol);
-  message.mutable_hello()->set_instance(name);
-  *message.mutable_hello()->mutable_machine() = MakeMachine(name, kCpusEach, 0);
-  stream->Write(message);
-  for (pb::CoordinatorMessage order; stream->Read(&order);) {
-    joined += order.has_welcome();
-    if (!order.has_start()) continue;
+// Has a connection of its own, and no thread. It ends with its stream.
+class PlayedWorker : public std::enable_shared_from_this<PlayedWorker> {
+ public:
+  explicit PlayedWorker(const Access& access) : stub_(pb::Workers::NewStub(Dial(access))) {
+    Authorize(access, &context_);
+  }
+
+  void Join(const std::string& name, grpc::CompletionQueue* queue) {
+    pb::WorkerMessage hello;
+    hello.mutable_hello()->set_protocol(kWorkerProtocol);
+    hello.mutable_hello()->set_instance(name);
+    *hello.mutable_hello()->mutable_machine() = MakeMachine(name, kCpusEach, 0);
+    stream_ = stub_->PrepareAsyncJoin(&context_, queue);
+    stream_->StartCall(Next([this, hello](bool ok) {
+      if (!ok) return;
+      outbox_.Send({hello});
+      stream_->Read(&order_, Next([](bool welcomed) { joined += welcomed; }));
+    }));
+  }
+
+  // For when it has joined.
+  void Work() {
+    stream_->Read(&order_, Next([this](bool ok) {
+      if (!ok) return;
+      if (order_.has_start()) ReportSuccess(order_.start().key());
+      Work();
+    }));
+  }
+
+ private:
+  void* Next(Completion next) {
+    return Then([self = shared_from_this(), next = std::move(next)](bool ok) { next(ok); });
+  }
+
+  void ReportSuccess(const pb::AttemptKey& key) {
     ++placed;
-    *message.mutable_report()->mutable_key() = order.start().key();
+    pb::WorkerMessage message;
+    *message.mutable_report()->mutable_key() = key;
     message.mutable_report()->set_phase(pb::AttemptReport::PHASE_ENDED);
     message.mutable_report()->mutable_attempt()->set_outcome(pb::OUTCOME_SUCCEEDED);
-    stream->Write(message);
+    outbox_.Send({message});
   }
-}
 
-void PlayWorker(const Access& access, const std::string& name) {
-  while (true) PlayStream(access, name);
-}
+  const std::unique_ptr<pb::Workers::Stub> stub_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<pb::WorkerMessage, pb::CoordinatorMessage>> stream_;
+  Outbox<pb::WorkerMessage> outbox_{[this](const pb::WorkerMessage& message, Completion done) {
+    stream_->Write(message, Next(std::move(done)));
+  }};
+  pb::CoordinatorMessage order_;
+};
 
 class Bench {
  public:
   void Run(int workers, int tasks) {
+    RunWriter(box_.Path("run")).Mark("r").IgnoreError();
+    if (geteuid() == 0) PrepareLimitedUser();
     StartCoordinator();
     const int64_t empty_bytes = PeakBytes();
     pb::SubmitRequest submit;
     *submit.mutable_spec() = MakeSpec({.seeds = tasks});
     submit.mutable_spec()->set_dir(box_.Path("run"));
     submit.add_environment("PADDING=" + std::string(2000, 'x'));
-    RunWriter(box_.Path("run")).Mark("r").IgnoreError();
     Time("submitted, with run.json", [&] { Call(&pb::Runs::Stub::Submit, submit); });
     std::printf("%-32s %8ld bytes\n", "peak memory for a queued task",
                 (PeakBytes() - empty_bytes) / tasks);
 
-    for (int at = 0; at < workers; ++at)
-      std::thread(PlayWorker, access_, absl::StrCat("w", at)).detach();
-    Time("all workers joined", [&] { Await([&] { return joined == workers; }); });
+    std::thread([queue = &queue_] {
+      while (RunNextCompletion(*queue)) continue;
+    }).detach();
+    Time("all workers joined", [&] { JoinAndWork(workers); });
     const int64_t before = placed;
     std::this_thread::sleep_for(std::chrono::seconds(kSecondsOfPlacing));
     std::printf("%-32s %8ld\n", "placements a second", (placed - before) / kSecondsOfPlacing);
+    std::printf("%-32s %8ld\n", "threads of the coordinator", StatusField("Threads:"));
+    std::printf("%-32s %8ld MiB\n", "its peak memory", PeakBytes() >> 20);
 
     coordinator_.reset();
     Time("killed, and serving again", [&] {
       StartCoordinator();
       Call(&pb::Runs::Stub::GetStatus, pb::GetStatusRequest());
     });
-    Time("all workers back", [&] { Await([&] { return joined >= 2 * workers; }); });
+    Time("all workers back", [&] { JoinAndWork(workers); });
 
     std::printf("%-32s %8ld\n", "tasks still queued, about", tasks - placed);
     Time("cancel acknowledged", [&] { CancelOverTls(); });
@@ -99,13 +135,37 @@ class Bench {
   }
 
   void Abandon(const std::string& why) {
+    std::fflush(stdout);
     std::fprintf(stderr, "%s\n%s", why.c_str(), coordinator_->Err().c_str());
     coordinator_.reset();
     std::_Exit(1);
   }
 
+  void JoinAndWork(int count) {
+    joined = 0;
+    std::vector<std::shared_ptr<PlayedWorker>> workers;
+    for (int at = 0; at < count; ++at) {
+      workers.push_back(std::make_shared<PlayedWorker>(access_));
+      workers.back()->Join(absl::StrCat("w", at), &queue_);
+    }
+    Await([&] { return joined == count; });
+    for (const auto& worker : workers) worker->Work();
+  }
+
+  // Root is exempt from the limit.
+  void PrepareLimitedUser() {
+    const std::string user = absl::StrCat(3'000'000 + getpid());
+    box_.Run({"cp", SeedbedPath(), "seedbed"});
+    box_.Run({"chown", "-R", user, ".."});
+    program_ = {"prlimit", "--nproc=256", "setpriv", "--clear-groups", "--reuid",
+                user,      "--regid",     user,      "./seedbed"};
+    std::puts("the coordinator is under ulimit -u 256");
+  }
+
   void StartCoordinator() {
-    coordinator_ = box_.Start({"coordinator", "--listen", "127.0.0.1:0", "--http", "off"});
+    std::vector<std::string> line = program_;
+    line.insert(line.end(), {"coordinator", "--listen", "127.0.0.1:0", "--http", "off"});
+    coordinator_ = box_.StartProgram(line);
     Await([&] { return absl::StrContains(coordinator_->Err(), "is listening"); });
     access_ = ReadAccess(access_path_).value();
   }
@@ -128,17 +188,22 @@ class Bench {
     if (!status.ok()) Abandon(status.error_message());
   }
 
-  int64_t PeakBytes() const {
+  int64_t PeakBytes() const { return 1024 * StatusField("VmHWM:"); }
+
+  int64_t StatusField(const std::string& name) const {
     const std::string status =
         ReadFile(absl::StrCat("/proc/", coordinator_->pid(), "/status")).value();
-    return 1024 * std::stol(status.substr(status.find("VmHWM:") + 6));
+    return std::stol(status.substr(status.find(name) + name.size()));
   }
 
   Sandbox box_;
   const std::string access_path_ =
       JoinPath(*GetEnv(box_.environment(), "SEEDBED_HOME"), "access.json");
+  std::vector<std::string> program_ = {SeedbedPath()};
   std::unique_ptr<Process> coordinator_;
   Access access_;
+  // Never destroyed, since its thread is never stopped.
+  grpc::CompletionQueue& queue_ = *new grpc::CompletionQueue();
 };
 
 }  // namespace
@@ -146,8 +211,9 @@ class Bench {
 
 int main(int argc, char** argv) {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  seedbed::Bench().Run(argc > 1 ? std::stoi(argv[1]) : 1000,
+  seedbed::RaiseDescriptorLimit();
+  seedbed::Bench().Run(argc > 1 ? std::stoi(argv[1]) : 5000,
                        argc > 2 ? std::stoi(argv[2]) : 1'000'000);
   std::fflush(stdout);
-  std::_Exit(0);  // The workers' threads are still about.
+  std::_Exit(0);  // The workers' thread is still about.
 }

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <memory>
+#include <optional>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "common/base/log.h"
 #include "common/rpc/channel.h"
+#include "common/rpc/completions.h"
 #include "seedbed/v1/workers.grpc.pb.h"
 
 namespace seedbed {
@@ -19,16 +23,60 @@ constexpr std::chrono::milliseconds kFarewellTime(1000);
 
 }  // namespace
 
+// Send, SayNoMore and Cancel are for any thread, and never block. The rest block, and writing goes
+// on meanwhile.
 class Link::Stream {
  public:
   Stream(const std::shared_ptr<grpc::Channel>& channel, const Access& access)
-      : stub(pb::Workers::NewStub(channel)) {
-    Authorize(access, &context);
+      : stub_(pb::Workers::NewStub(channel)) {
+    Authorize(access, &context_);
+  }
+  ~Stream() {
+    queue_.Shutdown();
+    while (RunNextCompletion(queue_)) continue;
   }
 
-  const std::unique_ptr<pb::Workers::Stub> stub;
-  grpc::ClientContext context;
-  std::unique_ptr<grpc::ClientReaderWriter<pb::WorkerMessage, pb::CoordinatorMessage>> call;
+  bool Open() {
+    return Await([&](void* tag) {
+      call_ = stub_->PrepareAsyncJoin(&context_, &queue_);
+      call_->StartCall(tag);
+    });
+  }
+  bool Read(pb::CoordinatorMessage* message) {
+    return Await([&](void* tag) { call_->Read(message, tag); });
+  }
+  // For when nothing more can be read, and nothing more will be sent.
+  absl::Status Finish() {
+    grpc::Status status;
+    Await([&](void* tag) { call_->Finish(&status, tag); });
+    while (outbox_.IsWriting()) RunNextCompletion(queue_);
+    return FromGrpc(status);
+  }
+
+  void Send(std::vector<pb::WorkerMessage> messages) {
+    outbox_.Send({std::move_iterator(messages.begin()), std::move_iterator(messages.end())});
+  }
+  void SayNoMore() { outbox_.Send({std::nullopt}); }
+  void Cancel() { context_.TryCancel(); }
+
+ private:
+  bool Await(absl::FunctionRef<void(void* tag)> start) {
+    std::optional<bool> succeeded;
+    start(Then([&](bool ok) { succeeded = ok; }));
+    while (!succeeded) RunNextCompletion(queue_);
+    return *succeeded;
+  }
+
+  void Write(const std::optional<pb::WorkerMessage>& message, Completion done) {
+    if (!message) return call_->WritesDone(Then(std::move(done)));
+    call_->Write(*message, Then(std::move(done)));
+  }
+
+  const std::unique_ptr<pb::Workers::Stub> stub_;
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<pb::WorkerMessage, pb::CoordinatorMessage>> call_;
+  Outbox<std::optional<pb::WorkerMessage>> outbox_{std::bind_front(&Stream::Write, this)};
 };
 
 void Link::Open() {
@@ -36,12 +84,8 @@ void Link::Open() {
 }
 
 void Link::Send(std::vector<pb::WorkerMessage> messages) {
-  if (messages.empty()) return;
-  {
-    const std::lock_guard lock(mutex_);
-    for (pb::WorkerMessage& message : messages) outgoing_.push_back(std::move(message));
-  }
-  changed_.notify_all();
+  const std::lock_guard lock(mutex_);
+  if (writable_) stream_->Send(std::move(messages));
 }
 
 void Link::Close() {
@@ -49,8 +93,9 @@ void Link::Close() {
     std::unique_lock lock(mutex_);
     closing_ = true;
     changed_.notify_all();
+    if (std::exchange(writable_, false)) stream_->SayNoMore();
     if (welcomed_) changed_.wait_for(lock, kFarewellTime, [&] { return stream_ == nullptr; });
-    if (stream_ != nullptr) stream_->context.TryCancel();
+    if (stream_ != nullptr) stream_->Cancel();
   }
   if (thread_.joinable()) thread_.join();
 }
@@ -88,47 +133,31 @@ absl::Status Link::Converse(const Access& access, Stream* stream) {
     const std::lock_guard lock(mutex_);
     if (closing_) return absl::CancelledError();
     stream_ = stream;
-    outgoing_.clear();
   }
-  stream->call = stream->stub->Join(&stream->context);
-  events_.on_connected();
-  std::thread writer([&] { WriteQueued(stream); });
-  for (pb::CoordinatorMessage message; stream->call->Read(&message);) {
-    if (message.has_welcome()) {
-      last_complaint_.clear();
-      if (!quiet_) LogInfo("joined the coordinator at ", access.address);
+  if (stream->Open()) {
+    {
       const std::lock_guard lock(mutex_);
-      welcomed_ = true;
+      writable_ = true;
     }
-    events_.on_message(message);
+    events_.on_connected();
+    for (pb::CoordinatorMessage message; stream->Read(&message);) {
+      if (message.has_welcome()) {
+        last_complaint_.clear();
+        if (!quiet_) LogInfo("joined the coordinator at ", access.address);
+        const std::lock_guard lock(mutex_);
+        welcomed_ = true;
+      }
+      events_.on_message(message);
+    }
+    events_.on_disconnected();
   }
-  events_.on_disconnected();
   {
     const std::lock_guard lock(mutex_);
     stream_ = nullptr;
+    writable_ = false;
   }
   changed_.notify_all();
-  writer.join();
-  return FromGrpc(stream->call->Finish());
-}
-
-void Link::WriteQueued(Stream* stream) {
-  while (true) {
-    std::vector<pb::WorkerMessage> batch;
-    {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return stream_ == nullptr || closing_ || !outgoing_.empty(); });
-      if (stream_ == nullptr) return;
-      batch.swap(outgoing_);
-    }
-    if (batch.empty()) {
-      stream->call->WritesDone();
-      return;
-    }
-    for (const pb::WorkerMessage& message : batch) {
-      if (!stream->call->Write(message)) return;
-    }
-  }
+  return stream->Finish();
 }
 
 bool Link::IsFinal(const absl::Status& status, const Access& used) const {

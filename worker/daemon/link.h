@@ -47,7 +47,6 @@ class Link {
   void KeepDialling();
   // Returns how the stream ended.
   absl::Status Converse(const Access& access, Stream* stream);
-  void WriteQueued(Stream* stream);
   bool IsFinal(const absl::Status& status, const Access& used) const;
   void Complain(const std::string& trouble);
 
@@ -60,8 +59,8 @@ class Link {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<pb::WorkerMessage> outgoing_;
   Stream* stream_ = nullptr;
+  bool writable_ = false;
   bool welcomed_ = false;
   bool closing_ = false;
 };
