@@ -1,7 +1,7 @@
 seedbed_library(worker_core FOLDERS core DEPS common_run)
 seedbed_library(worker_hardware FOLDERS hardware DEPS common_os common_run)
 seedbed_library(worker_keeper FOLDERS trainer keeper DEPS common_rundir worker_core worker_hardware)
-seedbed_library(worker_workspace FOLDERS workspace DEPS common_rpc common_transfer worker_keeper)
+seedbed_library(worker_workspace FOLDERS workspace DEPS common_rpc common_transfer dep_re2 worker_keeper)
 seedbed_library(worker FOLDERS daemon DEPS metrics_read worker_workspace)
 seedbed_embed(worker_keeper ActivationScript trainer/activation.sh)
 seedbed_embed(worker_keeper SnapshotImportsScript trainer/snapshot_imports.py)

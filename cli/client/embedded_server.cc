@@ -33,6 +33,7 @@
 #include "common/os/network.h"
 #include "common/os/signals.h"
 #include "common/os/unix_socket.h"
+#include "common/run/resources.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/run_files.h"
 #include "coordinator/coordinator.h"
@@ -140,6 +141,11 @@ class HostProcess {
     RETURN_IF_ERROR(coordinator_->ServeHosts(spec, std::move(workers.sessions)));
     RETURN_IF_ERROR(StartWorker(std::move(fork_server), access, workers.machine));
     AwaitWorkers(expected);
+    if (const absl::Status fits = CheckSomeHostFits(spec); !fits.ok() && !workers.takes_back) {
+      coordinator_->DismissHosts();
+      RemoveTree(state_dir_).IgnoreError();
+      return fits;
+    }
     ready_ = false;
     SayReady();
     return absl::OkStatus();
@@ -236,6 +242,19 @@ class HostProcess {
       if (std::ranges::count(workers, pb::WORKER_STATE_READY, &pb::Worker::state) >= count) return;
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
+  }
+
+  // Only a host's worker knows whether it sees the run directory.
+  absl::Status CheckSomeHostFits(const pb::RunSpec& spec) const {
+    const std::vector<pb::Worker> workers = coordinator_->pool().Workers();
+    const auto has_workspace = [](const pb::Worker& it) { return it.machine().workspace(); };
+    if (!NeedsHome(spec) ||
+        std::ranges::count_if(workers, has_workspace) < spec.ssh().hosts_size()) {
+      return absl::OkStatus();
+    }
+    return Invalid(
+        "none of the hosts sees the run directory, which --each and --no-snapshot need; ",
+        "add 'local' to --ssh, or drop it");
   }
 
   bool HasRun() const { return coordinator_->pool().Resolve(run_id_).ok(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <thread>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "common/base/waiting.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
+#include "common/rundir/run_files.h"
 
 namespace seedbed {
 namespace {
@@ -19,6 +21,19 @@ namespace {
 constexpr int64_t kStragglerMs = 10'000;
 constexpr int64_t kFirstAnswerMs = 60'000;
 constexpr size_t kMostHostBytes = 100;
+
+// A machine under two names would be given twice the seeds that it has room for.
+absl::Status CheckDistinct(const pb::SshRequest& request,
+                           const std::vector<ssh::Session>& sessions) {
+  std::map<std::string, std::string> names;
+  if (NamesLocalHost(request)) names[ssh::OwnIdentity()] = ssh::kLocalHost;
+  for (const ssh::Session& session : sessions) {
+    const auto [first, is_new] = names.emplace(session.identity(), session.host());
+    if (is_new) continue;
+    return Invalid("--ssh: ", first->second, " and ", session.host(), " are one machine; drop one");
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -64,11 +79,12 @@ absl::StatusOr<std::vector<ssh::Session>> ReachHosts(const pb::SshRequest& reque
     threads.emplace_back([&, at] {
       // Only once it is silent, so that nothing is printed over a prompt.
       std::optional<Waiting> waiting;
-      results[at] = ssh::Session::Open(hosts[at], [&](int64_t silent_ms) {
-        if (silent_ms < 1000) waiting.reset();
-        if (silent_ms >= 1000 && !waiting) waiting.emplace("an answer from", hosts[at]);
-        return silent_ms > (any_answered ? kStragglerMs : kFirstAnswerMs);
-      });
+      results[at] = ssh::Session::Open(
+          hosts[at], ssh::Session::Questions::kOnTerminal, [&](int64_t silent_ms) {
+            if (silent_ms < 1000) waiting.reset();
+            if (silent_ms >= 1000 && !waiting) waiting.emplace("an answer from", hosts[at]);
+            return silent_ms > (any_answered ? kStragglerMs : kFirstAnswerMs);
+          });
       if (results[at].ok()) any_answered = true;
     });
   }
@@ -82,13 +98,22 @@ absl::StatusOr<std::vector<ssh::Session>> ReachHosts(const pb::SshRequest& reque
       PrintWarning("cannot use ", hosts[at], ": ", results[at].status().message());
     }
   }
+  RETURN_IF_ERROR(CheckDistinct(request, sessions));
   if (any_answered) return sessions;
   return absl::UnavailableError(absl::StrCat(
-      "none of the hosts of --ssh can be used; see that 'ssh ", hosts[0], "' logs in"));
+      "none of the hosts of --ssh can be used; see that 'ssh ", hosts[0], " true' works"));
 }
 
 std::string SshStateDir(const std::string& run_id, int generation) {
   return JoinPath(SeedbedHome(), "ssh", absl::StrCat(run_id, ".", generation));
+}
+
+bool IsLeftOnHosts(const std::string& run_dir, const std::string& run_id, int generation) {
+  if (!Exists(SshStateDir(run_id, generation))) return false;
+  const RunFiles files(run_dir);
+  const absl::StatusOr<pb::RunSpec> spec = files.LoadSpec();
+  const bool is_original = spec.ok() && RealPath(run_dir) == RealPath(spec->dir());
+  return is_original && files.IsAbandoned() && !files.SaysEnded();
 }
 
 }  // namespace seedbed

@@ -25,4 +25,7 @@ absl::StatusOr<std::vector<ssh::Session>> ReachHosts(const pb::SshRequest& reque
 // ends. If they are killed, their successors take it up.
 std::string SshStateDir(const std::string& run_id, int generation);
 
+// Whether that run's coordinator has died, so that its seeds may still be running on its hosts.
+bool IsLeftOnHosts(const std::string& run_dir, const std::string& run_id, int generation);
+
 }  // namespace seedbed

@@ -113,7 +113,7 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
   }
   if (pool.coordinator() == Lifetime::kEmbedded) return pool;
   ASSIGN_OR_RETURN(const pb::PoolStatus status, pool.cluster_->GetStatus());
-  pool.awaits_sources_ = status.awaits_sources();
+  pool.cluster_is_old_ = !status.awaits_sources();
   for (const pb::Worker& worker : status.workers()) {
     // Defaults must not depend on which workers happen to be drained, or away for a moment.
     if (worker.state() != pb::WORKER_STATE_STOPPED) pool.machines_.push_back(worker.machine());
@@ -136,12 +136,6 @@ absl::Status SubmitTarget::Connect() {
 EmbeddedWorkers SubmitTarget::TakeWorkers(bool takes_back) {
   if (ssh_) return SshWorkers{beside_hosts_, std::exchange(sessions_, {}), takes_back};
   return slurm_ ? EmbeddedWorkers(advertised_) : machines_[0];
-}
-
-bool SubmitTarget::CanTakeBack(const std::string& run_dir, const pb::RunSpec& spec) const {
-  const RunFiles files(run_dir);
-  return ssh_ && Exists(SshStateDir(spec.id(), spec.generation())) &&
-         RealPath(run_dir) == RealPath(spec.dir()) && files.IsAbandoned() && !files.SaysEnded();
 }
 
 absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::TakeBack(pb::RunSpec spec) {
@@ -221,8 +215,11 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
   const std::string id = spec.id();
   const std::string dir = spec.dir();
   spec.set_format_version(FormatOf(spec));
-  if (!spec.sources().empty() && !awaits_sources_) {
+  if (!spec.sources().empty() && cluster_is_old_) {
     return Invalid("the coordinator is too old for --after and --each; upgrade it, or use --local");
+  }
+  if (!spec.activate().empty() && cluster_is_old_) {
+    return Invalid("the coordinator is too old for --activate; upgrade it, or use --local");
   }
   if (spec.has_slurm()) {
     // A standing coordinator may have the sbatch that this machine lacks.

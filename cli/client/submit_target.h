@@ -52,9 +52,8 @@ class SubmitTarget {
   // For such a run with nothing left to start: does what its coordinator left undone.
   absl::Status Finalize(const DeadRun& run);
 
-  // Whether the run in `run_dir` was left running on its hosts by a coordinator that has died.
-  bool CanTakeBack(const std::string& run_dir, const pb::RunSpec& spec) const;
-  // Starts a successor of that coordinator. After an error CanTakeBack may have become false.
+  // Starts a successor of the coordinator of a run that IsLeftOnHosts, which after an error it may
+  // no longer be. The pool must have ssh().
   absl::StatusOr<std::unique_ptr<RunHandle>> TakeBack(pb::RunSpec spec);
 
   // Starts the run with this process's environment. `spec.dir` must exist; its marker, spec.pb and
@@ -70,8 +69,8 @@ class SubmitTarget {
 
   std::shared_ptr<Client> cluster_;
   std::vector<pb::Machine> machines_;
-  // False for the coordinator of a release that has no follow-ups.
-  bool awaits_sources_ = true;
+  // The coordinator is of a release that would ignore follow-ups and --activate.
+  bool cluster_is_old_ = false;
   // The directories of the cluster's live runs, by id.
   std::map<std::string, std::string> live_dirs_;
   std::optional<pb::SlurmRequest> slurm_;

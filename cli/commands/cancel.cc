@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "cli/client/ssh_hosts.h"
 #include "cli/flags/pool_flags.h"
 #include "cli/flags/subcommand.h"
 #include "cli/follow/target.h"
@@ -12,6 +13,8 @@
 #include "common/base/proto_json.h"
 #include "common/base/text.h"
 #include "common/os/files.h"
+#include "common/os/program.h"
+#include "common/os/subprocess.h"
 #include "common/run/project_dir.h"
 #include "common/run/run_filter.h"
 #include "common/rundir/run_files.h"
@@ -20,6 +23,7 @@ namespace seedbed {
 namespace {
 
 constexpr char kUnknownOrigin[] = "a directory that cannot be seen";
+constexpr int64_t kTakeBackMs = 300'000;
 
 struct CancelOptions {
   ClientOptions client;
@@ -54,10 +58,25 @@ std::optional<std::string> FindForeignOrigin(const std::string& dir) {
   return look.Await(SteadyMs() + kGlanceMs).value_or(kUnknownOrigin);
 }
 
+// Only a coordinator can reach the seeds that outlived the last one on the hosts of --ssh.
+absl::StatusOr<follow::Target> OpenWithCoordinator(const ClientOptions& client, const Args& args) {
+  const auto open = [&] {
+    return follow::OpenTarget(client, args, follow::Operands::kRunAndOptionalTask,
+                              RunHandle::Detail::kHeader);
+  };
+  ASSIGN_OR_RETURN(follow::Target target, open());
+  const std::string dir = target.handle->dir();
+  if (!IsLeftOnHosts(dir, target.record.id(), target.record.generation())) return target;
+  // By another process, since this one has threads by now, and so cannot fork a server.
+  ASSIGN_OR_RETURN(const ProcessResult resumed,
+                   RunProcess({{OwnProgram(), "resume", dir, "--detach", "--quiet"}}, kTakeBackMs));
+  if (resumed.exit_code == 0) return open();
+  return absl::UnavailableError(absl::StrCat(
+      "its seeds may still be running on its hosts, which cannot be reached:\n", resumed.err));
+}
+
 absl::StatusOr<int> CancelTarget(const CancelOptions& options, const Args& args) {
-  ASSIGN_OR_RETURN(const follow::Target target,
-                   follow::OpenTarget(options.client, args, follow::Operands::kRunAndOptionalTask,
-                                      RunHandle::Detail::kHeader));
+  ASSIGN_OR_RETURN(const follow::Target target, OpenWithCoordinator(options.client, args));
   pb::CancelRequest request;
   request.set_force(options.force);
   request.set_reason("stopped by 'seedbed cancel'");

@@ -282,6 +282,10 @@ absl::StatusOr<int> ResumeLive(const ResumeOptions& given, const Args& args, con
 // For a run under --ssh whose seeds have outlived their coordinator.
 absl::StatusOr<int> ResumeOrphaned(const ResumeOptions& given, const Args& args, SubmitTarget& pool,
                                    const std::string& dir, const pb::RunSpec& spec) {
+  if (!pool.ssh()) {
+    return Invalid("the seeds of run ", spec.id(), " may still be running on its hosts; resume it ",
+                   "there, or cancel it first; if the hosts are gone, pass --ssh local");
+  }
   if (given.request.dry_run) {
     PrintMessage("run ", spec.id(), " would be taken back from its hosts; this was a dry run");
     return 0;
@@ -309,7 +313,9 @@ absl::StatusOr<int> ResumeMain(const ResumeOptions& given, const Args& args) {
   absl::Status refusal;
   {
     ASSIGN_OR_RETURN(SubmitTarget pool, SubmitTarget::Choose(given.pool, want_gpus, spec));
-    if (pool.CanTakeBack(dir, spec)) return ResumeOrphaned(given, args, pool, dir, spec);
+    if (IsLeftOnHosts(dir, spec.id(), spec.generation())) {
+      return ResumeOrphaned(given, args, pool, dir, spec);
+    }
     absl::StatusOr<DeadRun> run = pool.LoadForResume(dir);
     if (run.ok()) return ResumeEnded(given, args, pool, *std::move(run));
     refusal = run.status();

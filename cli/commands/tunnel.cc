@@ -23,7 +23,7 @@
 #include "common/os/unix_socket.h"
 #include "seedbed/v1/home.pb.h"
 #include "worker/hardware/detect.h"
-#include "worker/workspace/visits.h"
+#include "worker/workspace/housekeeping.h"
 
 namespace seedbed {
 namespace {

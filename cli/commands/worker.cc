@@ -25,7 +25,7 @@
 #include "worker/daemon/init.h"
 #include "worker/daemon/tunnel.h"
 #include "worker/hardware/detect.h"
-#include "worker/workspace/visits.h"
+#include "worker/workspace/housekeeping.h"
 
 namespace seedbed {
 namespace {

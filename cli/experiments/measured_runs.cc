@@ -68,6 +68,7 @@ plan::Request TrialRequest(const std::string& subcommand, const TrialOptions& op
   if (options.python) request.python = UsersPython(options.python);
   request.seeds = {0};
   request.expect_seed = false;
+  request.needs_script = true;
   request.variants.clear();
   request.monitor = false;
   request.settings.mutable_failure()->set_keep_going(true);

@@ -218,9 +218,12 @@ std::vector<Difference> CompareRuns(const SavedRun& a, const SavedRun& b) {
   const bool lone = a.spec.variants_size() == 1 && theirs.size() == 1;
   Facts our_names;
   Facts their_names;
-  for (const pb::Variant& variant : theirs) their_names[variant.name()] = "present";
+  const auto note = [](const pb::Variant& variant, Facts* names) {
+    (*names)[variant.name().empty() ? "with no name" : variant.name()] = "present";
+  };
+  for (const pb::Variant& variant : theirs) note(variant, &their_names);
   for (const pb::Variant& variant : a.spec.variants()) {
-    our_names[variant.name()] = "present";
+    note(variant, &our_names);
     const auto match =
         lone ? theirs.begin() : std::ranges::find(theirs, variant.name(), &pb::Variant::name);
     if (match == theirs.end()) continue;

@@ -305,7 +305,7 @@ FlagTable DryRunFlag(RunOptions* options) {
 FlagTable OutputFlags(RunOptions* options) {
   return {
       {"detach", as::kSwitch, "", "print the run's id and leave it running", &options->detach},
-      {"quiet", as::kSwitch, "", "print only failures", &options->quiet, {.aliases = {"-q"}}},
+      {"quiet", as::kSwitch, "", "print only failures and warnings", &options->quiet, {.aliases = {"-q"}}},
       {"json", as::kSwitch, "", "print the run record, and nothing else, on standard output", &options->json},
   };
 }

@@ -43,10 +43,13 @@ pb::Resources Capacity(const pb::Machine& machine) {
   return all;
 }
 
-bool TakesSeedsOf(const pb::Machine& machine, const pb::RunSpec& spec) {
+bool NeedsHome(const pb::RunSpec& spec) {
   // Only a snapshot travels, and what the seeds of another run left does not.
-  const bool needs_home = !spec.has_snapshot() || EachSource(spec) != nullptr;
-  return !machine.monitors_only() && !(machine.workspace() && needs_home) &&
+  return !spec.has_snapshot() || EachSource(spec) != nullptr;
+}
+
+bool TakesSeedsOf(const pb::Machine& machine, const pb::RunSpec& spec) {
+  return !machine.monitors_only() && !(machine.workspace() && NeedsHome(spec)) &&
          HasLabels(machine, spec.placement());
 }
 

@@ -99,7 +99,8 @@ std::string DescribeDoubt(const pb::Part& part) {
   }
   if (part.doubt().silent()) {
     return absl::StrCat("worker ", part.worker(), " is silent, and it is taken to run on there; ",
-                        "it restarts elsewhere after --worker-timeout, if another has room");
+                        "it restarts elsewhere after --worker-timeout, if another has room, and ",
+                        "'seedbed cancel --force' gives it up");
   }
   if (!part.report().hindrance().empty() && !IsFinal(part.report())) {
     return Printable(part.report().hindrance());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <ranges>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -16,6 +17,9 @@ namespace {
 constexpr int kMostWarnings = 20;
 constexpr size_t kMostWarningBytes = 1000;
 constexpr size_t kMostTasksNamed = 3;
+constexpr char kMovedWarning[] =
+    "a seed went on under another {dir} than it began in, on another machine; a trainer that saves "
+    "paths may have lost track of them, as Lightning does of its best checkpoint";
 
 // Each Slurm job's worker has a new name.
 const std::string& LastingName(const pb::Machine& machine) {
@@ -116,12 +120,17 @@ void RunWarnings::Add(int id, const google::protobuf::RepeatedPtrField<pb::Attem
                           return attempt.superseded();
                         }).base();
   if (standing == attempts.end()) return;
+  const pb::Attempt* last_started = nullptr;
   for (const pb::Attempt& attempt : std::ranges::subrange(standing, attempts.end())) {
     for (const std::string& text : attempt.warnings())
       overflowed_ |= !Mention(text, id, &warnings_);
     // One that has not started may yet be refused, and go elsewhere.
     if (attempt.pid() == 0) continue;
     for (const std::string& model : attempt.gpu_models()) Mention(model, id, &models_);
+    const pb::Attempt* const before = std::exchange(last_started, &attempt);
+    if (before != nullptr && before->workspace_dir() != attempt.workspace_dir()) {
+      overflowed_ |= !Mention(kMovedWarning, id, &warnings_);
+    }
   }
   if (!attempts.empty() && attempts.rbegin()->has_packages() &&
       attempts.rbegin()->outcome() == pb::OUTCOME_SUCCEEDED) {

@@ -25,6 +25,8 @@ constexpr int kOwnFile = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
 constexpr int64_t kReserveBytes = 64 << 20;
 // For a smaller write, neither the room nor the disk's head start is worth a call.
 constexpr int64_t kLargeWriteBytes = 64 << 10;
+// For more files, one call for the whole file system is quicker.
+constexpr size_t kMostSyncedSingly = 100;
 
 int64_t EndOf(const pb::Piece& piece) { return piece.offset() + std::ssize(piece.data()); }
 
@@ -213,8 +215,17 @@ absl::StatusOr<int> Receiver::ParentOf(const std::string& path) {
   return parent_.get();
 }
 
-// One call for the whole file system, since one for each of many small files takes far longer.
-absl::Status Receiver::Sync() const {
+absl::Status Receiver::SyncStaged() const {
+  if (uncommitted_.size() > kMostSyncedSingly) return SyncAll();
+  for (const pb::Entry& entry : uncommitted_) {
+    if (entry.kind() != pb::Entry::KIND_FILE) continue;
+    const Fd file(openat(staging_.get(), StagedName(entry).c_str(), O_RDONLY | kOwnFile));
+    if (!file || fsync(file.get()) != 0) return ErrnoError("write in", staging_dir_);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Receiver::SyncAll() const {
   return syncfs(root_.get()) == 0 ? absl::OkStatus() : ErrnoError("write in", territory_.root);
 }
 

@@ -28,8 +28,10 @@ class Receiver {
   // Gives all that was staged through this receiver its place, and drops the rest.
   absl::Status Commit();
   void Discard();
-  // Makes all that has been written survive a power cut.
-  absl::Status Sync() const;
+  // Each makes files survive a power cut: those that the next commit will place, or all that have
+  // been written. The latter also waits for whatever else is being written to that disk.
+  absl::Status SyncStaged() const;
+  absl::Status SyncAll() const;
 
  private:
   // A file in the staging folder, of which more is to come.

@@ -74,7 +74,10 @@ class Surveyor {
     pb::Entry link;
     link.set_path(path);
     link.set_kind(pb::Entry::KIND_LINK);
-    link.set_target(RelativePath(AbsolutePath(JoinPath(parent, target)), parent));
+    link.set_target(target);
+    if (territory_.Admit(link).ok()) return link;
+    const std::string real = std::filesystem::weakly_canonical(JoinPath(parent, target), ignored);
+    link.set_target(RelativePath(AbsolutePath(real), RealPath(parent)));
     return link;
   }
 

@@ -37,8 +37,10 @@ ResolverResult ResolveEnv(const ResolverCall& call) {
   const Surroundings& surroundings = call.resolver.surroundings();
   const auto unknown = surroundings.unknown_variables.find(call.text());
   if (unknown != surroundings.unknown_variables.end()) return unknown->second;
+  const bool secret = NamesSecret(call.text()) || NamesSecret(call.at.Path());
+  if (!secret && surroundings.variables_read != nullptr)
+    surroundings.variables_read->insert(call.text());
   if (const std::optional<std::string> found = surroundings.environment(call.text())) {
-    const bool secret = NamesSecret(call.text()) || NamesSecret(call.at.Path());
     if (secret && surroundings.withhold_secrets) return Withheld(call.text());
     return call.Give(Value::String(*found));
   }

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct Request {
   absl::Time now;                      // `${now:...}` shows it in local time.
   JobFacts job;
   EnvLookup environment;  // Null means this process's.
+  // If given, it gains each variable that is looked up, set or not, unless it is a secret.
+  std::set<std::string>* variables_read = nullptr;
 
   // A value that only the trainer's Python can know (its own resolvers,
   // variables that it sets, `eval` beyond the supported subset) is an error,

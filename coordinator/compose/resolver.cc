@@ -30,7 +30,7 @@ struct Resolver::Search {
 };
 
 Surroundings::Surroundings(const Request& request)
-    : now(request.now), environment(request.environment) {
+    : now(request.now), environment(request.environment), variables_read(request.variables_read) {
   if (!environment) environment = [](const std::string& name) { return GetEnv(name); };
 }
 

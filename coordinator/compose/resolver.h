@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct Surroundings {
 
   absl::Time now;
   EnvLookup environment;
+  std::set<std::string>* variables_read = nullptr;
   // Why a variable that the job sets for itself has no value here.
   std::map<std::string, absl::Status> unknown_variables;
   bool withhold_secrets = false;

@@ -11,6 +11,7 @@
 #include "common/run/memory_limit.h"
 #include "common/run/packing.h"
 #include "common/run/sources.h"
+#include "common/run/variables.h"
 #include "common/run/warnings.h"
 #include "common/rundir/layout.h"
 
@@ -24,10 +25,6 @@ bool WasRefused(const Report& report) { return report.phase() == Report::PHASE_R
 // The outcome of the part that decides the attempt so far. A refused part counts as lost.
 pb::Outcome CauseOf(const pb::TaskRow& task) {
   return WasRefused(task.cause()) ? pb::OUTCOME_LOST : task.cause().attempt().outcome();
-}
-
-bool IsPassed(const std::string& variable, const pb::Command& command) {
-  return std::ranges::count(command.passed_env(), variable.substr(0, variable.find('='))) > 0;
 }
 
 // Whether the task's files are all from its latest attempt.
@@ -129,7 +126,9 @@ void Attempts::SendStart(int id, int node_rank) {
   launch.set_working_dir(spec.working_dir());
   launch.set_guest(fleet_.At(part.worker()).machine().guest());
   for (const std::string& variable : run_.environment()) {
-    if (!launch.guest() || IsPassed(variable, variant.train())) launch.add_environment(variable);
+    if (!launch.guest() || Travels(variable.substr(0, variable.find('=')), variant.train())) {
+      launch.add_environment(variable);
+    }
   }
   if (part.workspace()) *launch.mutable_shipping() = spec.shipping();
   // The variant's resources may have been changed since the seed was placed.

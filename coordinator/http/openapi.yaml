@@ -515,6 +515,7 @@ components:
         gpu_driver: { type: string }
         gpu_capacity_bytes: { type: integer, description: What processes can have of its GPUs. }
         held: { $ref: "#/components/schemas/Resources" }
+        workspace_dir: { type: string, description: "Its folder, if it ran in a workspace." }
         out_of_gpu_memory: { type: boolean }
         shared_gpu: { type: boolean, description: Under --num-gpus auto it had company. }
         packings: { type: array, items: { $ref: "#/components/schemas/Packing" } }

@@ -13,6 +13,7 @@
 #include "common/base/text.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
+#include "common/run/variables.h"
 #include "common/rundir/placeholders.h"
 #include "coordinator/compose/compose.h"
 #include "coordinator/compose/quote.h"
@@ -154,9 +155,12 @@ class HydraTrainer : public Trainer {
       return Invalid("Hydra cannot run in ", first_seed.run_dir,
                      ", whose path holds '${'; choose another with --run-dir");
     }
-    ASSIGN_OR_RETURN(const Composition composition, Compose(variant, first_seed));
+    std::set<std::string> variables;
+    ASSIGN_OR_RETURN(const Composition composition, Compose(variant, first_seed, &variables));
+    std::erase_if(variables, IsEachMachinesOwn);
     ASSIGN_OR_RETURN(const std::vector<std::string> ours, OwnOverrides(composition, first_seed));
     Recipe recipe = {.config_yaml = compose::ToYaml(composition.config),
+                     .config_env = {variables.begin(), variables.end()},
                      .warnings = {sweep_warnings_.begin(), sweep_warnings_.end()}};
     for (const std::string& literal :
          {request_.python, ForSeeds(request_.hydra.script),
@@ -219,8 +223,11 @@ class HydraTrainer : public Trainer {
     return request;
   }
 
-  absl::StatusOr<Composition> Compose(const VariantRequest& variant, const TaskPlace& seed) const {
-    absl::StatusOr<Composition> composition = compose::Compose(ComposeRequest(variant, seed));
+  absl::StatusOr<Composition> Compose(const VariantRequest& variant, const TaskPlace& seed,
+                                      std::set<std::string>* variables_read = nullptr) const {
+    compose::Request request = ComposeRequest(variant, seed);
+    request.variables_read = variables_read;
+    absl::StatusOr<Composition> composition = compose::Compose(request);
     if (composition.ok()) return composition;
     std::string message(composition.status().message());
     if (compose::NeedsPython(composition.status())) {

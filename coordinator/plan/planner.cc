@@ -18,6 +18,7 @@
 #include "coordinator/plan/paths.h"
 #include "coordinator/plan/review.h"
 #include "coordinator/plan/run_directory.h"
+#include "coordinator/plan/shipping_review.h"
 #include "coordinator/plan/trainer.h"
 #include "coordinator/plan/variants.h"
 
@@ -52,6 +53,7 @@ pb::Command TrainCommand(const VariantRequest& variant, const Recipe& recipe,
       command.add_passed_env(entry);
     }
   }
+  command.mutable_config_env()->Add(recipe.config_env.begin(), recipe.config_env.end());
   command.set_config(recipe.config_template);
   command.add_default_env("WANDB_RUN_GROUP={group}");
   command.add_default_env(absl::StrCat("WANDB_NAME=", EscapePlaceholders(run_name),
@@ -211,11 +213,7 @@ absl::StatusOr<Draft> MakeDraft(const Request& request, const Hardware& hardware
   ReviewHardware(hardware, &spec, &draft.warnings, &draft.notices);
   if (snapshot) RETURN_IF_ERROR(AddSnapshot(request, &draft));
   RETURN_IF_ERROR(SettleSentPaths(&spec));
-  if (MayNeedShipping(hardware) && !Mentions(spec.variants(0).train(), "dir")) {
-    draft.notices.emplace_back(
-        "from another machine, only the logs and what is under {dir} come home, and the command "
-        "does not name that; --chdir {dir} has the seeds start there");
-  }
+  if (MayNeedShipping(hardware)) ReviewShipping(&draft);
   RETURN_IF_ERROR(Review(request, spec, hardware, &draft.warnings));
   return draft;
 }

@@ -69,6 +69,8 @@ struct Request {
   std::vector<int64_t> seeds = {42, 43, 44};
   // Whether to warn when the command does not depend on the seed.
   bool expect_seed = true;
+  // Whether a script that is missing is an error, and not only worth a warning.
+  bool needs_script = false;
 
   // Either a command or a Hydra project.
   std::vector<std::string> command;

@@ -79,10 +79,13 @@ absl::Status CheckScript(const Request& request) {
 absl::Status ReviewPrograms(const Request& request, const pb::RunSpec& spec,
                             const Hardware& hardware, std::vector<std::string>* warnings) {
   absl::Status found = CheckPrograms(spec, "");
-  found.Update(CheckScript(request));
   // --setup may install the program, and a cluster's workers may have what this machine lacks.
   const bool is_provided = !spec.setup().empty() || !spec.activate().empty() || hardware.ssh;
   bool may_appear = is_provided || !hardware.embedded;
+  if (found.ok()) {
+    found = CheckScript(request);
+    may_appear = may_appear || !request.needs_script;  // bash also looks on PATH.
+  }
   if (!request.hydra.config_name.empty() && !Exists(request.hydra.script)) {
     found = Invalid("there is no script ", request.hydra.script,
                     "; run from the project's folder, or pass --script");

@@ -27,6 +27,8 @@ struct Recipe {
   std::string config_template;
   // Empty for no config.yaml.
   std::string config_yaml;
+  // The environment variables that it was composed from.
+  std::vector<std::string> config_env;
   // Set for a Diffusion Policy config alone, whose monitor logs to Weights & Biases.
   bool diffusion_policy = false;
   std::string wandb_name;

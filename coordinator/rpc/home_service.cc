@@ -32,7 +32,7 @@ constexpr size_t kMostPackagesBytes = 1 << 20;
 absl::Status HungUp() { return absl::UnavailableError("the worker has hung up"); }
 
 // A part that was current when it called.
-struct Visitor {
+struct AdmittedPart {
   TaskPlace Place() const { return {run.spec(), run.plan().roster[key.task()]}; }
   Territory Files() const { return Territory::OfPart(Place(), key.node_rank()); }
   std::string StagingDir() const { return IncomingDir(run.spec().dir(), key); }
@@ -74,8 +74,8 @@ class HomeService : public pb::Home::Service {
                         pb::Listing* listing) override {
     context->set_compression_algorithm(GRPC_COMPRESS_GZIP);
     return Serve(*context, [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(const Visitor visitor, Admit(*caller));
-      ASSIGN_OR_RETURN(const auto code, CodeOf(visitor.run.spec()));
+      ASSIGN_OR_RETURN(const AdmittedPart part, Admit(*caller));
+      ASSIGN_OR_RETURN(const auto code, CodeOf(part.run.spec()));
       *listing = code->listing;
       return absl::OkStatus();
     });
@@ -84,11 +84,11 @@ class HomeService : public pb::Home::Service {
   grpc::Status Fetch(grpc::ServerContext* context, const pb::FetchRequest* request,
                      grpc::ServerWriter<pb::Parcel>* writer) override {
     return Serve(*context, [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(const Visitor visitor, Admit(request->caller()));
-      if (!request->code().empty()) return SendCode(visitor.run.spec(), *request, writer);
-      const auto turn = turnstile_.Enter(visitor.StagingDir(), context);
-      RETURN_IF_ERROR(Fence(visitor.run.spec().dir(), visitor.key).Check());
-      const Territory files = visitor.Files();
+      ASSIGN_OR_RETURN(const AdmittedPart part, Admit(request->caller()));
+      if (!request->code().empty()) return SendCode(part.run.spec(), *request, writer);
+      const auto turn = turnstile_.Enter(part.StagingDir(), context);
+      RETURN_IF_ERROR(Fence(part.run.spec().dir(), part.key).Check());
+      const Territory files = part.Files();
       ASSIGN_OR_RETURN(const Inventory found, files.Survey());
       Shipment shipment;
       for (const auto& [path, entry] : found)
@@ -115,14 +115,14 @@ class HomeService : public pb::Home::Service {
     return ToGrpc(allowed.ok() ? work() : allowed);
   }
 
-  absl::StatusOr<Visitor> Admit(const pb::Caller& caller) const {
+  absl::StatusOr<AdmittedPart> Admit(const pb::Caller& caller) const {
     const pb::AttemptKey& key = caller.key();
     std::optional<RunView> run = backend_.pool.ViewOfTask(key.run_id(), key.task());
     if (!run) return absl::UnavailableError("the coordinator does not know the run");
     const pb::TaskRow* task = run->LatestRow(key.task());
     RETURN_IF_ERROR(CheckIsCurrentPart(run->spec(), task, key, caller.instance()));
     std::string worker = task->parts(key.node_rank()).worker();
-    return Visitor{*std::move(run), key, std::move(worker)};
+    return AdmittedPart{*std::move(run), key, std::move(worker)};
   }
 
   // Listed once for all the workers of a live run.
@@ -177,14 +177,14 @@ class HomeService : public pb::Home::Service {
     pb::Delivery delivery;
     if (!stream->Read(&delivery)) return HungUp();
     const pb::Caller caller = delivery.caller();
-    ASSIGN_OR_RETURN(const Visitor visitor, Admit(caller));
-    const auto turn = turnstile_.Enter(visitor.StagingDir(), context);
-    const std::string& run_dir = visitor.run.spec().dir();
-    const Fence fence(run_dir, visitor.key);
+    ASSIGN_OR_RETURN(const AdmittedPart part, Admit(caller));
+    const auto turn = turnstile_.Enter(part.StagingDir(), context);
+    const std::string& run_dir = part.run.spec().dir();
+    const Fence fence(run_dir, part.key);
     RETURN_IF_ERROR(fence.Check());
-    Territory files = visitor.Files();
-    files.files.push_back(RelativePath(SetupLogPath(run_dir, visitor.worker), run_dir));
-    ASSIGN_OR_RETURN(Receiver receiver, Receiver::Open(files, visitor.StagingDir()));
+    Territory files = part.Files();
+    files.files.push_back(RelativePath(SetupLogPath(run_dir, part.worker), run_dir));
+    ASSIGN_OR_RETURN(Receiver receiver, Receiver::Open(files, part.StagingDir()));
     ASSIGN_OR_RETURN(pb::Listing held, ListHeld(files, delivery));
     *held.mutable_staged() = receiver.Staged();
     if (!stream->Write(held)) return HungUp();
@@ -196,12 +196,14 @@ class HomeService : public pb::Home::Service {
       if (!delivery.commit()) continue;
       // No file takes its place before its content is on the disk. That may take long, so only
       // then is it asked whether the attempt is still the current one.
-      RETURN_IF_ERROR(receiver.Sync());
+      RETURN_IF_ERROR(receiver.SyncStaged());
       RETURN_IF_ERROR(fence.Check());
       RETURN_IF_ERROR(Admit(caller).status());
       RETURN_IF_ERROR(receiver.Commit());
-      RETURN_IF_ERROR(receiver.Sync());
-      if (delivery.has_end()) RETURN_IF_ERROR(RecordEnd(visitor, delivery));
+      if (delivery.has_end()) {
+        RETURN_IF_ERROR(receiver.SyncAll());
+        RETURN_IF_ERROR(RecordEnd(part, delivery));
+      }
       if (!stream->Write(pb::Listing())) return HungUp();
     }
     return absl::OkStatus();
@@ -221,16 +223,17 @@ class HomeService : public pb::Home::Service {
     return listing;
   }
 
-  static absl::Status RecordEnd(const Visitor& visitor, const pb::Delivery& last) {
-    const std::string& run_dir = visitor.run.spec().dir();
+  static absl::Status RecordEnd(const AdmittedPart& part, const pb::Delivery& last) {
+    const std::string& run_dir = part.run.spec().dir();
     if (last.end().phase() != pb::AttemptReport::PHASE_ENDED) return Invalid("that is no end");
-    if (!last.packages().empty() && last.packages().size() <= kMostPackagesBytes) {
-      ASSIGN_OR_RETURN(const Json packages, Json::Parse(last.packages()));
-      RETURN_IF_ERROR(CodeArchive(run_dir).AddPackages(packages).status());
+    if (last.packages().size() <= kMostPackagesBytes) {
+      // A list that is garbled is no reason to refuse the seed's results.
+      const absl::StatusOr<Json> packages = Json::Parse(last.packages());
+      if (packages.ok()) RETURN_IF_ERROR(CodeArchive(run_dir).AddPackages(*packages).status());
     }
     pb::AttemptReport report = last.end();
-    *report.mutable_key() = visitor.key;
-    rmdir(visitor.StagingDir().c_str());
+    *report.mutable_key() = part.key;
+    rmdir(part.StagingDir().c_str());
     return SaveExitRecord(run_dir, report, FileSystem::Real());
   }
 

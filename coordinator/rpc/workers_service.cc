@@ -11,17 +11,15 @@
 #include "common/rpc/channel.h"
 #include "common/rpc/completions.h"
 #include "common/run/resources.h"
+#include "common/run/warnings.h"
 #include "coordinator/rpc/services.h"
 #include "seedbed/v1/workers.grpc.pb.h"
 
 namespace seedbed {
 namespace {
 
-// A worker has no say in how far it is trusted.
-void Vet(Trust trust, pb::Machine* machine) {
-  machine->set_guest(trust == Trust::kGuest || machine->workspace());
-  if (machine->guest()) machine->clear_monitors_only();
-}
+constexpr char kOldWorkerWarning[] =
+    "its seedbed is older, and ignores flags such as --activate, --chdir and --pin; upgrade it";
 
 struct JoinListener {
   const Backend backend;
@@ -67,7 +65,8 @@ class JoinCall : public WorkerStream, public std::enable_shared_from_this<JoinCa
   void OnHello(bool ok) {
     if (!ok || !message_.has_hello()) return Refuse(Invalid("a worker must say Hello first"));
     pb::Machine& machine = *message_.mutable_hello()->mutable_machine();
-    Vet(trust_, &machine);
+    is_old_ = !message_.hello().knows_later_flags();
+    Vet(&machine);
     // The name becomes part of a path in the run directory.
     if (machine.guest() && absl::StrContains(machine.name(), '/')) {
       return Refuse(absl::FailedPreconditionError("a worker's --name may have no '/'"));
@@ -95,9 +94,22 @@ class JoinCall : public WorkerStream, public std::enable_shared_from_this<JoinCa
       context_.TryCancel();
       return engine.Post(core::WorkerDisconnected{name_}, shared_from_this());
     }
-    if (message_.has_machine()) Vet(trust_, message_.mutable_machine());
+    if (message_.has_machine()) Vet(message_.mutable_machine());
     engine.Post(core::WorkerSaid{name_, std::exchange(message_, {})}, shared_from_this());
     stream_.Read(&message_, Next(&JoinCall::OnMessage));
+  }
+
+  // A worker has no say in how far it is trusted.
+  void Vet(pb::Machine* machine) const {
+    machine->clear_guest();
+    if (trust_ == Trust::kGuest || machine->workspace()) {
+      machine->set_guest(true);
+      machine->clear_monitors_only();
+    }
+    if (is_old_ && WarningOf(*machine).empty()) {
+      machine->set_warning(kOldWorkerWarning);
+      machine->clear_warning_is_routine();
+    }
   }
 
   // Only before it is admitted, when nothing is being written.
@@ -117,6 +129,7 @@ class JoinCall : public WorkerStream, public std::enable_shared_from_this<JoinCa
   Outbox<pb::CoordinatorMessage> outbox_{std::bind_front(&JoinCall::Write, this)};
   pb::WorkerMessage message_;
   Trust trust_ = Trust::kGuest;
+  bool is_old_ = false;
   std::string name_;
 
   // A call that is closed before its verdict is still told that verdict.

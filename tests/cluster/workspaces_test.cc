@@ -25,21 +25,21 @@ TEST_F(Workspaces, MixWithWorkersThatSeeTheRunAndOutlastTheCoordinator) {
   StartWorker("near");
   StartGuest("far");
   box_.Write("seed.sh",
-             "#!/bin/sh\necho \"$1\" > \"$1/where.txt\"\nuntil [ -e \"$(cat gate)\" ]; do sleep "
+             "#!/bin/sh\necho \"$1\" > \"$1/where.log\"\nuntil [ -e \"$(cat gate)\" ]; do sleep "
              "0.02; done\necho done > \"$1/result\"\n");
   box_.Write("gate", Home("go"));
   const auto run =
       Start({"run", "--run-dir", "run", "--seeds", "0-1", "--", "./seed.sh", "{dir}", "{seed}"});
   ASSERT_TRUE(Eventually([&] {
-    return !box_.Read("run/train_0/where.txt").empty() &&
-           !box_.Read("run/train_1/where.txt").empty();
+    return !box_.Read("run/train_0/where.log").empty() &&
+           !box_.Read("run/train_1/where.log").empty();
   })) << run->Err();
   Kill(coordinator_);
   box_.Write(Home("go"), "");
   StartCoordinator();
   ASSERT_THAT(run->Wait(), ExitsWith(0));
   const std::string places =
-      box_.Read("run/train_0/where.txt") + box_.Read("run/train_1/where.txt");
+      box_.Read("run/train_0/where.log") + box_.Read("run/train_1/where.log");
   EXPECT_THAT(places, HasSubstr(Home("space")));
   EXPECT_THAT(places, HasSubstr(box_.Path("run")));
   EXPECT_EQ(box_.Read("run/train_0/result") + box_.Read("run/train_1/result"), "done\ndone\n");

@@ -1,5 +1,6 @@
 // Runs under --ssh in which links, machines and disks fail.
 #include <csignal>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "common/os/files.h"
@@ -112,11 +113,67 @@ TEST_F(SshFailure, ResumeCollectsWhatFinishedAndTakesBackWhatStillRuns) {
   EXPECT_EQ(Attempts(0), "a:succeeded a:succeeded");
 }
 
-TEST_F(SshFailure, AWorkerThatIsKilledHasASuccessorDeliverItsSeed) {
+TEST_F(SshFailure, CancelReachesSeedsThatHaveOutlivedTheirCoordinator) {
   Boot("a");
-  Trainer(R"(mark started; await go; echo whole > "$dir/result")");
+  Trainer(R"(trap 'echo saved > "$dir/last"; exit 1' INT; mark started; await never)");
   const auto run = Start("--ssh a --seeds 0");
   ASSERT_TRUE(Marked("started"));
+  run->Signal(SIGKILL);
+  KillEmbeddedServer();
+  EXPECT_THAT(box_.Seedbed({"resume", "run", "--local"}), ExitsSaying(2, "may still be running"));
+  Unplug("a");
+  EXPECT_THAT(box_.Seedbed({"cancel", "run"}), ExitsSaying(3, "No route to host"));
+  PlugIn("a");
+  ASSERT_THAT(box_.Seedbed({"cancel", "run"}), ExitsSaying(0, "stopping"));
+  EXPECT_THAT(box_.Seedbed({"wait", "run"}), ExitsWith(1));
+  EXPECT_EQ(box_.Read("run/train_0/last"), "saved\n");
+  ExpectNothingLeftOn("a");
+}
+
+TEST_F(SshFailure, AWorkspaceThatIsDeletedCostsHomeNothing) {
+  Boot("a");
+  Trainer(R"(if [ -n "$3" ]; then cat "$3" > "$dir/result"; exit; fi
+echo saved > "$dir/last.ckpt"; await go; mark done)");
+  const auto run = Start("--ssh a --seeds 0 --resume-args {checkpoint}");
+  ASSERT_TRUE(ComesToHold("run/train_0/last.ckpt", "saved\n"));
+  Unplug("a");
+  ASSERT_TRUE(ComesToWaitFor("No route to host"));
+  Mark("go");
+  ASSERT_TRUE(Marked("done"));
+  On("a", "while [ -e .cache/seedbed ]; do rm -rf .cache/seedbed || true; done");
+  PlugIn("a");
+  ASSERT_THAT(run->Wait(), ExitsWith(0));
+  EXPECT_EQ(Attempts(0), "a:lost a:succeeded");
+  EXPECT_EQ(box_.Read("run/train_0/result"), "saved\n");
+}
+
+TEST_F(SshFailure, ACheckpointThatIsRewrittenFasterThanItTravelsStillComesHome) {
+  Boot("a");
+  // Each save waits until the one before is on its way.
+  Trainer(R"(for i in $(seq 1000); do head -c 80000000 /dev/zero > "$dir/last.ckpt"
+await "save.$i"; [ ! -e "$lab/finish" ] || exit 0; done)");
+  const auto run = Start("--ssh a --seeds 0");
+  std::set<std::string> seen;
+  ASSERT_TRUE(Eventually([&] {
+    for (const auto& part : ListDirectory(box_.Path("run/.seedbed/incoming")).value_or(Words())) {
+      const std::string staging = box_.Path("run/.seedbed/incoming/" + part);
+      for (const std::string& name : ListDirectory(staging).value_or(Words())) {
+        if (seen.insert(name).second) Mark(absl::StrCat("save.", seen.size()));
+      }
+    }
+    return box_.Has("run/train_0/last.ckpt");
+  }));
+  EXPECT_LE(seen.size(), 2);
+  Mark("finish");
+  Mark(absl::StrCat("save.", seen.size() + 1));
+  EXPECT_THAT(run->Wait(), ExitsWith(0));
+}
+
+TEST_F(SshFailure, AWorkerThatIsKilledHasASuccessorDeliverItsSeed) {
+  Boot("a");
+  Trainer(R"(cd "$dir"; echo old > old.log; await go; rm old.log; echo whole > result)");
+  const auto run = Start("--ssh a --seeds 0");
+  ASSERT_TRUE(ComesToHold("run/train_0/old.log", "old\n"));
   Unplug("a");
   // Keepers and their server have the worker's command line too, under names of their own.
   ASSERT_THAT(On("a", R"sh(for p in /proc/[0-9]*; do
@@ -128,6 +185,7 @@ if [ "$(cat $p/comm)" = seedbed ] && grep -qa -e --tunnel $p/cmdline; then kill 
   ASSERT_THAT(run->Wait(), ExitsWith(0));
   EXPECT_EQ(Attempts(0), "a:succeeded");
   EXPECT_EQ(box_.Read("run/train_0/result"), "whole\n");
+  EXPECT_FALSE(box_.Has("run/train_0/old.log"));
 }
 
 TEST_F(SshFailure, SlotsAreFreeWhileFilesTravelAndForceEndsTheWait) {

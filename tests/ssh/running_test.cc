@@ -38,38 +38,103 @@ done)"}),
 
 TEST_F(SshRun, LogsAndMetricsComeAsTheyGrowAndTheRestAtTheEnd) {
   Boot("a");
-  Trainer(R"(echo weights > "$dir/model.bin"; echo old > "$dir/gone.txt"
+  Trainer(R"(echo weights > "$dir/model.bin"; echo 7 > "$dir/state.json"; echo old > "$dir/gone.log"
 echo one; echo a > "$dir/table.csv"; await 1
-echo two; echo b,c > "$dir/table.csv"; await 2; rm "$dir/gone.txt")");
+echo two; echo b,c > "$dir/table.csv"; await 2; rm "$dir/gone.log")");
   const auto run = Start("--ssh a --seeds 0");
   ASSERT_TRUE(ComesToHold("run/logs/train_0.stdout.txt", "one\n"));
   ASSERT_TRUE(ComesToHold("run/train_0/table.csv", "a\n"));
   Mark("1");
   ASSERT_TRUE(ComesToHold("run/logs/train_0.stdout.txt", "one\ntwo\n"));
   ASSERT_TRUE(ComesToHold("run/train_0/table.csv", "b,c\n"));
-  EXPECT_FALSE(box_.Has("run/train_0/model.bin"));
+  EXPECT_FALSE(box_.Has("run/train_0/model.bin") || box_.Has("run/train_0/state.json"));
   box_.Write("run/train_0/notes.md", "a person's");
   Mark("2");
   ASSERT_THAT(run->Wait(), ExitsWith(0));
   EXPECT_THAT(*ListDirectory(box_.Path("run/train_0")),
-              testing::ElementsAre("model.bin", "notes.md", "table.csv"));
+              testing::ElementsAre("model.bin", "notes.md", "state.json", "table.csv"));
 }
 
 TEST_F(SshRun, PathsConfigSetupAndActivationAreRightOverThere) {
   Boot("a");
   box_.Write("base.yaml", "out: '{dir}/x'\n");
   box_.Write("input.txt", "input\n");
+  box_.Write("build.sh", "echo built | tee built\n");
   box_.Write(Lab("a/home/env.sh"), "export FROM_ENV=\"yes$#\"\n");
   box_.SetEnv("SECRET", "kept here");
   box_.SetEnv("PASSED", "on request");
   Trainer(R"(grep -q "$dir/x" "$CONFIG"; cat "$INPUT" built; echo "$FROM_ENV/${SECRET-}/$PASSED")");
   ASSERT_THAT(Run("--ssh a --seeds 0 --base-config base.yaml --env CONFIG={config} --env PASSED "
-                  "--setup 'echo built | tee built' --activate 'source ~/env.sh' --env INPUT=" +
-                  box_.Path("input.txt")),
+                  "--activate 'source ~/env.sh' --env INPUT=" +
+                  box_.Path("input.txt") + " --setup 'sh " + box_.Path("build.sh'")),
               ExitsWith(0));
   EXPECT_EQ(box_.Read("run/logs/train_0.stdout.txt"), "input\nbuilt\nyes0//on request\n");
   EXPECT_EQ(box_.Read("run/logs/setup.a.txt"), "built\n");
   EXPECT_TRUE(box_.Has("run/configs/train_0.yaml"));
+}
+
+TEST_F(SshRun, AStateComesHomeWithTheFilesBesideItsCheckpoint) {
+  Boot("a");
+  Trainer(R"(cd "$dir"; echo 7 > state.json; echo best > best.ckpt; echo last > last.ckpt; await 1
+rm best.ckpt; mkdir -p flip.log; echo 8 > state.json; await 2)");
+  const auto run = Start("--ssh a --seeds 0");
+  ASSERT_TRUE(ComesToHold("run/train_0/last.ckpt", "last\n"));
+  EXPECT_EQ(box_.Read("run/train_0/state.json") + box_.Read("run/train_0/best.ckpt"), "7\nbest\n");
+  Mark("1");
+  ASSERT_TRUE(ComesToHold("run/train_0/state.json", "8\n"));
+  EXPECT_TRUE(Eventually([&] { return !box_.Has("run/train_0/best.ckpt"); }));
+  Mark("2");
+  EXPECT_THAT(run->Wait(), ExitsWith(0));
+}
+
+TEST_F(SshRun, AFileMayBecomeAFolderAndALinkMayBeAbsolute) {
+  Boot("a");
+  Trainer(R"(cd "$dir"; echo file > flip.log; await 1; rm flip.log; mkdir flip.log
+echo inside > flip.log/x.log; ln -s "$dir/flip.log/../flip.log/x.log" link; echo next; await 2)");
+  const auto run = Start("--ssh a --seeds 0");
+  ASSERT_TRUE(ComesToHold("run/train_0/flip.log", "file\n"));
+  Mark("1");
+  ASSERT_TRUE(ComesToHold("run/logs/train_0.stdout.txt", "next\n"));
+  Mark("2");
+  ASSERT_THAT(run->Wait(), ExitsWith(0));
+  EXPECT_EQ(box_.Read("run/train_0/link"), "inside\n");
+}
+
+TEST_F(SshRun, ASeedKeepsItsPathOnOneHostAndIsWarnedOfOnAnother) {
+  Boot("a");
+  Boot("b");
+  Trainer(R"(echo "$dir" >> "$dir/paths"; echo > "$dir/last.ckpt"; [ "$host" = b ])");
+  ASSERT_THAT(Run("--ssh a --seeds 0"), ExitsWith(1));
+  const std::string path = box_.Read("run/train_0/paths");
+  const ProcessResult again = box_.Seedbed({"resume", "run", "--leave", "*.ckpt"});
+  EXPECT_EQ(box_.Read("run/train_0/paths"), path + path);
+  EXPECT_THAT(again.err, AllOf(HasSubstr("--leave kept last.ckpt from coming home"),
+                               Not(HasSubstr("under another {dir}"))));
+  EXPECT_THAT(box_.Seedbed({"resume", "run", "--ssh", "b"}), ExitsSaying(0, "under another {dir}"));
+}
+
+TEST_F(SshRun, AHydraConfigGetsItsVariablesAndOthersThatStayAreNamed) {
+  Boot("a");
+  box_.Write(Lab("a/home/.bashrc"), "export WD=theirs\n");
+  box_.Write("conf/c.yaml",
+             "seed: 0\nlr: ${oc.env:LR,1}\nwd: ${oc.env:WD,0}\napi_key: ${oc.env:K}\n");
+  box_.Write("train.py", R"(import os
+print(os.getenv("LR"), os.getenv("WD"), os.environ.get("EPOCHS"), os.getenv("PASSED"), os.getenv("K"))
+os.environ["HOME"], os.getenv("UNSET_HERE")
+)");
+  for (const char* name : {"LR", "EPOCHS", "PASSED", "K"}) box_.SetEnv(name, "5");
+  EXPECT_THAT(box_.Seedbed({"run", "--ssh", "a", "--seeds", "0", "--config-name", "c", "--python",
+                            "python3", "--env", "PASSED", "--run-dir", "run"}),
+              ExitsSaying(0, "do not get your EPOCHS, K, though train.py reads EPOCHS"));
+  EXPECT_EQ(box_.Read("run/logs/train_0.stdout.txt"), "5 None None 5 None\n");
+}
+
+TEST_F(SshRun, WhatNoHostCouldRunAndOneMachineTwiceAreRefused) {
+  Boot("a");
+  Trainer("true");
+  EXPECT_THAT(Run("--ssh a --no-snapshot"), ExitsSaying(2, "none of the hosts sees"));
+  ExpectNothingLeftOn("a");
+  EXPECT_THAT(Run("--ssh a,root@a --run-dir other"), ExitsSaying(2, "are one machine"));
 }
 
 TEST_F(SshRun, ASeedMaySpanHosts) {
@@ -126,13 +191,17 @@ TEST_F(SshRun, MissingDataIsNamedAndCanBeSentOrFoundThere) {
 TEST_F(SshRun, WhatCannotComeHomeIsSaidUnlessItIsLeft) {
   Boot("a");
   Trainer(
-      R"(for i in $(seq 50); do /bin/echo > stray; done; cd "$dir"; ln -s /dev/zero endless; mkfifo pipe; ln -s ../../.. out
+      R"(for i in $(seq 50); do /bin/echo > stray; done; echo > "$dir.json"; cd "$dir"; ln -s /dev/zero endless; mkfifo pipe; ln -s ../../.. out
 mkdir cache; echo > cache/a; echo > b.tmp; truncate -s 2T huge; echo > kept)");
-  EXPECT_THAT(Run("--ssh a --seeds 0"), ExitsSaying(1, "train_0/huge is larger than"));
+  const ProcessResult refused = Run("--ssh a --seeds 0");
+  EXPECT_THAT(refused, ExitsSaying(1, "train_0/huge is larger than"));
+  EXPECT_THAT(refused.err, HasSubstr("lie there in " + Lab("a/home/.cache/seedbed/refused/")));
+  EXPECT_THAT(On("a", "test -f .cache/seedbed/refused/*/kept"), ExitsWith(0));
   const ProcessResult left =
       Run("--ssh a --seeds 0 --run-dir left --leave huge --leave cache --leave '*.tmp'");
   EXPECT_THAT(left, ExitsSaying(0, "endless, out, pipe did not come home"));
   EXPECT_THAT(left.err, HasSubstr("outside {dir}, such as stray, did not come home"));
+  EXPECT_THAT(left.err, HasSubstr("such as {run_dir}/train_0.json, did not come home"));
   EXPECT_THAT(*ListDirectory(box_.Path("left/train_0")), testing::ElementsAre("kept"));
 }
 

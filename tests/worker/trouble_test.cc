@@ -139,6 +139,7 @@ TEST_F(WorkerTrouble, AResultInAMovedDirectoryWaitsForTheNextWorkerAndWarns) {
 TEST_F(WorkerTrouble, AWorkDirThatCannotBeWrittenFailsNoSeed) {
   rig_.Join({"--gpus", "0", "--work-dir", box_.Path("work")});
   ASSERT_OK(RemoveTree(box_.Path("work")));
+  box_.Write("work", "a file in its place");
   const pb::AttemptReport refusal = rig_.Run(rig_.Task("true"));
   EXPECT_EQ(refusal.phase(), pb::AttemptReport::PHASE_REFUSED);
   EXPECT_THAT(refusal.attempt().reason(), HasSubstr("--work-dir"));

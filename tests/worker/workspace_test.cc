@@ -5,8 +5,8 @@
 #include "common/os/files.h"
 #include "tests/support/sandbox.h"
 #include "worker/workspace/code_cache.h"
+#include "worker/workspace/housekeeping.h"
 #include "worker/workspace/mirror.h"
-#include "worker/workspace/visits.h"
 
 namespace seedbed {
 namespace {
@@ -21,15 +21,16 @@ TEST(MirrorTest, MovesWholePathsOfTheProjectAndTheRunAndNoOthers) {
   launch.mutable_key()->set_run_id("r");
   launch.set_run_dir("/p/runs/x");
   launch.mutable_snapshot()->set_source("/p");
-  for (const char* word :
-       {"/p/a.py", "--in=/p/runs/x/b:/p", "/p2/a", "/q/p/a", "{dir}/p", "/p/runs/xy"}) {
+  for (const char* word : {"/p/a.py", "--in=/p/runs/x/b:/p", "/p2/a", "/q/p/a", "{dir}/p",
+                           "/p/runs/xy", "/p+v2/a", "@/p/a"}) {
     launch.mutable_command()->add_args(word);
   }
   PointAtMirror("/w", &launch);
-  EXPECT_THAT(launch.command().args(),
-              testing::ElementsAre("/w/r.0/.seedbed/snapshot/a.py",
-                                   "--in=/w/r.0/b:/w/r.0/.seedbed/snapshot", "/p2/a", "/q/p/a",
-                                   "{dir}/p", "/w/r.0/.seedbed/snapshot/runs/xy"));
+  EXPECT_THAT(
+      launch.command().args(),
+      testing::ElementsAre("/w/r/.seedbed/snapshot/a.py", "--in=/w/r/b:/w/r/.seedbed/snapshot",
+                           "/p2/a", "/q/p/a", "{dir}/p", "/w/r/.seedbed/snapshot/runs/xy",
+                           "/p+v2/a", "@/w/r/.seedbed/snapshot/a"));
 }
 
 TEST(CodeCacheTest, KeepsWhatWasUsedLastAndNeverGivesWhatIsDamaged) {
@@ -57,7 +58,7 @@ TEST(CodeCacheTest, KeepsWhatWasUsedLastAndNeverGivesWhatIsDamaged) {
   EXPECT_FALSE(cache.CopyOut(c, box.Path("copy")));
 }
 
-TEST(VisitsTest, TidyingSparesTheLatestProgramsAndRunsThatAreRecentOrLive) {
+TEST(HousekeepingTest, TidyingSparesTheLatestProgramsAndRunsThatAreRecentOrLive) {
   const Sandbox box;
   for (const char* folder : {"programs/1", "programs/2", "programs/3", "programs/4", "visits/old",
                              "visits/live", "visits/new"}) {

@@ -66,6 +66,8 @@ std::vector<pb::Launch> StateDir::Load() const {
 }
 
 absl::Status StateDir::Save(const pb::Launch& record) const {
+  // It may lie in a cache, which people delete.
+  RETURN_IF_ERROR(MakeDirectories(RecordsDir(), 0700));
   return WriteFileAtomically(JoinPath(RecordsDir(), KeyName(record.key())),
                              record.SerializeAsString());
 }

@@ -183,7 +183,7 @@ class LiveWorker : public Worker {
         }),
         .on_end = Locked<pb::AttemptReport>([this](auto& end) { Accept(end); })};
     couriers_.emplace(Courier::Post{options_.machine.name(), instance_, DiallerOf(options_),
-                                    CodeCache(options_.workspace), events},
+                                    options_.workspace, events},
                       options_.runs_dir);
   }
 

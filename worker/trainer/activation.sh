@@ -36,6 +36,9 @@ set --
 eval "$seedbed_activation" || {
   seedbed_status=$?
   echo "seedbed: --activate failed on $HOSTNAME: $seedbed_activation" >&2
+  if ((seedbed_status == 127)); then
+    echo "seedbed: name the script by its path there, as in 'source ~/conda/bin/activate lab'" >&2
+  fi
   exit "$seedbed_status"
 }
 type -P -- "${seedbed_command[0]}" >/dev/null || {

@@ -35,8 +35,14 @@ Environment InheritedEnvironment(const pb::Launch& launch, Lifetime lifetime,
                                  const Environment& workers) {
   Environment environment(launch.environment().begin(), launch.environment().end());
   if (launch.guest()) {
-    environment = workers;
-    std::erase_if(environment, [](const std::string& it) { return it.starts_with("SEEDBED_"); });
+    // It has been sent only the variables that travel.
+    for (const std::string& entry : workers) {
+      const std::string name = entry.substr(0, entry.find('='));
+      if (!name.starts_with("SEEDBED_") && !GetEnv(environment, name) &&
+          std::ranges::count(launch.command().config_env(), name) == 0) {
+        environment.push_back(entry);
+      }
+    }
   } else if (lifetime == Lifetime::kStanding) {
     std::erase_if(environment, BelongsToHost);
     const std::optional<SlurmJob> job = SlurmJob::Of(workers);

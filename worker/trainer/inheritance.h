@@ -10,7 +10,7 @@ namespace seedbed {
 
 // The submitter's. On a standing worker, whose own are `workers`, those of its host stand in for
 // those of the submitter's host; and in a Slurm job, what the job has set is kept too. A guest has
-// only its own, and those that --env names.
+// only its own, and those of common/run/variables.h.
 Environment InheritedEnvironment(const pb::Launch& launch, Lifetime lifetime,
                                  const Environment& workers = CurrentEnvironment());
 

@@ -10,6 +10,7 @@
 #include "common/base/units.h"
 #include "common/run/warnings.h"
 #include "worker/core/worker_core.h"
+#include "worker/workspace/housekeeping.h"
 #include "worker/workspace/remarks.h"
 
 namespace seedbed {
@@ -70,7 +71,7 @@ absl::Status Courier::Fetch() {
     const std::unique_lock turn(*code_turn_, std::try_to_lock);
     if (!turn) return absl::UnavailableError("another seed is fetching the code");
     RETURN_IF_ERROR(mirror_.Reset());
-    return FetchCode(record_, post_.cache, home_, on_progress);
+    return FetchCode(record_, CodeCache(post_.workspace), home_, on_progress);
   }));
   RETURN_IF_ERROR(Persist([&] { return FetchPart(mirror_, home_, on_progress); }));
   {
@@ -111,14 +112,18 @@ std::optional<pb::AttemptReport> Courier::Deliver() {
   pb::AttemptReport end = *end_;
   lock.unlock();
 
-  NameWhatLacks(record_, end.mutable_attempt());
-  WarnOfStrayOutput(record_, end.mutable_attempt());
+  AddRemarks(mirror_, end.mutable_attempt());
   if (status.ok()) status = Persist([&] { return delivery.SendRest(&end); });
   if (status.ok()) return end;
   if (end.attempt().outcome() == pb::OUTCOME_SUCCEEDED) {
     Fail(status, &end);
-    *end.mutable_attempt()->mutable_reason() +=
-        "; it had finished, but its files did not come home";
+    std::string& reason = *end.mutable_attempt()->mutable_reason();
+    reason += "; it had finished, but its files did not come home";
+    if (!absl::IsInvalidArgument(status)) return end;
+    const absl::StatusOr<std::string> kept = mirror_.Rescue(RefusedDir(post_.workspace));
+    if (kept.ok()) reason += ", and lie there in " + Printable(*kept);
+  } else if (absl::IsAborted(status) && end.attempt().outcome() == pb::OUTCOME_FAILED) {
+    Fail(status, &end);  // No trainer is to blame for failing without its files.
   } else if (absl::IsInvalidArgument(status)) {
     AddWarning(ValidUtf8(absl::StrCat("its last files did not come home: ", status.message())),
                end.mutable_attempt()->mutable_warnings());

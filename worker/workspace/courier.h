@@ -9,7 +9,6 @@
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "worker/workspace/code_cache.h"
 #include "worker/workspace/delivery.h"
 
 namespace seedbed {
@@ -35,7 +34,7 @@ class Courier {
     std::string worker;
     std::string instance;
     Dialler dialler;
-    CodeCache cache;
+    std::string workspace;
     Events events;
   };
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/os/files.h"
+#include "worker/workspace/housekeeping.h"
 
 namespace seedbed {
 namespace {
@@ -59,10 +60,11 @@ void Couriers::Sweep() {
     const std::shared_ptr<std::mutex> code_turn = run.code_turn;
     const std::lock_guard turn(*code_turn);
     lock.unlock();
-    RemoveTree(dir).IgnoreError();
+    RemoveSeedsFiles(dir).IgnoreError();
     lock.lock();
     if (!run.used_lately) runs_.erase(dir);
   }
+  TidyWorkspace(post_.workspace);
   sweeper_.Schedule("", kSweepIntervalMs, [this] { Sweep(); });
 }
 

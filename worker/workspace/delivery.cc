@@ -1,56 +1,25 @@
 #include "worker/workspace/delivery.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <chrono>
-#include <ranges>
-#include <thread>
 #include <utility>
 
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "common/base/clock.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/code/archive.h"
 #include "common/os/files.h"
 #include "common/run/warnings.h"
-#include "worker/trainer/checkpoints.h"
 
 namespace seedbed {
 namespace {
 
 // Up to this size a file is checked each time for having been rewritten; above, only at the end.
 constexpr int64_t kMostVerifiedBytes = 4 << 20;
-// A checkpoint must look the same before and after this long.
-constexpr std::chrono::milliseconds kRestTime(50);
 // Looking at the files gets one part in this many of the time.
 constexpr int kLookShare = 20;
-
-// Whether `glob` matches `path` or a folder above it. With no `/`, it may match at any depth.
-bool MatchesGlob(absl::string_view glob, const std::string& path) {
-  const std::string pattern(absl::StripSuffix(absl::StripPrefix(glob, "./"), "/"));
-  for (size_t at = 0; fnmatch(pattern.c_str(), &path[at], FNM_PATHNAME | FNM_LEADING_DIR) != 0;) {
-    at = path.find('/', at) + 1;
-    if (at == 0 || absl::StrContains(pattern, '/')) return false;
-  }
-  return true;
-}
-
-// `path` is from the task's folder.
-bool NamesLogOrMetrics(const std::string& path) {
-  // Home must not have a checkpoint's notes before its weights.
-  if (absl::StrContains(DirName(path), "checkpoint") || absl::StrContains(path, "ckpt"))
-    return false;
-  const auto ends_in = [&](const char* ending) { return absl::EndsWith(path, ending); };
-  return std::ranges::any_of(std::array{".csv", ".json", ".jsonl", ".log", ".ndjson", ".tsv",
-                                        ".txt", ".wandb", "evaluations.npz"},
-                             ends_in) ||
-         absl::StrContains(path, "tfevents") || absl::StrContains(path, "metrics/");
-}
 
 }  // namespace
 
@@ -60,28 +29,30 @@ Delivery::Delivery(const Mirror& mirror, Inventory baseline, HomeClient& home, s
       home_(home),
       worker_(std::move(worker)),
       on_progress_(std::move(on_progress)),
-      untouched_(baseline),
-      ours_(std::move(baseline)) {}
+      untouched_(std::move(baseline)),
+      ours_(mirror.LoadSent()) {
+  for (const auto& [path, entry] : untouched_) ours_.insert(path);
+}
 
-absl::Status Delivery::SendNews() { return Checked(TrySendNews()); }
+absl::Status Delivery::SendNews() { return ForgetHomeIfFailed(TrySendNews()); }
 
-absl::Status Delivery::SendRest(pb::AttemptReport* end) { return Checked(TrySendRest(end)); }
+absl::Status Delivery::SendRest(pb::AttemptReport* end) {
+  return ForgetHomeIfFailed(TrySendRest(end));
+}
 
-absl::Status Delivery::Checked(absl::Status status) {
+absl::Status Delivery::ForgetHomeIfFailed(absl::Status status) {
   if (!status.ok()) held_.reset();
   return status;
 }
 
 absl::Status Delivery::TrySendNews() {
-  ASSIGN_OR_RETURN(Inventory here, Look());
+  const std::optional<std::string> checkpoint = mirror_.NewestCheckpoint();
+  ASSIGN_OR_RETURN(const Inventory here, Look());
   RETURN_IF_ERROR(Connect(here));
-  RETURN_IF_ERROR(SendGrowth(here, /*verify=*/false));
-  ASSIGN_OR_RETURN(const Inventory checkpoint, FindNewCheckpoint());
-  if (checkpoint.empty()) return absl::OkStatus();
-  // A seed that goes on from this checkpoint must find the metrics that led up to it.
-  ASSIGN_OR_RETURN(here, Look());
-  RETURN_IF_ERROR(SendGrowth(here, /*verify=*/false));
-  return Commit(checkpoint, here, "sending a checkpoint home", {});
+  // First, since a seed that goes on from a checkpoint must find the metrics that led up to it.
+  RETURN_IF_ERROR(SendGrowth(here, Check::kIfSmall));
+  const Inventory state = PickState(here, checkpoint);
+  return state.empty() ? absl::OkStatus() : SendState(state, here);
 }
 
 absl::Status Delivery::TrySendRest(pb::AttemptReport* end) {
@@ -89,7 +60,7 @@ absl::Status Delivery::TrySendRest(pb::AttemptReport* end) {
   std::vector<std::string> left_out;
   ASSIGN_OR_RETURN(Inventory here, Look(&left_out));
   RETURN_IF_ERROR(Connect(here));
-  RETURN_IF_ERROR(SendGrowth(here, /*verify=*/true));
+  RETURN_IF_ERROR(SendGrowth(here, Check::kAll));
 
   const std::string setup_log = SetupLogPath(launch.run_dir(), worker_);
   if (struct stat info; stat(setup_log.c_str(), &info) == 0) {
@@ -108,19 +79,17 @@ absl::Status Delivery::TrySendRest(pb::AttemptReport* end) {
       packages.ok()) {
     last.set_packages(packages->Dump());
   }
-  return Commit(here, here, "sending its files home", std::move(last));
+  return Commit(MakeBatch(here, here), "sending its files home", std::move(last));
 }
 
 absl::StatusOr<Inventory> Delivery::Look(std::vector<std::string>* left_out) {
-  const Territory& files = mirror_.files();
   const auto is_left = [&](const std::string& path) {
-    return path != files.folder && LiesIn(path, files.folder) &&
-           std::ranges::any_of(mirror_.launch().shipping().leave(), [&](const std::string& glob) {
-             return MatchesGlob(glob, path.substr(files.folder.size() + 1));
-           });
+    const std::string inside = Inside(path);
+    return !inside.empty() && StaysBehind(mirror_.launch(), inside);
   };
   const int64_t start_ms = SteadyMs();
-  ASSIGN_OR_RETURN(Inventory here, files.Survey(left_out));
+  ASSIGN_OR_RETURN(Inventory here, mirror_.files().Survey(left_out));
+  RETURN_IF_ERROR(mirror_.CheckIntact());
   // What came from home is not to be taken for removed.
   std::erase_if(here, [&](const auto& it) {
     if (is_left(it.first)) ours_.erase(it.first);
@@ -144,13 +113,15 @@ absl::Status Delivery::Connect(const Inventory& here) {
   return absl::OkStatus();
 }
 
-bool Delivery::Grows(const pb::Entry& entry) const {
-  if (entry.kind() != pb::Entry::KIND_FILE) return false;
+std::string Delivery::Inside(const std::string& path) const {
   const std::string& folder = mirror_.files().folder;
-  if (!LiesIn(entry.path(), folder)) return true;
-  const std::string path = RelativePath(entry.path(), folder);
-  const std::string& pattern = mirror_.launch().checkpoint_pattern();
-  return NamesLogOrMetrics(path) && (pattern.empty() || !MatchesGlob(pattern, path));
+  return path != folder && LiesIn(path, folder) ? path.substr(folder.size() + 1) : "";
+}
+
+bool Delivery::Grows(const pb::Entry& entry) const {
+  const std::string inside = Inside(entry.path());
+  return entry.kind() == pb::Entry::KIND_FILE &&
+         (inside.empty() || GoesAsItGrows(mirror_.launch(), inside));
 }
 
 bool Delivery::IsAsFetched(const pb::Entry& entry) const {
@@ -164,17 +135,33 @@ bool Delivery::IsNews(const pb::Entry& entry) const {
   return (held == held_->end() || !IsSameEntry(entry, held->second)) && !IsAsFetched(entry);
 }
 
-absl::Status Delivery::SendGrowth(const Inventory& here, bool verify) {
+// Not while home has a file or a link in the place of one of its folders.
+bool Delivery::HasRoomAtHome(const std::string& path) const {
+  for (std::string above = DirName(path); above != "."; above = DirName(above)) {
+    const auto held = held_->find(above);
+    if (held != held_->end() && held->second.kind() != pb::Entry::KIND_FOLDER) return false;
+  }
+  return true;
+}
+
+void Delivery::Own(const std::string& path) {
+  if (ours_.insert(path).second) mirror_.NoteSent(path);
+}
+
+absl::Status Delivery::SendGrowth(const Inventory& here, Check check) {
   Sender sender(std::bind_front(&Delivery::Ship, this));
   for (const auto& [path, entry] : here) {
     // At the end, a file of which home has nothing is only one of the rest.
-    const bool due = verify ? held_->contains(path) && !IsAsFetched(entry) : IsNews(entry);
-    if (due && Grows(entry)) RETURN_IF_ERROR(SendGrowthOf(entry, verify, sender));
+    const bool due =
+        check == Check::kAll ? held_->contains(path) && !IsAsFetched(entry) : IsNews(entry);
+    if (due && Grows(entry) && HasRoomAtHome(path)) {
+      RETURN_IF_ERROR(SendGrowthOf(entry, check, sender));
+    }
   }
   return sender.Flush();
 }
 
-absl::Status Delivery::SendGrowthOf(const pb::Entry& entry, bool verify, Sender& sender) {
+absl::Status Delivery::SendGrowthOf(const pb::Entry& entry, Check check, Sender& sender) {
   const std::string& path = entry.path();
   const absl::StatusOr<Fd> file =
       OpenFile(JoinPath(mirror_.files().root, path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
@@ -183,66 +170,67 @@ absl::Status Delivery::SendGrowthOf(const pb::Entry& entry, bool verify, Sender&
   const bool is_new = !held_->contains(path);
   pb::Entry& held = (*held_)[path];
   bool continues = is_new || (held.has_checksum() && held.bytes() <= entry.bytes());
-  if (continues && (verify || held.bytes() <= kMostVerifiedBytes)) {
+  if (continues && (check == Check::kAll || held.bytes() <= kMostVerifiedBytes)) {
     ASSIGN_OR_RETURN(const uint32_t start, ChecksumOfStart(*file, held.bytes(), path));
     continues = start == held.checksum();
   }
   if (continues && IsSameEntry(entry, held)) return absl::OkStatus();
+  Own(path);
   ASSIGN_OR_RETURN(const uint32_t checksum,
                    continues ? sender.SendFrom(*file, entry, pb::Piece::WAY_APPENDED, held.bytes(),
                                                held.checksum())
                              : sender.SendFrom(*file, entry, pb::Piece::WAY_AT_ONCE, 0, 0));
-  held = ours_[path] = entry;
+  held = entry;
   held.set_checksum(checksum);
   untouched_.erase(path);
   return absl::OkStatus();
 }
 
-absl::StatusOr<Inventory> Delivery::FindNewCheckpoint() {
+Inventory Delivery::PickState(const Inventory& here, const std::optional<std::string>& checkpoint) {
   const Territory& files = mirror_.files();
-  const auto find = [&] {
-    return FindCheckpoint(JoinPath(files.root, files.folder),
-                          mirror_.launch().checkpoint_pattern());
-  };
-  const std::optional<Checkpoint> found = find();
-  if (!found) return Inventory();
-  // It may be a link to the latest of several.
-  const std::string named = RelativePath(found->path, files.root);
-  const std::string real = RelativePath(RealPath(found->path), RealPath(files.root));
-  const auto look = [&]() -> absl::StatusOr<Inventory> {
-    ASSIGN_OR_RETURN(Inventory entries, Look());
-    std::erase_if(entries, [&](const auto& it) {
-      const std::string& path = it.first;
-      return !(LiesIn(path, real) || LiesIn(named, path)) || !IsNews(it.second);
-    });
-    return entries;
-  };
-  ASSIGN_OR_RETURN(const Inventory before, look());
-  if (before.empty() || find() != found) return Inventory();
-  std::this_thread::sleep_for(kRestTime);
-  ASSIGN_OR_RETURN(const Inventory after, look());
-  const auto entries = [](const Inventory& all) { return std::views::values(all); };
-  return std::ranges::equal(entries(before), entries(after), IsSameEntry) ? after : Inventory();
+  // The checkpoint may be a link to the latest of several.
+  const std::string named = checkpoint ? JoinPath(files.folder, *checkpoint) : "";
+  const std::string real =
+      checkpoint ? RelativePath(RealPath(JoinPath(files.root, named)), RealPath(files.root)) : "";
+  // A later node has only its own shards, which never look like a whole checkpoint.
+  const bool has_shards = mirror_.launch().key().node_rank() > 0;
+  if (!has_shards && !here.contains(named)) return {};
+
+  Inventory news = here;
+  std::erase_if(news, [&](const auto& it) { return Grows(it.second) || !IsNews(it.second); });
+  return rest_watch_.Pick(SteadyMs(), news, [&](const std::string& path) {
+    return has_shards ? LiesInCheckpoint(Inside(path)) : LiesIn(path, real) || LiesIn(named, path);
+  });
 }
 
-absl::Status Delivery::Commit(const Inventory& batch, const Inventory& here, const char* doing,
-                              pb::Delivery last) {
-  std::vector<pb::Entry> changes;
-  int64_t total_bytes = 0;
-  for (const auto& [path, entry] : batch) {
-    if (IsNews(entry)) total_bytes += changes.emplace_back(entry).bytes();
+absl::Status Delivery::SendState(const Inventory& state, const Inventory& here) {
+  Batch batch = MakeBatch(state, here);
+  if (sends_copies_) batch.root = mirror_.CopyAside(batch.entries).value_or(batch.root);
+  absl::Status sent = Commit(batch, "sending a checkpoint home", {});
+  if (sends_copies_) mirror_.RemoveCopies();
+  sends_copies_ = sends_copies_ || absl::IsOutOfRange(sent);
+  if (sent.ok()) rest_watch_ = {};
+  return sent;
+}
+
+Delivery::Batch Delivery::MakeBatch(const Inventory& entries, const Inventory& here) const {
+  Batch batch = {.root = mirror_.files().root};
+  for (const auto& [path, entry] : entries) {
+    if (IsNews(entry)) batch.entries.push_back(entry);
   }
   // Backwards, so that a folder is empty when its turn comes.
-  for (auto it = ours_.rbegin(); it != ours_.rend(); ++it) {
-    const std::string& path = it->first;
-    if (here.contains(path) || path == mirror_.files().folder ||
-        !LiesIn(path, mirror_.files().folder))
-      continue;
-    pb::Entry& removed = changes.emplace_back();
-    removed.set_path(path);
+  for (auto path = ours_.rbegin(); path != ours_.rend(); ++path) {
+    if (here.contains(*path) || Inside(*path).empty()) continue;
+    pb::Entry& removed = batch.entries.emplace_back();
+    removed.set_path(*path);
     removed.set_kind(pb::Entry::KIND_ABSENT);
   }
+  return batch;
+}
 
+absl::Status Delivery::Commit(const Batch& batch, const char* doing, pb::Delivery last) {
+  int64_t total_bytes = 0;
+  for (const pb::Entry& entry : batch.entries) total_bytes += entry.bytes();
   int64_t growth_at_ms = SteadyMs() + pause_ms_;
   Sender sender([&](pb::Parcel& parcel) -> absl::Status {
     RETURN_IF_ERROR(Ship(parcel));
@@ -251,26 +239,27 @@ absl::Status Delivery::Commit(const Inventory& batch, const Inventory& here, con
     // The logs do not wait behind a checkpoint.
     ASSIGN_OR_RETURN(const Inventory now, Look());
     growth_at_ms = SteadyMs() + pause_ms_;
-    return SendGrowth(now, /*verify=*/false);
+    return SendGrowth(now, Check::kIfSmall);
   });
-  for (const pb::Entry& entry : changes) {
-    const absl::Status sent =
-        sender.Stage(entry, JoinPath(mirror_.files().root, entry.path()), staged_);
+  for (const pb::Entry& entry : batch.entries) {
+    const absl::Status sent = sender.Stage(entry, JoinPath(batch.root, entry.path()), staged_);
     if (absl::IsOutOfRange(sent)) {
       pb::Delivery discard;
       discard.set_discard(true);
       home_.Deliver(discard).IgnoreError();
     }
     RETURN_IF_ERROR(sent);
-    // Even if the commit's answer is lost.
-    if (entry.kind() != pb::Entry::KIND_ABSENT) ours_[entry.path()] = entry;
+    // Even if the commit's answer is lost. After the last commit the trainer removes nothing.
+    if (entry.kind() != pb::Entry::KIND_ABSENT && !last.has_end()) Own(entry.path());
   }
   RETURN_IF_ERROR(sender.Flush());
+  // The batch may have been made while the workspace was being deleted.
+  RETURN_IF_ERROR(mirror_.CheckIntact());
   last.set_commit(true);
   RETURN_IF_ERROR(home_.Deliver(last));
 
   staged_.clear();
-  for (const pb::Entry& entry : changes) {
+  for (const pb::Entry& entry : batch.entries) {
     untouched_.erase(entry.path());
     (*held_)[entry.path()] = entry;
     if (entry.kind() != pb::Entry::KIND_ABSENT) continue;

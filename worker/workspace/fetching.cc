@@ -4,17 +4,24 @@
 
 #include <cstdio>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/status.h"
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/transfer/receiver.h"
+#include "worker/workspace/housekeeping.h"
 
 namespace seedbed {
 namespace {
 
 std::string LackingListPath(const pb::Launch& launch) { return launch.working_dir() + ".lacking"; }
+
+// A resume may have a new snapshot, and other --send or --remote-data.
+std::string GenerationPath(const pb::Launch& launch) {
+  return launch.working_dir() + ".generation";
+}
 
 absl::Status FetchInto(const Territory& territory, const std::string& staging_dir,
                        pb::FetchRequest request, HomeClient& home, const char* doing,
@@ -74,7 +81,11 @@ absl::Status MakeLinks(const pb::Launch& launch, const pb::Listing& code,
 
 absl::Status FetchCode(const pb::Launch& launch, const CodeCache& cache, HomeClient& home,
                        const OnProgress& on_progress) {
-  if (IsDirectory(launch.working_dir())) return absl::OkStatus();
+  const std::string generation = absl::StrCat(launch.key().generation());
+  if (IsDirectory(launch.working_dir()) &&
+      ReadFile(GenerationPath(launch)).value_or("") == generation) {
+    return absl::OkStatus();
+  }
   const std::string draft = launch.working_dir() + ".draft";
   const std::string staging_dir = launch.working_dir() + ".incoming";
   ASSIGN_OR_RETURN(const pb::Listing code, home.ListCode());
@@ -98,6 +109,8 @@ absl::Status FetchCode(const pb::Launch& launch, const CodeCache& cache, HomeCli
     }
     cache.Trim();
   }
+  RETURN_IF_ERROR(RemoveSeedsFiles(launch.working_dir()));
+  RETURN_IF_ERROR(WriteFileAtomically(GenerationPath(launch), generation));
   if (rename(draft.c_str(), launch.working_dir().c_str()) == 0) return absl::OkStatus();
   return ErrnoError("create", launch.working_dir());
 }

@@ -17,7 +17,8 @@ namespace seedbed {
 // `doing` reads like "fetching the code".
 using OnProgress = std::function<void(const char* doing, int64_t done_bytes, int64_t total_bytes)>;
 
-// Makes the run's snapshot, unless it is there. Calls for one run must not overlap.
+// Makes the snapshot of the run's generation, unless it is there. Calls for one run must not
+// overlap.
 absl::Status FetchCode(const pb::Launch& launch, const CodeCache& cache, HomeClient& home,
                        const OnProgress& on_progress);
 

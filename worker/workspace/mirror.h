@@ -2,7 +2,10 @@
 // the seeds that are there now. A keeper cannot tell it from the real one.
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/transfer/territory.h"
@@ -30,11 +33,28 @@ class Mirror {
   // The baseline is what the part's files were when they had been fetched. It has none until then.
   absl::Status SaveBaseline() const;
   absl::StatusOr<Inventory> LoadBaseline() const;
+  // kAborted if the mirror has been deleted since, so that what it lacks is no word of the
+  // trainer's.
+  absl::Status CheckIntact() const;
 
+  // The paths that have been sent home, for this worker's successor.
+  void NoteSent(const std::string& path) const;
+  std::set<std::string> LoadSent() const;
+
+  // From the task's folder.
+  std::optional<std::string> NewestCheckpoint() const;
+
+  // Copies those that are files to where the trainer cannot change them, and returns that root.
+  // Absent if the disk has no room to spare, or one has gone.
+  std::optional<std::string> CopyAside(const std::vector<pb::Entry>& entries) const;
+  void RemoveCopies() const;
+
+  // Moves the task's folder into `dir`, out of Remove's reach, and returns its new path.
+  absl::StatusOr<std::string> Rescue(const std::string& dir) const;
   void Remove() const;
 
  private:
-  std::string BaselinePath() const;
+  std::string PrivatePath(const char* suffix) const;
   absl::Status RemoveFiles() const;
 
   const pb::Launch& launch_;

@@ -1,16 +1,11 @@
-// What a person should know of an attempt that ran in a workspace, and would not have happened at
-// home. Any call may hang.
 #pragma once
 
-#include "common/run/roster.h"
-#include "seedbed/v1/workers.pb.h"
+#include "worker/workspace/mirror.h"
 
 namespace seedbed {
 
-// Adds to the reason of a failed attempt what it seems to have missed on its worker.
-void NameWhatLacks(const pb::Launch& launch, pb::Attempt* attempt);
-
-// Warns if files were written in the snapshot while it ran, since those do not come home.
-void WarnOfStrayOutput(const pb::Launch& launch, pb::Attempt* attempt);
+// Adds to an attempt that has ended in `mirror` what would not have happened at home: what it seems
+// to have missed there, and what it wrote that does not travel. May hang.
+void AddRemarks(const Mirror& mirror, pb::Attempt* attempt);
 
 }  // namespace seedbed

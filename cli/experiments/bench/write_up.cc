@@ -129,8 +129,11 @@ Json DescribeSetup(const pb::Run& run, const std::vector<pb::Machine>& machines,
             absl::FormatTime("%Y-%m-%d %H:%M:%S %Z", absl::FromUnixMillis(run.created_at_ms()),
                              absl::LocalTimeZone()));
   setup.Set("hardware", DescribeWorkersUsed(run, machines));
+  // This machine's Python says nothing of a guest's.
   const Json versions =
-      AskPython(python, VersionsScript(), Json(), kVersionsTimeoutMs).value_or(Json());
+      std::ranges::any_of(machines, [](const pb::Machine& it) { return it.guest(); })
+          ? Json()
+          : AskPython(python, VersionsScript(), Json(), kVersionsTimeoutMs).value_or(Json());
   for (const auto& [name, version] : versions.as_object()) setup.Set(name, version);
   setup.Set("seedbed", Version());
   return setup;

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -15,8 +17,11 @@ namespace seedbed::ssh {
 namespace {
 
 constexpr int64_t kFirstRedialMs = 250;
-// Many sites ban an address that keeps failing to log in.
 constexpr int64_t kLongestRedialMs = 30'000;
+// Many sites ban an address that keeps failing to log in.
+constexpr int64_t kDeniedRedialMs = 300'000;
+constexpr char kLoginRemedy[] =
+    "; it is tried every 5m, with no questions: add your key to the agent, or open a ControlMaster";
 constexpr int64_t kAnswerPatienceMs = 60'000;
 constexpr std::chrono::seconds kDismissalPatience(10);
 
@@ -24,7 +29,9 @@ constexpr std::chrono::seconds kDismissalPatience(10);
 
 Driver::Driver(Engine& engine, const pb::RunSpec& spec, std::vector<Session> sessions,
                std::function<void(Fd)> serve)
-    : engine_(engine), serve_(std::move(serve)) {
+    : engine_(engine),
+      serve_(std::move(serve)),
+      give_up_([this](int64_t silent_ms) { return stopping_ || silent_ms > kAnswerPatienceMs; }) {
   invitation_.set_run_id(spec.id());
   // It has this server's token in it, so no copy of the directory has the same.
   invitation_.set_proof_path(EmbeddedAccessPath(spec.dir()));
@@ -56,18 +63,19 @@ void Driver::Dismiss() {
 }
 
 void Driver::KeepInTouch(const std::string& host, std::optional<Session> first) {
-  const auto give_up = [&](int64_t silent_ms) {
-    return stopping_ || silent_ms > kAnswerPatienceMs;
-  };
   for (int64_t pause_ms = kFirstRedialMs;;
        pause_ms = std::min(pause_ms * 3 / 2, kLongestRedialMs)) {
     absl::StatusOr<Session> session =
-        first ? *std::exchange(first, std::nullopt) : Session::Open(host, give_up);
+        first ? *std::exchange(first, std::nullopt)
+              : Session::Open(host, Session::Questions::kNone, give_up_);
     const int64_t opened_at_ms = SteadyMs();
     const absl::Status ended = session.ok() ? Serve(*session) : session.status();
     if (SteadyMs() - opened_at_ms > pause_ms) pause_ms = kFirstRedialMs;
     if (const std::lock_guard lock(mutex_); dismissing_) return;
-    Note(host, std::string(ended.message()));
+    // ssh's exit status is the same for all its failures.
+    const bool is_denied = absl::StrContains(ended.message(), "Permission denied");
+    if (is_denied) pause_ms = kDeniedRedialMs;
+    Note(host, absl::StrCat(ended.message(), is_denied ? kLoginRemedy : ""));
     if (absl::IsInvalidArgument(ended)) return;
     std::unique_lock lock(mutex_);
     if (changed_.wait_for(lock, std::chrono::milliseconds(pause_ms), [&] { return dismissing_; }))
@@ -84,8 +92,7 @@ absl::Status Driver::Serve(Session& session) {
   pb::Invitation invitation = invitation_;
   invitation.set_worker(WorkerNameOf(session.host()));
   count(1);
-  absl::StatusOr<Fd> tunnel = session.Invite(
-      invitation, [&](int64_t silent_ms) { return stopping_ || silent_ms > kAnswerPatienceMs; });
+  absl::StatusOr<Fd> tunnel = session.Invite(invitation, give_up_);
   absl::Status ended = tunnel.status();
   if (tunnel.ok()) {
     Note(session.host(), "");

@@ -37,6 +37,7 @@ class Driver {
 
   Engine& engine_;
   const std::function<void(Fd)> serve_;
+  const Session::GiveUp give_up_;
   pb::Invitation invitation_;
   std::atomic<bool> stopping_ = false;
 

@@ -6,7 +6,7 @@
 greet() {
   mark=$1
   say() { printf '\n%s %s\n' "$mark" "$*"; }
-  say hello
+  say hello "$(uname -n) $(cat /proc/sys/kernel/random/boot_id)"
   if [ "$(uname -sm)" != "$2" ]; then
     say foreign "$(uname -sm)"
     exit 1

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -20,6 +21,7 @@
 #include "common/base/waiting.h"
 #include "common/code/digest.h"
 #include "common/os/file_system.h"
+#include "common/os/files.h"
 #include "common/os/program.h"
 #include "common/os/subprocess.h"
 #include "common/os/unix_socket.h"
@@ -60,19 +62,27 @@ std::string WorkerNameOf(const std::string& host) {
   return absl::StrReplaceAll(host, {{"/", "_"}});
 }
 
-absl::StatusOr<Session> Session::Open(const std::string& host, const GiveUp& give_up) {
+std::string OwnIdentity() {
+  const std::string boot = ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
+  return absl::StrCat(HostName(), " ", absl::StripAsciiWhitespace(boot));
+}
+
+absl::StatusOr<Session> Session::Open(const std::string& host, Questions questions,
+                                      const GiveUp& give_up) {
   Session session;
   session.host_ = host;
   session.mark_ = RandomId(16);
-  RETURN_IF_ERROR(session.Start());
+  RETURN_IF_ERROR(session.Start(questions));
   RETURN_IF_ERROR(session.Greet(give_up));
   return session;
 }
 
-absl::Status Session::Start() {
+absl::Status Session::Start(Questions questions) {
   absl::StatusOr<std::vector<std::string>> command = ShellSplit(GetEnv("SEEDBED_SSH").value_or(""));
   RETURN_IF_ERROR(Annotate(command.status(), "SEEDBED_SSH"));
   if (command->empty()) command->emplace_back("ssh");
+  // Else ssh would try empty passwords, which count as failed logins.
+  if (questions == Questions::kNone) command->insert(command->end(), {"-o", "BatchMode=yes"});
   // Any login shell can start `sh`. A terminal over there would garble the link.
   command->insert(command->end(), {"-T", host_, "sh"});
   ASSIGN_OR_RETURN(auto link, SocketPair(SOCK_STREAM));
@@ -89,7 +99,8 @@ absl::Status Session::Greet(const GiveUp& give_up) {
   const std::string bytes = absl::StrCat(FileSystem::Real().StampOf(OwnProgram()).bytes);
   const std::vector<std::string> call = {"greet", mark_, ThisSystem(), digest, bytes};
   RETURN_IF_ERROR(Write(absl::StrCat(SshGreetingScript(), ShellJoin(call), "\n"), give_up));
-  RETURN_IF_ERROR(ReadAnswer(give_up).status());
+  ASSIGN_OR_RETURN(const Answer hello, ReadAnswer(give_up));
+  identity_ = hello.rest;
   // What was said until the login is no reason for what goes wrong after it.
   ReadErrors();
   last_words_.clear();
@@ -115,6 +126,7 @@ absl::Status Session::Greet(const GiveUp& give_up) {
     return End("its answer is garbled");
   }
   machine_.set_name(WorkerNameOf(host_));
+  machine_.set_guest(true);
   return absl::OkStatus();
 }
 

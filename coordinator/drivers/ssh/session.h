@@ -23,6 +23,9 @@ inline constexpr char kLocalHost[] = "local";
 // The name of that host's worker.
 std::string WorkerNameOf(const std::string& host);
 
+// What Session::identity would be for this machine.
+std::string OwnIdentity();
+
 // One run of the user's `ssh`, with `seedbed tunnel` at its other end. Until the invitation is
 // accepted they speak in lines, of which the host's start with a random mark, so that whatever else
 // a login prints is passed over. A forked child may take it over. Not thread-safe.
@@ -31,11 +34,17 @@ class Session {
   // Is asked often during a wait, with how long the host has been silent. True ends the wait.
   using GiveUp = std::function<bool(int64_t silent_ms)>;
 
-  // Connects, and copies the program there if need be. ssh may ask its questions on the terminal.
-  // kUnavailable, with ssh's own words, if the host cannot be reached.
-  static absl::StatusOr<Session> Open(const std::string& host, const GiveUp& give_up);
+  // Whether ssh may ask for a password, or about a host key.
+  enum class Questions : bool { kNone, kOnTerminal };
+
+  // Connects, and copies the program there if need be. kUnavailable, with ssh's own words, if the
+  // host cannot be reached.
+  static absl::StatusOr<Session> Open(const std::string& host, Questions questions,
+                                      const GiveUp& give_up);
 
   const std::string& host() const { return host_; }
+  // The same for two names of one machine.
+  const std::string& identity() const { return identity_; }
   // As the host described itself.
   const pb::Machine& machine() const { return machine_; }
   std::vector<int> descriptors() const { return {link_.get(), errors_.get()}; }
@@ -53,7 +62,7 @@ class Session {
 
   Session() = default;
 
-  absl::Status Start();
+  absl::Status Start(Questions questions);
   absl::Status Greet(const GiveUp& give_up);
   absl::Status SendProgram(const GiveUp& give_up);
   absl::Status Write(absl::string_view data, const GiveUp& give_up);
@@ -66,6 +75,7 @@ class Session {
   absl::Status End(const std::string& otherwise);
 
   std::string host_;
+  std::string identity_;
   std::string mark_;
   pid_t pid_ = 0;
   // ssh's standard input and output, and its standard error with the end of what came there.

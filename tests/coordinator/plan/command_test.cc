@@ -85,15 +85,20 @@ TEST_F(CommandTest, MissingProgramIsRefusedWithTheLikelyCause) {
   RunWell({"--no-monitor", "--env=PATH=" + Path("bin"), "--", "trainer", "{seed}"});
 }
 
-TEST_F(CommandTest, MissingScriptIsRefusedUnlessTheSeedsMayYetFindIt) {
-  EXPECT_THAT(Refusal({"--", "python3", "-u", "fit.py"}), HasSubstr("there is no script fit.py"));
-  EXPECT_THAT(Refusal({"--", "sh", "fit.sh"}), HasSubstr("there is no script fit.sh"));
+TEST_F(CommandTest, MissingScriptIsWarnedOfUnlessTheSeedsMayYetFindIt) {
+  const auto said = [&](const Words& words) {
+    return Seedbed(Words{"run", "--no-monitor", "-s", "1"} + words).err;
+  };
+  EXPECT_THAT(said({"--", "python3", "-u", "fit.py"}), HasSubstr("there is no script fit.py"));
+  EXPECT_THAT(said({"--", "sh", "fit.sh"}), HasSubstr("there is no script fit.sh"));
 
   Write("src/fit.sh", "true\n");
   Write("seed1.sh", "true\n");
-  RunWell({"--no-monitor", "--chdir=src", "--", "sh", "fit.sh", "{seed}"});
-  RunWell({"--no-monitor", "-s", "1", "--", "sh", "seed{seed}.sh"});
-  RunWell({"--no-monitor", "--setup=cp src/fit.sh .", "--", "sh", "fit.sh", "{seed}"});
+  for (const Words& words : {Words{"--chdir=src", "--", "sh", "fit.sh"},
+                             {"--", "sh", "seed{seed}.sh"},
+                             {"--setup=cp src/fit.sh .", "--", "sh", "fit.sh"}}) {
+    EXPECT_THAT(said(words), Not(HasSubstr("there is no script")));
+  }
 }
 
 TEST_F(CommandTest, ThePlanSaysHowSeedsArePlaced) {
