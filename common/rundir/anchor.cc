@@ -11,10 +11,14 @@ namespace seedbed {
 
 absl::Status RunAnchor::CheckPath() const { return CheckAt(path_); }
 
+void RunAnchor::Hold() {
+  if (held_ == nullptr) held_ = fs_->Open(path_).value_or(nullptr);
+}
+
 absl::StatusOr<std::string> RunAnchor::Find() {
   absl::Status at_path = CheckPath();
   if (at_path.ok()) {
-    if (held_ == nullptr) held_ = fs_->Open(path_).value_or(nullptr);
+    Hold();
     return path_;
   }
   std::string alias = held_ == nullptr ? "" : held_->alias();

@@ -20,6 +20,9 @@ class RunAnchor {
   // Any other error proves nothing, since the file system may only be out of sight.
   absl::Status CheckPath() const;
 
+  // Holds open whatever is at the path, as Find would, without checking it.
+  void Hold();
+
   // The path to write at. Once it has been found, it is held open and followed if it is moved.
   // kAborted if it is known to be gone for good.
   absl::StatusOr<std::string> Find();

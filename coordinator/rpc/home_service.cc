@@ -15,7 +15,7 @@
 #include "common/rpc/channel.h"
 #include "common/run/current_part.h"
 #include "common/rundir/fence.h"
-#include "common/rundir/workspace.h"
+#include "common/rundir/part_files.h"
 #include "common/transfer/receiver.h"
 #include "common/transfer/sender.h"
 #include "coordinator/rpc/code_listing.h"

@@ -7,9 +7,9 @@
 
 #include "common/base/json.h"
 #include "common/base/units.h"
+#include "common/rundir/part_files.h"
 #include "common/rundir/private_layout.h"
 #include "common/rundir/run_writer.h"
-#include "common/rundir/workspace.h"
 #include "tests/support/memory_file_system.h"
 #include "tests/support/sandbox.h"
 
@@ -81,7 +81,7 @@ TEST_F(RunFilesTest, ARunIsSalvagedOnlyOnceItsEmbeddedServerHasLetGo) {
   report.set_phase(pb::AttemptReport::PHASE_ENDED);
   report.mutable_attempt()->set_number(1);
   report.mutable_attempt()->set_outcome(pb::OUTCOME_SUCCEEDED);
-  EXPECT_OK(Workspace(assignment_, fs_).WriteExitRecord(report));
+  EXPECT_OK(PartFiles(assignment_, fs_).WriteExitRecord(report));
   EXPECT_EQ(files_.LoadCurrent()->record.state(), pb::STATE_PENDING);
   fs_.Put(EmbeddedAccessPath("/run"), "{}");
   fs_.SetLocked(LockPath("/run"), true);
@@ -140,10 +140,10 @@ TEST_F(RunFilesTest, OnFinishHasNotFailedForPrintingThatItHas) {
   EXPECT_EQ(files_.ReadOnFinishFailure(), "");
 }
 
-TEST_F(RunFilesTest, AWorkspaceIsNotVisibleInAnotherRunsDirectory) {
-  EXPECT_OK(Workspace(assignment_, fs_).AwaitVisible(0));
+TEST_F(RunFilesTest, APartsFilesAreNotVisibleInAnotherRunsDirectory) {
+  EXPECT_OK(PartFiles(assignment_, fs_).AwaitVisible(0));
   EXPECT_OK(writer_.Mark("another1"));
-  EXPECT_FALSE(Workspace(assignment_, fs_).AwaitVisible(0).ok());
+  EXPECT_FALSE(PartFiles(assignment_, fs_).AwaitVisible(0).ok());
 }
 
 TEST_F(RunFilesTest, SeedsAreFoldersWithExactNames) {

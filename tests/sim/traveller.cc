@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/rundir/fence.h"
-#include "common/rundir/workspace.h"
+#include "common/rundir/part_files.h"
 
 namespace seedbed::sim {
 

@@ -212,8 +212,8 @@ class Keeper {
     if (steps_->stderr_offset() > 0) attempt_.set_stderr_offset(steps_->stderr_offset());
 
     // The first node's logs count for a later one too, which often prints nothing itself.
-    const TaskFiles& files = steps_->workspace().files();
-    const TaskFiles first = steps_->workspace().task().Files();
+    const TaskFiles& files = steps_->part().files();
+    const TaskFiles first = steps_->part().task().Files();
     Watchdog watchdog(
         errands_, launch_.kind() == pb::KIND_TRAIN ? launch_.stop() : pb::StopPolicy(),
         {files.stdout_path, files.stderr_path, first.stdout_path, first.stderr_path}, files.dir);

@@ -19,8 +19,8 @@ constexpr char kSetupDone[] = "done";
 
 absl::StatusOr<SetupTurn::State> SetupTurn::Take() {
   absl::StatusOr<Fd> claim =
-      ClaimName(absl::StrCat("setup/", std::hash<std::string>()(workspace_.setup_result_path())));
-  const std::string result = workspace_.ReadSetupResult();
+      ClaimName(absl::StrCat("setup/", std::hash<std::string>()(part_.setup_result_path())));
+  const std::string result = part_.ReadSetupResult();
   if (result == kSetupDone) return State::kDone;
   if (absl::IsAlreadyExists(claim.status())) return State::kBusy;
   const std::pair<std::string, std::string> failure =
@@ -34,8 +34,7 @@ absl::StatusOr<SetupTurn::State> SetupTurn::Take() {
 
 void SetupTurn::Record(const absl::Status& result) const {
   // Unrecorded, it only runs again.
-  workspace_
-      .WriteSetupResult(result.ok() ? kSetupDone : absl::StrCat(attempt_, " ", result.message()))
+  part_.WriteSetupResult(result.ok() ? kSetupDone : absl::StrCat(attempt_, " ", result.message()))
       .IgnoreError();
 }
 

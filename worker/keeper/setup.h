@@ -5,14 +5,14 @@
 
 #include "absl/status/statusor.h"
 #include "common/os/fd.h"
-#include "common/rundir/workspace.h"
+#include "common/rundir/part_files.h"
 
 namespace seedbed {
 
 class SetupTurn {
  public:
-  // `workspace` must outlive this. `attempt` is the attempt's number.
-  SetupTurn(const Workspace& workspace, int attempt) : workspace_(workspace), attempt_(attempt) {}
+  // `part` must outlive this. `attempt` is the attempt's number.
+  SetupTurn(const PartFiles& part, int attempt) : part_(part), attempt_(attempt) {}
 
   enum class State {
     kDone,
@@ -26,7 +26,7 @@ class SetupTurn {
   void Record(const absl::Status& result) const;
 
  private:
-  const Workspace& workspace_;
+  const PartFiles& part_;
   const int attempt_;
   Fd claim_;
 };

@@ -59,7 +59,7 @@ absl::StatusOr<CpuClaim> Steps::TakeCpus() {
 
 absl::Status Steps::Prepare(int port) {
   constexpr int64_t kPatienceMs = 50;
-  if (const absl::Status seen = workspace_.AwaitVisible(kPatienceMs); !seen.ok()) {
+  if (const absl::Status seen = part_.AwaitVisible(kPatienceMs); !seen.ok()) {
     if (lifetime_ == Lifetime::kStanding || CheckInPlace().ok())
       return absl::UnavailableError(seen.message());
     return Invalid("the run directory has left ", launch_.run_dir(),
@@ -70,16 +70,16 @@ absl::Status Steps::Prepare(int port) {
   if (!IsDirectory(launch_.working_dir())) {
     return Invalid(HostName(), " has no directory ", launch_.working_dir(), " to start in");
   }
-  ASSIGN_OR_RETURN(invocation_, PrepareInvocation(assignment_, workspace_, port, lifetime_));
+  ASSIGN_OR_RETURN(invocation_, PrepareInvocation(assignment_, part_, port, lifetime_));
   return absl::OkStatus();
 }
 
 absl::StatusOr<SetupTurn::State> Steps::TakeSetupTurn() {
-  return setup_turn_.emplace(workspace_, launch_.number()).Take();
+  return setup_turn_.emplace(part_, launch_.number()).Take();
 }
 
 absl::StatusOr<ProcessTree> Steps::StartSetup() {
-  ASSIGN_OR_RETURN(stdout_, OutputFile::Open(workspace_.SetupLogPath()));
+  ASSIGN_OR_RETURN(stdout_, OutputFile::Open(part_.SetupLogPath()));
   return Start({.program = "/bin/sh",
                 .args = {"sh", "-c", launch_.setup()},
                 .environment = invocation_.environment,
@@ -91,7 +91,7 @@ absl::StatusOr<ProcessTree> Steps::StartSetup() {
 absl::Status Steps::FinishSetup(int status) {
   absl::Status result = status == 0 ? absl::OkStatus()
                                     : Invalid("--setup ", DescribeEnd(status, ""),
-                                              "; its output is in ", workspace_.SetupLogPath());
+                                              "; its output is in ", part_.SetupLogPath());
   if (setup_turn_) setup_turn_->Record(result);
   setup_turn_.reset();
   return result;
@@ -99,14 +99,14 @@ absl::Status Steps::FinishSetup(int status) {
 
 absl::StatusOr<std::string> Steps::ReadSetupLog() const {
   if (stdout_.fd() >= 0) return stdout_.ReadEnd();
-  return ReadFile(workspace_.SetupLogPath(), 1 << 20);
+  return ReadFile(part_.SetupLogPath(), 1 << 20);
 }
 
 absl::StatusOr<ProcessTree> Steps::StartTask() {
   // --setup may have taken hours.
   if (!launch_.setup().empty()) RETURN_IF_ERROR(CheckMayRun());
-  ASSIGN_OR_RETURN(stdout_, OutputFile::Open(workspace_.files().stdout_path));
-  ASSIGN_OR_RETURN(stderr_, OutputFile::Open(workspace_.files().stderr_path));
+  ASSIGN_OR_RETURN(stdout_, OutputFile::Open(part_.files().stdout_path));
+  ASSIGN_OR_RETURN(stderr_, OutputFile::Open(part_.files().stderr_path));
   ASSIGN_OR_RETURN(std::string program, FindTaskProgram(launch_, invocation_));
   checkpoint_before_ = NewestCheckpoint();
   return StartConfined({.program = std::move(program),
@@ -132,7 +132,7 @@ absl::Status Steps::Conclude(const pb::AttemptReport& report) {
   if (!sees_run_directory_ || report.phase() != pb::AttemptReport::PHASE_ENDED) {
     return absl::OkStatus();
   }
-  const absl::Status written = workspace_.WriteExitRecord(report);
+  const absl::Status written = part_.WriteExitRecord(report);
   if (!written.ok()) return absl::IsAborted(written) ? absl::OkStatus() : written;
   // A worker's successor would not find it in a directory that has been moved.
   return lifetime_ == Lifetime::kStanding ? CheckInPlace() : absl::OkStatus();
@@ -173,7 +173,7 @@ absl::StatusOr<ProcessTree> Steps::StartConfined(TreeSpec spec) {
 
 std::optional<Checkpoint> Steps::NewestCheckpoint() const {
   if (!assignment_.in_allocation()) return std::nullopt;
-  return FindCheckpoint(workspace_.files().dir, launch_.command().checkpoint_pattern());
+  return FindCheckpoint(part_.files().dir, launch_.command().checkpoint_pattern());
 }
 
 }  // namespace seedbed

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/run/lifetime.h"
-#include "common/rundir/workspace.h"
+#include "common/rundir/part_files.h"
 #include "worker/hardware/cgroup.h"
 #include "worker/hardware/cpus.h"
 #include "worker/keeper/claims.h"
@@ -28,7 +28,7 @@ class Steps {
       : assignment_(std::move(assignment)), lifetime_(lifetime) {}
 
   const pb::Assignment& assignment() const { return assignment_; }
-  const Workspace& workspace() const { return workspace_; }
+  const PartFiles& part() const { return part_; }
   // From now on no process is started.
   void Withdraw() { withdrawn_ = true; }
 
@@ -57,7 +57,7 @@ class Steps {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // As RunAnchor::CheckPath.
-  absl::Status CheckInPlace() const { return workspace_.CheckPath(); }
+  absl::Status CheckInPlace() const { return part_.CheckPath(); }
 
   struct Remains {
     std::string stderr_end;
@@ -80,7 +80,7 @@ class Steps {
   const pb::Assignment assignment_;
   const pb::Launch& launch_ = assignment_.launch();
   const Lifetime lifetime_;
-  Workspace workspace_{assignment_};
+  PartFiles part_{assignment_};
   std::atomic<bool> withdrawn_ = false;
   bool sees_run_directory_ = false;
   Invocation invocation_;

@@ -107,14 +107,13 @@ std::string FillConfig(const std::string& text, PlaceholderLookup lookup) {
 }  // namespace
 
 absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
-                                             const Workspace& workspace, int port,
-                                             Lifetime lifetime) {
+                                             const PartFiles& part, int port, Lifetime lifetime) {
   const pb::Launch& launch = assignment.launch();
   const pb::Command& command = launch.command();
   if (command.args().empty()) return Invalid("the task has no command");
-  const TaskPlace& task = workspace.task();
+  const TaskPlace& task = part.task();
   RETURN_IF_ERROR(CheckSourceSeed(launch));
-  RETURN_IF_ERROR(workspace.Prepare());
+  RETURN_IF_ERROR(part.Prepare());
   Invocation invocation;
   if (UsesCheckpoint(command)) {
     invocation.checkpoint =
@@ -129,7 +128,7 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
                                .gpus = VisibleDevices(assignment),
                                .source = &launch.source_seed()};
   const auto lookup = [&](absl::string_view name) {
-    return name == "config" ? workspace.ConfigPath() : values(name);
+    return name == "config" ? part.ConfigPath() : values(name);
   };
 
   for (const std::string& arg : command.args()) {
@@ -151,7 +150,7 @@ absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
   RETURN_IF_ERROR(PrepareDeepspeed(launch, port, &invocation.args));
   RETURN_IF_ERROR(PrepareLerobot(launch, task.Dir(), invocation.start_dir, &invocation.args));
   if (!command.config().empty()) {
-    RETURN_IF_ERROR(workspace.WriteConfig(FillConfig(command.config(), lookup)));
+    RETURN_IF_ERROR(part.WriteConfig(FillConfig(command.config(), lookup)));
   }
   invocation.environment =
       TaskEnvironment(assignment, port, lifetime, invocation.start_dir, lookup);

@@ -8,7 +8,7 @@
 #include "common/os/environment.h"
 #include "common/run/lifetime.h"
 #include "common/run/roster.h"
-#include "common/rundir/workspace.h"
+#include "common/rundir/part_files.h"
 #include "seedbed/v1/keeper.pb.h"
 
 namespace seedbed {
@@ -23,8 +23,7 @@ struct Invocation {
 
 // Also makes the task's directory and the one that it starts in, and writes `{config}`.
 absl::StatusOr<Invocation> PrepareInvocation(const pb::Assignment& assignment,
-                                             const Workspace& workspace, int port,
-                                             Lifetime lifetime);
+                                             const PartFiles& part, int port, Lifetime lifetime);
 
 // The command that runs `args` after the launch's --activate, if it has one.
 std::vector<std::string> Activated(const pb::Launch& launch, std::vector<std::string> args);

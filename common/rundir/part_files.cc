@@ -1,4 +1,4 @@
-#include "common/rundir/workspace.h"
+#include "common/rundir/part_files.h"
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -8,7 +8,7 @@
 
 namespace seedbed {
 
-Workspace::Workspace(const pb::Assignment& assignment, FileSystem& fs)
+PartFiles::PartFiles(const pb::Assignment& assignment, FileSystem& fs)
     : fs_(fs),
       assignment_(assignment),
       launch_(assignment.launch()),
@@ -22,36 +22,36 @@ Workspace::Workspace(const pb::Assignment& assignment, FileSystem& fs)
   files_.fs = &fs;
 }
 
-std::string Workspace::ConfigPath() const {
+std::string PartFiles::ConfigPath() const {
   return PathForNode(launch_.key().node_rank(), task_.ConfigPath());
 }
 
-absl::Status Workspace::AwaitVisible(int64_t patience_ms) {
+absl::Status PartFiles::AwaitVisible(int64_t patience_ms) {
   RETURN_IF_ERROR(RunFiles(launch_.run_dir(), fs_).AwaitVisible(task_.run_id, patience_ms));
-  anchor_.Find().IgnoreError();  // Only to hold it: the Fence says whether the attempt may run.
+  anchor_.Hold();
   return absl::OkStatus();
 }
 
-absl::Status Workspace::Prepare() const {
+absl::Status PartFiles::Prepare() const {
   if (launch_.number() > 1) ForgetMovedFiles(task_.VariantDir(), fs_);
   return fs_.MakeDirectories(files_.dir);
 }
 
-absl::Status Workspace::WriteConfig(absl::string_view text) const {
+absl::Status PartFiles::WriteConfig(absl::string_view text) const {
   RETURN_IF_ERROR(fs_.MakeDirectories(DirName(ConfigPath())));
   return fs_.Write(ConfigPath(), text);
 }
 
-absl::Status Workspace::WriteExitRecord(const pb::AttemptReport& report) {
+absl::Status PartFiles::WriteExitRecord(const pb::AttemptReport& report) {
   ASSIGN_OR_RETURN(const std::string dir, anchor_.Find());
   return SaveExitRecord(dir, report, fs_);
 }
 
-absl::Status Workspace::WriteSetupResult(absl::string_view result) const {
+absl::Status PartFiles::WriteSetupResult(absl::string_view result) const {
   return fs_.Write(setup_result_path_, result);
 }
 
-std::string Workspace::SetupLogPath() const {
+std::string PartFiles::SetupLogPath() const {
   return seedbed::SetupLogPath(launch_.run_dir(), assignment_.worker());
 }
 

@@ -12,10 +12,10 @@
 namespace seedbed {
 
 // What one attempt's keeper may do in the run directory.
-class Workspace {
+class PartFiles {
  public:
   // `assignment` must outlive this.
-  explicit Workspace(const pb::Assignment& assignment, FileSystem& fs = FileSystem::Real());
+  explicit PartFiles(const pb::Assignment& assignment, FileSystem& fs = FileSystem::Real());
 
   const TaskPlace& task() const { return task_; }
   // These are of this node, where the attempt spans several.
