@@ -29,6 +29,14 @@ inline bool RunNextCompletion(grpc::CompletionQueue& queue) {
   return true;
 }
 
+// Shuts `queue` down, waits for the operations under way, and drops what would follow them. Nobody
+// may start another.
+inline void DropCompletions(grpc::CompletionQueue& queue) {
+  queue.Shutdown();
+  void* tag = nullptr;
+  for (bool ok = false; queue.Next(&tag, &ok);) delete static_cast<Completion*>(tag);
+}
+
 // Writes messages to a stream in order, since gRPC takes only one at a time. What a broken stream
 // has not carried is dropped. Thread-safe, and no call blocks.
 template <typename Message>

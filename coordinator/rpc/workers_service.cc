@@ -1,5 +1,8 @@
 #include "coordinator/rpc/workers_service.h"
 
+#include <grpcpp/alarm.h>
+
+#include <chrono>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -148,19 +151,26 @@ class LiveWorkersService : public WorkersService {
 
   void Start() override {
     thread_ = std::thread([this] {
-      while (RunNextCompletion(*listener_.queue)) continue;
+      while (!stopped_) RunNextCompletion(*listener_.queue);
     });
     std::make_shared<JoinCall>(listener_)->Listen();
   }
 
   void Stop() override {
-    listener_.queue->Shutdown();
-    if (thread_.joinable()) thread_.join();
+    // The thread must end first, since gRPC aborts if a step starts an operation after this.
+    if (thread_.joinable()) {
+      grpc::Alarm alarm(listener_.queue.get(), std::chrono::system_clock::now(),
+                        Then([this](bool /*ok*/) { stopped_ = true; }));
+      thread_.join();
+    }
+    DropCompletions(*listener_.queue);
   }
 
  private:
   JoinListener listener_;
   std::thread thread_;
+  // The thread's own.
+  bool stopped_ = false;
 };
 
 }  // namespace

@@ -36,5 +36,21 @@ TEST_F(Crowds, WorkersCostTheCoordinatorNoThreads) {
   EXPECT_THAT(coordinator_->Wait(), ExitsWith(0));
 }
 
+TEST_F(Crowds, TheCoordinatorStopsCleanlyAmidCallsThatHaveSaidNothing) {
+  for (int round = 0; round < 10; ++round) {
+    StartCoordinator();
+    const Access access = ReadOwnAccess();
+    const auto stub = pb::Workers::NewStub(Dial(access));
+    std::list<grpc::ClientContext> contexts(100);
+    std::vector<decltype(stub->Join(nullptr))> streams;
+    for (grpc::ClientContext& context : contexts) {
+      Authorize(access, &context);
+      streams.push_back(stub->Join(&context));
+    }
+    coordinator_->Signal(SIGTERM);
+    ASSERT_THAT(coordinator_->Wait(), ExitsWith(0));
+  }
+}
+
 }  // namespace
 }  // namespace seedbed

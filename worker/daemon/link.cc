@@ -31,10 +31,7 @@ class Link::Stream {
       : stub_(pb::Workers::NewStub(channel)) {
     Authorize(access, &context_);
   }
-  ~Stream() {
-    queue_.Shutdown();
-    while (RunNextCompletion(queue_)) continue;
-  }
+  ~Stream() { DropCompletions(queue_); }
 
   bool Open() {
     return Await([&](void* tag) {
