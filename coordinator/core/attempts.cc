@@ -27,6 +27,17 @@ pb::Outcome CauseOf(const pb::TaskRow& task) {
   return WasRefused(task.cause()) ? pb::OUTCOME_LOST : task.cause().attempt().outcome();
 }
 
+pb::RunOutline OutlineOf(const pb::RunSpec& spec) {
+  pb::RunOutline outline;
+  outline.set_seeds(CountSeeds(spec));
+  outline.set_monitors(
+      static_cast<int>(std::ranges::count_if(spec.variants(), &pb::Variant::has_monitor)));
+  *outline.mutable_metrics_from() = spec.metrics_from();
+  outline.set_step_key(spec.step_key());
+  *outline.mutable_metric_patterns() = spec.metric_patterns();
+  return outline;
+}
+
 // Whether the task's files are all from its latest attempt.
 bool StartedFromNothing(const pb::TaskRow& task) {
   const int kept = task.attempts_size();
@@ -153,6 +164,7 @@ void Attempts::SendStart(int id, int node_rank) {
     launch.set_index(entry.index);
     launch.set_setup(spec.setup());
     launch.set_activate(spec.activate());
+    if (IsPacked(launch.resources())) *launch.mutable_outline() = OutlineOf(spec);
     if (spec.has_confinement()) *launch.mutable_confinement() = spec.confinement();
     if (spec.has_snapshot()) *launch.mutable_snapshot() = spec.snapshot();
     launch.set_records_software(!spec.throwaway());

@@ -36,7 +36,7 @@ done
 // It all but stands still while another shares its card. When it is stopped it saves a checkpoint
 // and a score, and exits 0; and it refuses a folder that it has used before.
 constexpr char kJealousTrainer[] = R"sh(#!/bin/sh
-mkdir "$SEEDBED_DIR/out" || exit 1
+mkdir "$SEEDBED_DIR/out" && cd "${BOX-.}" || exit 1
 echo "$$, 7000" > "holding/$$"
 trap 'rm holding/$$' EXIT
 log() { echo "{\"step\": $step, \"$1\": 1}" >> "$SEEDBED_DIR/metrics.jsonl"; }
@@ -136,10 +136,11 @@ class PackedRunsTest : public testing::Test {
     }
   }
 
-  void StartCluster() {
+  void StartCluster(std::vector<std::string> flags = {}) {
     coordinator_ = box_.Start({"coordinator", "--listen=127.0.0.1:0", "--http=off"});
     ASSERT_TRUE(Eventually([&] { return box_.Has("../home/access.json"); }));
-    worker_ = box_.Start({"worker", "--name", "w", "--cpus", "16"});
+    flags.insert(flags.begin(), {"worker", "--name", "w", "--cpus", "16"});
+    worker_ = box_.Start(flags);
     ASSERT_TRUE(Eventually([&] { return absl::StrContains(coordinator_->Err(), "w joined"); }));
   }
 
@@ -165,6 +166,13 @@ TEST_F(PackedRunsTest, ASeedThatSlowsItsCardIsEvictedAndLeavesNoTraceInTheResult
 
 TEST_F(PackedRunsTest, EvictsOnAClusterToo) {
   ASSERT_NO_FATAL_FAILURE(StartCluster());
+  EvictTheSecondSeed("");
+}
+
+TEST_F(PackedRunsTest, EvictsInAWorkspaceToo) {
+  box_.SetEnv("BOX", box_.Path());
+  ASSERT_NO_FATAL_FAILURE(StartCluster({"--workspace", box_.Path("../space")}));
+  const auto for_monitors = box_.Start({"worker", "--name", "m", "--gpus", "0"});
   EvictTheSecondSeed("");
 }
 

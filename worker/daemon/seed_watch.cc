@@ -8,7 +8,6 @@
 #include "common/base/clock.h"
 #include "common/base/executor.h"
 #include "common/rundir/layout.h"
-#include "common/rundir/run_files.h"
 #include "metrics/read/seed_metrics.h"
 #include "worker/keeper/procfs.h"
 
@@ -22,10 +21,11 @@ KeyedExecutor& ReadingExecutor() {
 }
 
 // Only the latest step is wanted, so little is kept.
-metrics::ReadOptions StepOptions(const pb::RunSpec& spec, const pb::Launch& launch) {
-  return {.patterns = {spec.metrics_from().begin(), spec.metrics_from().end()},
-          .step_key = spec.step_key(),
-          .metric_patterns = {spec.metric_patterns().begin(), spec.metric_patterns().end()},
+metrics::ReadOptions StepOptions(const pb::Launch& launch) {
+  const pb::RunOutline& run = launch.outline();
+  return {.patterns = {run.metrics_from().begin(), run.metrics_from().end()},
+          .step_key = run.step_key(),
+          .metric_patterns = {run.metric_patterns().begin(), run.metric_patterns().end()},
           .wandb = {.group = launch.group(), .dirs = {launch.run_dir(), launch.working_dir()}},
           .restarts = launch.number() - 1,
           .max_log_bytes = int64_t{64} << 10,
@@ -51,8 +51,8 @@ class SeedWatch::Reader {
     SeedReading reading;
     reading.look.step = LatestStep();
     reading.look.at_ms = SteadyMs();
-    reading.run_seeds = run_seeds_;
-    reading.run_monitors = run_monitors_;
+    reading.run_seeds = launch_.outline().seeds();
+    reading.run_monitors = launch_.outline().monitors();
     reading.pids = DescendantsOf(leader_);
     reading.pids.push_back(leader_);
     for (const pid_t pid : reading.pids) {
@@ -64,13 +64,7 @@ class SeedWatch::Reader {
 
  private:
   std::optional<int64_t> LatestStep() {
-    if (!metrics_) {
-      const absl::StatusOr<pb::RunSpec> spec = RunFiles(launch_.run_dir()).LoadSpec();
-      if (!spec.ok()) return std::nullopt;
-      run_seeds_ = CountSeeds(*spec);
-      run_monitors_ = std::ranges::count_if(spec->variants(), &pb::Variant::has_monitor);
-      metrics_.emplace(TaskPlace(launch_).Files(), StepOptions(*spec, launch_));
-    }
+    if (!metrics_) metrics_.emplace(TaskPlace(launch_).Files(), StepOptions(launch_));
     metrics_->Poll();
     std::optional<int64_t> latest;
     for (const auto& [name, series] : metrics_->series()) {
@@ -83,8 +77,6 @@ class SeedWatch::Reader {
 
   const pb::Launch launch_;
   const pid_t leader_;
-  int64_t run_seeds_ = 0;
-  int64_t run_monitors_ = 0;
   std::optional<metrics::SeedMetrics> metrics_;
 };
 
