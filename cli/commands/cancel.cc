@@ -72,7 +72,8 @@ absl::StatusOr<follow::Target> OpenWithCoordinator(const ClientOptions& client, 
                    RunProcess({{OwnProgram(), "resume", dir, "--detach", "--quiet"}}, kTakeBackMs));
   if (resumed.exit_code == 0) return open();
   return absl::UnavailableError(absl::StrCat(
-      "its seeds may still be running on its hosts, which cannot be reached:\n", resumed.err));
+      "its seeds may still be running on its hosts; if those are gone for good, resume it with ",
+      "--ssh local, and cancel that\n", resumed.err));
 }
 
 absl::StatusOr<int> CancelTarget(const CancelOptions& options, const Args& args) {

@@ -55,7 +55,7 @@ Subcommand RunCommand() {
 A sweep file's keys are these flags' names, with command, overrides and variants.
 
   seedbed run --seeds 0-9 -- python train.py --seed {seed} --out {dir}
-  seedbed run --num-gpus 0.5 --vary lr=0.1,0.01 -- python train.py --seed {seed} --lr {lr}
+  seedbed run --vary lr=0.1,0.01 -- python train.py --seed {seed} --lr {lr} --out {dir}
   seedbed run --config-name train_diffusion_unet_lowdim_workspace training.num_epochs=500
   seedbed run --base-config base.yaml --set seed={seed} -- python train.py --config {config}
   seedbed run --each last -- python eval.py --checkpoint {source.checkpoint} --out {dir}

@@ -18,7 +18,7 @@ constexpr int kMostWarnings = 20;
 constexpr size_t kMostWarningBytes = 1000;
 constexpr size_t kMostTasksNamed = 3;
 constexpr char kMovedWarning[] =
-    "a seed went on under another {dir} than it began in, on another machine; a trainer that saves "
+    "a seed was started again under another {dir}, on another machine; a trainer that had saved "
     "paths may have lost track of them, as Lightning does of its best checkpoint";
 
 // Each Slurm job's worker has a new name.

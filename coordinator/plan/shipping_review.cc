@@ -14,6 +14,7 @@
 #include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/run/variables.h"
+#include "common/run/warnings.h"
 #include "common/rundir/placeholders.h"
 #include "re2/re2.h"
 
@@ -56,6 +57,8 @@ void WarnOfVariablesThatStay(Draft* draft) {
       Printable(absl::StrCat("seeds on other machines do not get your ", ListSome(names, 5),
                              ", though ", readers.begin()->second, " reads ", names[0],
                              "; pass each that matters, as in --env ", names[0])));
+  // So that a report on the run says it too.
+  AddWarning(draft->warnings.back(), draft->spec.mutable_warnings());
 }
 
 }  // namespace

@@ -31,6 +31,24 @@ await go; echo stale > "$dir/result"; echo stale; mark "wrote"; await finish)";
     return run;
   }
 
+  // Deletes that on the host, while a finished seed waits for its link.
+  void ExpectRestartAfterDeleting(const std::string& path) {
+    Boot("a");
+    Trainer(R"(if [ -n "$3" ]; then cat "$3" > "$dir/result"; exit; fi
+echo saved > "$dir/last.ckpt"; await go; mark done)");
+    const auto run = Start("--ssh a --seeds 0 --resume-args {checkpoint}");
+    ASSERT_TRUE(ComesToHold("run/train_0/last.ckpt", "saved\n"));
+    Unplug("a");
+    ASSERT_TRUE(ComesToWaitFor("No route to host"));
+    Mark("go");
+    ASSERT_TRUE(Marked("done"));
+    On("a", absl::StrCat("until rm -rf ", path, "; do :; done"));
+    PlugIn("a");
+    ASSERT_THAT(run->Wait(), ExitsWith(0));
+    EXPECT_EQ(Attempts(0), "a:lost a:succeeded");
+    EXPECT_EQ(box_.Read("run/train_0/result"), "saved\n");
+  }
+
   void KillEmbeddedServer() {
     for (const pid_t pid : box_.Processes()) {
       if (box_.Read(absl::StrCat("/proc/", pid, "/comm")) != "seedbed-host\n") continue;
@@ -131,20 +149,11 @@ TEST_F(SshFailure, CancelReachesSeedsThatHaveOutlivedTheirCoordinator) {
 }
 
 TEST_F(SshFailure, AWorkspaceThatIsDeletedCostsHomeNothing) {
-  Boot("a");
-  Trainer(R"(if [ -n "$3" ]; then cat "$3" > "$dir/result"; exit; fi
-echo saved > "$dir/last.ckpt"; await go; mark done)");
-  const auto run = Start("--ssh a --seeds 0 --resume-args {checkpoint}");
-  ASSERT_TRUE(ComesToHold("run/train_0/last.ckpt", "saved\n"));
-  Unplug("a");
-  ASSERT_TRUE(ComesToWaitFor("No route to host"));
-  Mark("go");
-  ASSERT_TRUE(Marked("done"));
-  On("a", "while [ -e .cache/seedbed ]; do rm -rf .cache/seedbed || true; done");
-  PlugIn("a");
-  ASSERT_THAT(run->Wait(), ExitsWith(0));
-  EXPECT_EQ(Attempts(0), "a:lost a:succeeded");
-  EXPECT_EQ(box_.Read("run/train_0/result"), "saved\n");
+  ExpectRestartAfterDeleting(".cache/seedbed");
+}
+
+TEST_F(SshFailure, ASeedsFolderThatIsDeletedCostsHomeNothing) {
+  ExpectRestartAfterDeleting(".cache/seedbed/visits/*/runs/*/train_0");
 }
 
 TEST_F(SshFailure, ACheckpointThatIsRewrittenFasterThanItTravelsStillComesHome) {

@@ -127,6 +127,7 @@ os.environ["HOME"], os.getenv("UNSET_HERE")
                             "python3", "--env", "PASSED", "--run-dir", "run"}),
               ExitsSaying(0, "do not get your EPOCHS, K, though train.py reads EPOCHS"));
   EXPECT_EQ(box_.Read("run/logs/train_0.stdout.txt"), "5 None None 5 None\n");
+  EXPECT_THAT(Record()["warnings"].Dump(), HasSubstr("do not get your EPOCHS"));
 }
 
 TEST_F(SshRun, WhatNoHostCouldRunAndOneMachineTwiceAreRefused) {

@@ -19,8 +19,9 @@ TEST(TravelTest, LogsAndMetricsGoAsTheyGrowAndStateDoesNot) {
                            "events.out.tfevents.1", "mlruns/0/x/metrics/loss", "ckpt_times.csv"}) {
     EXPECT_TRUE(GoesAsItGrows(launch, path)) << path;
   }
-  for (const char* path : {"state.json", "logs/step.txt", "model.pt", "checkpoint-5/log.jsonl",
-                           "last.ckpt/a.log", "saves/3/history.csv"}) {
+  for (const char* path :
+       {"state.json", "progress.json", "catalog.json", "logs/step.txt", "model.pt",
+        "checkpoint-5/log.jsonl", "last.ckpt/a.log", "saves/3/history.csv"}) {
     EXPECT_FALSE(GoesAsItGrows(launch, path)) << path;
   }
 }

@@ -59,6 +59,10 @@ absl::Status Delivery::TrySendRest(pb::AttemptReport* end) {
   const pb::Launch& launch = mirror_.launch();
   std::vector<std::string> left_out;
   ASSIGN_OR_RETURN(Inventory here, Look(&left_out));
+  // Not sooner, since many a trainer begins by removing its folder and making it again.
+  if (!here.contains(mirror_.files().folder) && end->attempt().started_at_ms() != 0) {
+    return absl::AbortedError("its folder was deleted from the workspace");
+  }
   RETURN_IF_ERROR(Connect(here));
   RETURN_IF_ERROR(SendGrowth(here, Check::kAll));
 

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "common/os/files.h"
+#include "re2/re2.h"
 
 namespace seedbed {
 namespace {
@@ -25,11 +26,10 @@ bool MatchesGlob(absl::string_view glob, const std::string& path) {
 bool NamesLogOrMetrics(const std::string& path) {
   const auto ends_in = [&](const char* ending) { return absl::EndsWith(path, ending); };
   const auto has = [&](const char* word) { return absl::StrContains(path, word); };
-  // A state.json or a step.txt says how far the weights beside it have got.
-  if (ends_in(".json") || ends_in(".txt")) {
-    const auto is_named = [&](const char* word) { return absl::StrContains(BaseName(path), word); };
-    return std::ranges::any_of(std::array{"log", "metric", "progress"}, is_named);
-  }
+  // A progress.json or a step.txt says how far the weights beside it have got. Spinning Up's
+  // progress.txt is a table.
+  static const RE2 names_log(R"((?i)(^|[^a-z])(log|metric)s?[^a-z]|^progress\.txt$)", RE2::Latin1);
+  if (ends_in(".json") || ends_in(".txt")) return RE2::PartialMatch(BaseName(path), names_log);
   return has("tfevents") || has("metrics/") ||
          std::ranges::any_of(
              std::array{".csv", ".jsonl", ".log", ".ndjson", ".tsv", ".wandb", "evaluations.npz"},
