@@ -155,6 +155,7 @@ Worker& Fleet::Edit(int64_t now_ms, const std::string& name) {
     Restore(now_ms, std::move(row));
   }
   changed_.insert(name);
+  stale_.insert(name);
   Worker& worker = workers_.at(name);
   Unindex(worker);
   return worker;
@@ -175,6 +176,7 @@ void Fleet::Restore(int64_t now_ms, pb::WorkerRow row) {
   const std::string name = row.worker().name();
   Unindex(workers_.emplace(name, Worker(now_ms, std::move(row))).first->second);
   changed_.insert(name);
+  stale_.insert(name);
 }
 
 void Fleet::Refresh(int64_t now_ms) {
@@ -188,12 +190,13 @@ void Fleet::Refresh(int64_t now_ms) {
       if (changed || worker.forgotten_) changed_.insert(name);
     }
   }
-  for (const std::string& name : changed_) {
+  for (const std::string& name : std::exchange(stale_, {})) {
     next_wake_ms_ = std::min(next_wake_ms_, workers_.at(name).Refresh(now_ms, timeout_ms_));
   }
 }
 
 void Fleet::TakeChanges(Changes* changes) {
+  stale_.clear();
   for (const std::string& name : std::exchange(changed_, {})) {
     const Worker& worker = workers_.at(name);
     if (worker.forgotten_ && worker.holders_.empty()) {

@@ -118,6 +118,8 @@ class Fleet {
   const int64_t timeout_ms_;
   std::map<std::string, Worker> workers_;
   std::set<std::string> changed_;
+  // Those of them that were edited since the last Refresh, which follows every event.
+  std::set<std::string> stale_;
   // A worker leaves the index when it is edited, and returns when that is next read.
   mutable Index by_room_;
   mutable std::set<const Worker*> unindexed_;

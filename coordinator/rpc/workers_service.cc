@@ -24,6 +24,22 @@ namespace {
 constexpr char kOldWorkerWarning[] =
     "its seedbed is older, and ignores flags such as --activate, --chdir and --pin; upgrade it";
 
+std::vector<pb::CoordinatorMessage> Bundled(std::vector<pb::CoordinatorMessage> messages) {
+  constexpr size_t kMostBundleBytes = 1 << 20;
+  std::vector<pb::CoordinatorMessage> bundles;
+  size_t bytes = 0;
+  for (pb::CoordinatorMessage& message : messages) {
+    const size_t more = message.ByteSizeLong();
+    if (bundles.empty() || bytes + more > kMostBundleBytes) {
+      bundles.emplace_back();
+      bytes = 0;
+    }
+    bytes += more;
+    *bundles.back().mutable_bundle()->add_messages() = std::move(message);
+  }
+  return bundles;
+}
+
 struct JoinListener {
   const Backend backend;
   pb::Workers::AsyncService service;
@@ -42,7 +58,7 @@ class JoinCall : public WorkerStream, public std::enable_shared_from_this<JoinCa
   }
 
   void Send(std::vector<pb::CoordinatorMessage> messages) override {
-    outbox_.Send(std::move(messages));
+    outbox_.Send(is_old_ ? std::move(messages) : Bundled(std::move(messages)));
   }
 
   void Close() override {
@@ -68,7 +84,7 @@ class JoinCall : public WorkerStream, public std::enable_shared_from_this<JoinCa
   void OnHello(bool ok) {
     if (!ok || !message_.has_hello()) return Refuse(Invalid("a worker must say Hello first"));
     pb::Machine& machine = *message_.mutable_hello()->mutable_machine();
-    is_old_ = !message_.hello().knows_later_flags();
+    is_old_ = !message_.hello().knows_later_fields();
     Vet(&machine);
     // The name becomes part of a path in the run directory.
     if (machine.guest() && absl::StrContains(machine.name(), '/')) {

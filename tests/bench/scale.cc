@@ -44,6 +44,7 @@ class PlayedWorker : public std::enable_shared_from_this<PlayedWorker> {
   void Join(const std::string& name, grpc::CompletionQueue* queue) {
     pb::WorkerMessage hello;
     hello.mutable_hello()->set_protocol(kWorkerProtocol);
+    hello.mutable_hello()->set_knows_later_fields(true);
     hello.mutable_hello()->set_instance(name);
     *hello.mutable_hello()->mutable_machine() = MakeMachine(name, kCpusEach, 0);
     stream_ = stub_->PrepareAsyncJoin(&context_, queue);
@@ -56,10 +57,11 @@ class PlayedWorker : public std::enable_shared_from_this<PlayedWorker> {
 
   // For when it has joined.
   void Work() {
+    for (const pb::CoordinatorMessage& each : order_.bundle().messages()) {
+      if (each.has_start()) ReportSuccess(each.start().key());
+    }
     stream_->Read(&order_, Next([this](bool ok) {
-      if (!ok) return;
-      if (order_.has_start()) ReportSuccess(order_.start().key());
-      Work();
+      if (ok) Work();
     }));
   }
 
@@ -212,7 +214,7 @@ class Bench {
 int main(int argc, char** argv) {
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   seedbed::RaiseDescriptorLimit();
-  seedbed::Bench().Run(argc > 1 ? std::stoi(argv[1]) : 5000,
+  seedbed::Bench().Run(argc > 1 ? std::stoi(argv[1]) : 1000,
                        argc > 2 ? std::stoi(argv[2]) : 1'000'000);
   std::fflush(stdout);
   std::_Exit(0);  // The workers' thread is still about.

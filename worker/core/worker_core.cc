@@ -75,7 +75,7 @@ WorkerEffects WorkerCore::OnConnected() {
   WorkerEffects effects;
   pb::Hello* hello = effects.send.emplace_back().mutable_hello();
   hello->set_protocol(kWorkerProtocol);
-  hello->set_knows_later_flags(true);
+  hello->set_knows_later_fields(true);
   hello->set_instance(instance_);
   *hello->mutable_machine() = machine_;
   for (const auto& [key, attempt] : attempts_) *hello->add_attempts() = attempt.report;

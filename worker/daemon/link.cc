@@ -138,13 +138,8 @@ absl::Status Link::Converse(const Access& access, Stream* stream) {
     }
     events_.on_connected();
     for (pb::CoordinatorMessage message; stream->Read(&message);) {
-      if (message.has_welcome()) {
-        last_complaint_.clear();
-        if (!quiet_) LogInfo("joined the coordinator at ", access.address);
-        const std::lock_guard lock(mutex_);
-        welcomed_ = true;
-      }
-      events_.on_message(message);
+      if (!message.has_bundle()) OnMessage(access, message);
+      for (const auto& each : message.bundle().messages()) OnMessage(access, each);
     }
     events_.on_disconnected();
   }
@@ -155,6 +150,16 @@ absl::Status Link::Converse(const Access& access, Stream* stream) {
   }
   changed_.notify_all();
   return stream->Finish();
+}
+
+void Link::OnMessage(const Access& access, const pb::CoordinatorMessage& message) {
+  if (message.has_welcome()) {
+    last_complaint_.clear();
+    if (!quiet_) LogInfo("joined the coordinator at ", access.address);
+    const std::lock_guard lock(mutex_);
+    welcomed_ = true;
+  }
+  events_.on_message(message);
 }
 
 bool Link::IsFinal(const absl::Status& status, const Access& used) const {

@@ -47,6 +47,7 @@ class Link {
   void KeepDialling();
   // Returns how the stream ended.
   absl::Status Converse(const Access& access, Stream* stream);
+  void OnMessage(const Access& access, const pb::CoordinatorMessage& message);
   bool IsFinal(const absl::Status& status, const Access& used) const;
   void Complain(const std::string& trouble);
 
