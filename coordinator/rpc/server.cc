@@ -71,8 +71,7 @@ absl::Status RequireRole(Role needed, const Credentials& credentials,
 absl::StatusOr<Trust> TrustInWorker(const Backend& backend, const grpc::ServerContext& call) {
   if (backend.tunnelled) return Trust::kGuest;
   // The owner comes first, since a guest's token takes OpenSSL, which would slow a cold start.
-  const absl::Status is_owner =
-      RequireRole(Role::kOwner, backend.credentials, call.client_metadata());
+  absl::Status is_owner = RequireRole(Role::kOwner, backend.credentials, call.client_metadata());
   if (is_owner.ok()) return Trust::kFull;
   if (backend.credentials.IsGuest(AuthorizationIn(call.client_metadata()))) return Trust::kGuest;
   return is_owner;

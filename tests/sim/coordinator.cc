@@ -153,7 +153,7 @@ void Coordinator::OnHomeCall(const pb::Launch& launch, const std::string& instan
 absl::Status Coordinator::Admit(const pb::Launch& launch, const std::string& instance) {
   if (stage_.sabotage == Sabotage::kAdmitAnyAttempt) return absl::OkStatus();
   const pb::AttemptKey& key = launch.key();
-  const absl::Status fenced = Fence(launch.run_dir(), key, mount_).Check();
+  absl::Status fenced = Fence(launch.run_dir(), key, mount_).Check();
   const StoredRun* run = FindRun(key.run_id());
   if (!scheduler_ || run == nullptr) return absl::UnavailableError("");
   RETURN_IF_ERROR(

@@ -135,7 +135,7 @@ absl::Status Courier::Persist(absl::FunctionRef<absl::Status()> step) {
   show_progress_at_ms_ = SteadyMs() + kProgressIntervalMs;
   for (int64_t pause_ms = kFirstRetryMs;;
        pause_ms = std::min(pause_ms + (pause_ms / 4), kLongestRetryMs)) {
-    const absl::Status status = step();
+    absl::Status status = step();
     if (status.ok() || IsForGood(status)) {
       Show("");
       return status;

@@ -42,7 +42,7 @@ absl::Status FetchInto(const Territory& territory, const std::string& staging_di
 }
 
 absl::StatusOr<std::string> FindRemoteData(absl::string_view given) {
-  const std::string path = JoinPath(GetEnv("HOME").value_or("/"), absl::StripPrefix(given, "~/"));
+  std::string path = JoinPath(GetEnv("HOME").value_or("/"), absl::StripPrefix(given, "~/"));
   if (Exists(path)) return path;
   return Invalid(HostName(), " has no ", path, "; copy the data there, or change --remote-data");
 }

@@ -119,7 +119,7 @@ absl::StatusOr<Inventory> Mirror::LoadBaseline() const {
 }
 
 absl::Status Mirror::CheckIntact() const {
-  const absl::Status opened = OpenFile(PrivatePath(kBaseline), O_RDONLY).status();
+  absl::Status opened = OpenFile(PrivatePath(kBaseline), O_RDONLY).status();
   if (!absl::IsNotFound(opened)) return opened;
   return absl::AbortedError("its files were deleted from the workspace on " + HostName());
 }
@@ -164,7 +164,7 @@ void Mirror::RemoveCopies() const { RemoveTree(PrivatePath(kCopies)).IgnoreError
 
 absl::StatusOr<std::string> Mirror::Rescue(const std::string& dir) const {
   RETURN_IF_ERROR(MakeDirectories(dir, 0700));
-  const std::string path = JoinPath(dir, KeyName(launch_.key()));
+  std::string path = JoinPath(dir, KeyName(launch_.key()));
   if (rename(JoinPath(files_.root, files_.folder).c_str(), path.c_str()) != 0) {
     return ErrnoError("create", path);
   }
