@@ -11,13 +11,31 @@
 #include <utility>
 #include <vector>
 
+#if defined(__SANITIZE_THREAD__)
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace seedbed {
 
 // Is told whether an operation succeeded.
 using Completion = std::function<void(bool ok)>;
 
 // The tag for an operation that `next` is to follow.
-inline void* Then(Completion next) { return new Completion(std::move(next)); }
+inline void* Then(Completion next) {
+  void* const tag = new Completion(std::move(next));
+#if defined(__SANITIZE_THREAD__)
+  __tsan_release(tag);  // TSan cannot see the queue's own locking.
+#endif
+  return tag;
+}
+
+// For a tag that has come out of a queue.
+inline std::unique_ptr<Completion> TakeCompletion(void* tag) {
+#if defined(__SANITIZE_THREAD__)
+  __tsan_acquire(tag);
+#endif
+  return std::unique_ptr<Completion>(static_cast<Completion*>(tag));
+}
 
 // Waits for an operation on `queue`, and runs what follows it. False once the queue has been shut
 // down and is empty.
@@ -25,7 +43,7 @@ inline bool RunNextCompletion(grpc::CompletionQueue& queue) {
   void* tag = nullptr;
   bool ok = false;
   if (!queue.Next(&tag, &ok)) return false;
-  (*std::unique_ptr<Completion>(static_cast<Completion*>(tag)))(ok);
+  (*TakeCompletion(tag))(ok);
   return true;
 }
 
@@ -34,7 +52,7 @@ inline bool RunNextCompletion(grpc::CompletionQueue& queue) {
 inline void DropCompletions(grpc::CompletionQueue& queue) {
   queue.Shutdown();
   void* tag = nullptr;
-  for (bool ok = false; queue.Next(&tag, &ok);) delete static_cast<Completion*>(tag);
+  for (bool ok = false; queue.Next(&tag, &ok);) TakeCompletion(tag).reset();
 }
 
 // Writes messages to a stream in order, since gRPC takes only one at a time. What a broken stream
