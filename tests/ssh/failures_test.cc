@@ -53,8 +53,9 @@ echo saved > "$dir/last.ckpt"; await go; mark done)");
     for (const pid_t pid : box_.Processes()) {
       if (box_.Read(absl::StrCat("/proc/", pid, "/comm")) != "seedbed-host\n") continue;
       kill(pid, SIGKILL);
-      EXPECT_TRUE(Eventually([&] { return !IsAlive(pid); }));
     }
+    // Its lock lasts until its last thread has gone.
+    EXPECT_TRUE(Eventually([&] { return !IsLocked(box_.Path("run/.seedbed/lock")); }));
   }
 };
 

@@ -116,6 +116,7 @@ test("the dashboard", { skip }, async (t) => {
       await page.locator("main :is(table, pre, article)").first().waitFor();
       await page.waitForFunction(() => document.documentElement.scrollWidth <= innerWidth);
     }
+    await page.getByRole("searchbox").waitFor();
     await page.keyboard.type("/no such run");
     await sees("main", "No run matches");
   });
