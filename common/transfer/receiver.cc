@@ -25,6 +25,8 @@ constexpr int kOwnFile = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
 constexpr int64_t kReserveBytes = 64 << 20;
 // For a smaller write, neither the room nor the disk's head start is worth a call.
 constexpr int64_t kLargeWriteBytes = 64 << 10;
+// Of a large file, only about this much stays in memory.
+constexpr int64_t kCachedBytes = 64 << 20;
 // For more files, one call for the whole file system is quicker.
 constexpr size_t kMostSyncedSingly = 100;
 
@@ -122,6 +124,11 @@ absl::Status Receiver::Write(const pb::Piece& piece, const Fd& file) const {
   if (std::ssize(piece.data()) >= kLargeWriteBytes) {
     // So that the disk works while the link does, and a commit finds little left to wait for.
     sync_file_range(file.get(), piece.offset(), std::ssize(piece.data()), SYNC_FILE_RANGE_WRITE);
+    // What is on the disk by now leaves the cache, whose pages then serve the next pieces.
+    if (piece.offset() >= kCachedBytes) {
+      posix_fadvise(file.get(), piece.offset() - kCachedBytes, std::ssize(piece.data()),
+                    POSIX_FADV_DONTNEED);
+    }
   }
   if (EndOf(piece) < entry.bytes()) return absl::OkStatus();
   const timespec times[] = {{.tv_nsec = UTIME_OMIT},
