@@ -179,6 +179,16 @@ await "save.$i"; [ ! -e "$lab/finish" ] || exit 0; done)");
   EXPECT_THAT(run->Wait(), ExitsWith(0));
 }
 
+TEST_F(SshFailure, ACheckpointThatIsSavedTenTimesASecondComesHome) {
+  Boot("a");
+  Trainer(
+      R"(cd "$dir"; until [ -e "$lab/finish" ]; do echo saved > new; mv new last.ckpt; sleep 0.1; done)");
+  const auto run = Start("--ssh a --seeds 0");
+  ASSERT_TRUE(ComesToHold("run/train_0/last.ckpt", "saved\n"));
+  Mark("finish");
+  EXPECT_THAT(run->Wait(), ExitsWith(0));
+}
+
 TEST_F(SshFailure, AWorkerThatIsKilledHasASuccessorDeliverItsSeed) {
   Boot("a");
   Trainer(R"(cd "$dir"; echo old > old.log; await go; rm old.log; echo whole > result)");

@@ -17,7 +17,7 @@ TEST_F(TorchOverSsh, IsKilledOnOneHostAndFinishesOnAnotherFromItsCheckpoint) {
   ASSERT_THAT(box_.Run({"cp", "-R", SourcePath("configs/hydra_torch") + "/.", "."}), ExitsWith(0));
   const std::string line =
       "run --config-name config --seeds 0 --num-gpus 0 --activate 'PATH=" + *prefix +
-      "/bin:$PATH' --resume-args resume_from={checkpoint} epochs=60 data.points=16384 ";
+      "/bin:$PATH' --resume-args resume_from={checkpoint} epochs=250 data.points=16384 ";
   const auto run =
       box_.Start(ShellSplit(line + "--run-dir run --ssh a,b --worker-timeout 1s").value());
   ASSERT_TRUE(Eventually([&] { return box_.Has("run/train_0/last.ckpt"); })) << run->Err();
@@ -32,7 +32,7 @@ TEST_F(TorchOverSsh, IsKilledOnOneHostAndFinishesOnAnotherFromItsCheckpoint) {
   const auto last_row = [&](const std::string& dir) {
     return box_.Run({"tail", "-1", JoinPath(dir, "train_0/metrics.jsonl")}).out;
   };
-  EXPECT_THAT(last_row("run"), testing::HasSubstr("\"epoch\": 60"));
+  EXPECT_THAT(last_row("run"), testing::HasSubstr("\"epoch\": 250"));
   EXPECT_EQ(last_row("run"), last_row("whole"));
 }
 

@@ -18,6 +18,8 @@ namespace {
 
 // Up to this size a file is checked each time for having been rewritten; above, only at the end.
 constexpr int64_t kMostVerifiedBytes = 4 << 20;
+// Between looks at a checkpoint that is saved so often that it never rests for a whole pause.
+constexpr int64_t kHurriedPauseMs = 30;
 // Looking at the files gets one part in this many of the time.
 constexpr int kLookShare = 20;
 
@@ -100,7 +102,8 @@ absl::StatusOr<Inventory> Delivery::Look(std::vector<std::string>* left_out) {
     return is_left(it.first);
   });
   if (left_out != nullptr) std::erase_if(*left_out, is_left);
-  pause_ms_ = std::max(kPauseMs, kLookShare * (SteadyMs() - start_ms));
+  const int64_t least_ms = rest_watch_.IsOverdue(start_ms) ? kHurriedPauseMs : kPauseMs;
+  pause_ms_ = std::max(least_ms, kLookShare * (SteadyMs() - start_ms));
   return here;
 }
 

@@ -71,8 +71,7 @@ Inventory RestWatch::Pick(int64_t now_ms, const Inventory& news,
   checkpoint_since_ms_ = has_checkpoint ? std::min(checkpoint_since_ms_, now_ms) : kNever;
   last_news_ = news;
 
-  const bool is_overdue = checkpoint_since_ms_ <= now_ms - kPatienceMs;
-  if (now_ms < changed_at_ms_ + kRestMs && !(is_overdue && checkpoint_rests)) return {};
+  if (now_ms < changed_at_ms_ + kRestMs && !(IsOverdue(now_ms) && checkpoint_rests)) return {};
   return resting;
 }
 

@@ -32,6 +32,8 @@ class RestWatch {
   // `news` is what home lacks, at each of a series of looks. Returns the entries to send together.
   Inventory Pick(int64_t now_ms, const Inventory& news,
                  absl::FunctionRef<bool(const std::string& path)> is_of_checkpoint);
+  // Whether a checkpoint now goes as soon as two looks find it the same.
+  bool IsOverdue(int64_t now_ms) const { return checkpoint_since_ms_ <= now_ms - kPatienceMs; }
 
  private:
   Inventory last_news_;
