@@ -35,6 +35,20 @@ TEST_F(Launcher, SuccessExitsZeroWithPrefixedLinesAndNoStrays) {
   EXPECT_EQ(box_.Read("run/logs/train_1.stdout.txt"), "out 8\n");
 }
 
+TEST_F(Launcher, ASeedRunsOnlyIfEachCommandOfItsActivationSucceeds) {
+  box_.Write("env.sh", "false\nexport LAB=on\n");
+  const auto run = [&](const std::string& activate) {
+    return box_.Seedbed(
+        {"run", "-s", "0", "--activate", activate, "--", "sh", "-c", "echo lab $LAB {seed}"});
+  };
+  EXPECT_THAT(run("source env.sh; false || true").out, HasSubstr("lab on 0"));
+  for (const char* failing : {"source missing.sh; true", "false\ntrue", "false && true"}) {
+    const ProcessResult result = run(failing);
+    EXPECT_THAT(result, ExitsSaying(1, "--activate failed"));
+    EXPECT_EQ(result.out, "");
+  }
+}
+
 TEST_F(Launcher, AFailureStopsSiblingsAndQueuedSeedsNeverStart) {
   Trainer(R"sh(strays; ready
     if [ $seed = 2 ]; then await ready.0; echo 'KeyError: lr' >&2; exit 3; fi

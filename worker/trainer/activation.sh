@@ -31,16 +31,21 @@ declare -F module >/dev/null || module() {
 
 seedbed_activation=$1
 seedbed_command=("${@:2}")
-# A script that is sourced would take these for its own arguments.
-set --
-eval "$seedbed_activation" || {
-  seedbed_status=$?
+seedbed_failed() {
   echo "seedbed: --activate failed on $HOSTNAME: $seedbed_activation" >&2
-  if ((seedbed_status == 127)); then
+  if (($1 == 127)); then
     echo "seedbed: name the script by its path there, as in 'source ~/conda/bin/activate lab'" >&2
   fi
-  exit "$seedbed_status"
+  exit "$1"
 }
+# A script that is sourced would take these for its own arguments.
+set --
+# Each of the user's commands counts, but not those within a sourced script, where failures are usual.
+trap 'seedbed_status=$?; ((${#BASH_SOURCE[@]} > 0)) || seedbed_failed "$seedbed_status"' ERR
+eval "$seedbed_activation"
+seedbed_status=$?
+# A sourced script may have set a trap of its own.
+((seedbed_status == 0)) || seedbed_failed "$seedbed_status"
 type -P -- "${seedbed_command[0]}" >/dev/null || {
   echo "seedbed: $HOSTNAME has no program '${seedbed_command[0]}', even after --activate" >&2
   exit 127
