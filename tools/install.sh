@@ -97,14 +97,21 @@ install_ops_tools() {
   fi
 }
 
+# unpack_debian FOLDER PACKAGE...: needs no root. A failure is only reported.
+unpack_debian() {
+  hash apt-get 2>/dev/null || return 0
+  mkdir -p "$1"
+  local package
+  for package in "${@:2}"; do
+    (cd "$1" && apt-get -qq download "$package" && dpkg -x "$package"_*.deb . &&
+      rm "$package"_*.deb) || echo "dev: cannot get $package" >&2
+  done
+}
+
 # Only unpacked, since installing it would change how this machine looks names up.
 install_nss_module() {
   local prefix=$SEEDBED_DEV_CACHE/nss
-  if [[ ! -d $prefix/usr ]] && hash apt-get 2>/dev/null; then
-    mkdir -p "$prefix"
-    (cd "$prefix" && apt-get -qq download libnss-myhostname && dpkg -x libnss-myhostname_*.deb . &&
-      rm libnss-myhostname_*.deb) || echo "dev: cannot get libnss-myhostname" >&2
-  fi
+  [[ -d $prefix/usr ]] || unpack_debian "$prefix" libnss-myhostname
   local module
   module=$(find "$prefix" -name libnss_myhostname.so.2 2>/dev/null) || true
   [[ -z $module ]] || export SEEDBED_TEST_NSS_MODULES=${module%/*}
@@ -112,14 +119,8 @@ install_nss_module() {
 
 # Only unpacked, since installing it would start a daemon that listens.
 install_sshd() {
-  local prefix=$SEEDBED_DEV_CACHE/sshd package
-  if [[ ! -x $prefix/usr/sbin/sshd ]] && hash apt-get 2>/dev/null; then
-    mkdir -p "$prefix"
-    for package in libwrap0 openssh-server; do
-      (cd "$prefix" && apt-get -qq download "$package" && dpkg -x "$package"_*.deb . &&
-        rm "$package"_*.deb) || echo "dev: cannot get $package" >&2
-    done
-  fi
+  local prefix=$SEEDBED_DEV_CACHE/sshd
+  [[ -x $prefix/usr/sbin/sshd ]] || unpack_debian "$prefix" libwrap0 openssh-server
   [[ ! -x $prefix/usr/sbin/sshd ]] || export SEEDBED_TEST_SSHD=$prefix/usr/sbin/sshd
 }
 

@@ -55,4 +55,9 @@ std::string HostName() {
   return gethostname(name, HOST_NAME_MAX) == 0 ? name : "localhost";
 }
 
+std::string BootId() {
+  const std::string line = ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
+  return line.substr(0, line.find('\n'));
+}
+
 }  // namespace seedbed

@@ -20,5 +20,7 @@ void SetEnv(Environment* environment, absl::string_view name, absl::string_view 
 // SEEDBED_HOME or its default; absolute, and perhaps not yet made.
 std::string SeedbedHome();
 std::string HostName();
+// Changes when the machine restarts. Empty without /proc.
+std::string BootId();
 
 }  // namespace seedbed

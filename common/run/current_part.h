@@ -9,6 +9,18 @@
 
 namespace seedbed {
 
+// The part of `task` that `key` names, if that is of its latest attempt and has not ended.
+inline const pb::Part* FindLivePart(const pb::RunSpec& spec, const pb::TaskRow* task,
+                                    const pb::AttemptKey& key) {
+  if (task == nullptr || key.generation() != spec.generation() ||
+      key.placement() != task->placements() || key.node_rank() < 0 ||
+      key.node_rank() >= task->parts_size()) {
+    return nullptr;
+  }
+  const pb::Part& part = task->parts(key.node_rank());
+  return IsFinal(part.report()) ? nullptr : &part;
+}
+
 // The rule that fences a worker with a workspace: only its task's current attempt may touch the run
 // directory, and only from the worker `instance` that it was given to. kAborted for any other.
 // `task` is its row as it was last committed, if it has one. That may lag behind what the worker
@@ -19,13 +31,8 @@ inline absl::Status CheckIsCurrentPart(const pb::RunSpec& spec, const pb::TaskRo
   if (std::pair(key.generation(), key.placement()) > std::pair(spec.generation(), placements)) {
     return absl::UnavailableError("the coordinator does not know the attempt");
   }
-  if (task != nullptr && key.generation() == spec.generation() && key.placement() == placements &&
-      key.node_rank() >= 0 && key.node_rank() < task->parts_size()) {
-    const pb::Part& part = task->parts(key.node_rank());
-    if (part.workspace() && part.instance() == instance && !IsFinal(part.report())) {
-      return absl::OkStatus();
-    }
-  }
+  const pb::Part* part = FindLivePart(spec, task, key);
+  if (part != nullptr && part->workspace() && part->instance() == instance) return absl::OkStatus();
   return absl::AbortedError("the coordinator had given it up");
 }
 

@@ -19,11 +19,6 @@
 namespace seedbed {
 namespace {
 
-std::string BootId() {
-  const std::string line = ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
-  return line.substr(0, line.find('\n'));
-}
-
 int64_t BootedAtMs() {
   timespec up = {};
   clock_gettime(CLOCK_BOOTTIME, &up);

@@ -106,7 +106,7 @@ pb::Entry EntryOf(std::string path, const struct stat& info) {
 }
 
 bool LiesIn(absl::string_view path, absl::string_view folder) {
-  return folder.empty() || (absl::ConsumePrefix(&path, folder) && (path.empty() || path[0] == '/'));
+  return folder.empty() || IsWithin(path, folder);
 }
 
 Territory Territory::OfPart(const TaskPlace& task, int node_rank) {

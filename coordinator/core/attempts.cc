@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/check.h"
+#include "common/run/current_part.h"
 #include "common/run/eviction.h"
 #include "common/run/memory_limit.h"
 #include "common/run/packing.h"
@@ -236,14 +237,7 @@ void Attempts::StopByLease(const pb::AttemptKey& key) {
 }
 
 const pb::Part* Attempts::FindLive(const pb::AttemptKey& key) const {
-  const pb::TaskRow* task = run_.FindTask(key.task());
-  if (task == nullptr || key.generation() != run_.spec().generation() ||
-      key.placement() != task->placements() || key.node_rank() < 0 ||
-      key.node_rank() >= task->parts_size()) {
-    return nullptr;
-  }
-  const pb::Part& part = task->parts(key.node_rank());
-  return IsFinal(part.report()) ? nullptr : &part;
+  return FindLivePart(run_.spec(), run_.FindTask(key.task()), key);
 }
 
 const pb::Part& Attempts::Live(const pb::AttemptKey& key) const {

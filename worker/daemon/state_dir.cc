@@ -11,6 +11,7 @@
 #include "common/base/log.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "common/os/environment.h"
 #include "common/os/files.h"
 #include "common/rundir/layout.h"
 
@@ -46,8 +47,7 @@ absl::StatusOr<StateDir> StateDir::Open(const std::string& dir) {
     id = RandomId(kInstanceIdLength);
     RETURN_IF_ERROR(WriteFileAtomically(id_path, id));
   }
-  const std::string boot = ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
-  state.instance_ = absl::StrCat(id, "-", boot.substr(0, 8));
+  state.instance_ = absl::StrCat(id, "-", BootId().substr(0, 8));
   return state;
 }
 

@@ -62,10 +62,7 @@ std::string WorkerNameOf(const std::string& host) {
   return absl::StrReplaceAll(host, {{"/", "_"}});
 }
 
-std::string OwnIdentity() {
-  const std::string boot = ReadFile("/proc/sys/kernel/random/boot_id").value_or("");
-  return absl::StrCat(HostName(), " ", absl::StripAsciiWhitespace(boot));
-}
+std::string OwnIdentity() { return absl::StrCat(HostName(), " ", BootId()); }
 
 absl::StatusOr<Session> Session::Open(const std::string& host, Questions questions,
                                       const GiveUp& give_up) {
