@@ -87,9 +87,9 @@ struct Client::Stub {
     explicit Line(Route to)
         : route(std::move(to)),
           awaited(absl::StrCat(NameOf(route), "; ", RemedyForSilence(route))),
-          runs(pb::Runs::NewStub(Dial(
-              route.local_socket.empty() ? route.access : Access{.address = route.local_socket}))) {
-    }
+          runs(pb::Runs::NewStub(route.connection
+                                     ? ChannelOverLocalSocket(std::move(*route.connection))
+                                     : Dial(route.access))) {}
 
     const Route route;
     const std::string awaited;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "common/os/fd.h"
 #include "common/rpc/access.h"
 #include "common/rundir/saved_run.h"
 #include "seedbed/v1/runs.pb.h"
@@ -17,8 +18,9 @@ namespace seedbed {
 
 struct Route {
   Access access;
-  // If not empty, it is dialled in place of the address.
-  std::string local_socket;
+  // If there is one, a client takes it over, in place of dialling the address. So such a route
+  // serves one client, and differs from any that is found later.
+  std::shared_ptr<Fd> connection;
   // The coordinator's process, where it is known to be on this machine; else 0.
   pid_t pid = 0;
 

@@ -43,8 +43,10 @@ absl::StatusOr<std::string> PrepareLocalSocket(const Access& access) {
 
 Route NearestRoute(const Access& access) {
   const std::string path = LocalSocketPath(access);
-  const Fd socket = path.empty() ? Fd() : ConnectToOwnUser(UnixAddress(path));
-  return socket ? Route{access, "unix:" + path, PeerOf(socket)} : Route{access};
+  Fd socket = path.empty() ? Fd() : ConnectToOwnUser(UnixAddress(path));
+  if (!socket) return Route{access};
+  const pid_t pid = PeerOf(socket);
+  return Route{access, std::make_shared<Fd>(std::move(socket)), pid};
 }
 
 std::optional<Route> FindListener(const Access& access) {

@@ -98,8 +98,13 @@ bool KeyedExecutor::StartThread() {
 
 void KeyedExecutor::Work() {
   std::unique_lock lock(mutex_);
-  // One idle thread is enough to watch the clock.
-  while (threads_ - busy_threads_ == 1 && (!ready_.empty() || threads_ == kept_threads_)) {
+  const auto is_needed = [&] {
+    // A job that is due is not left to another thread, which would start yet another to watch.
+    if (!ready_.empty() && ready_.begin()->first <= Clock::now()) return true;
+    // One idle thread is enough to watch the clock.
+    return threads_ - busy_threads_ == 1 && (!ready_.empty() || threads_ == kept_threads_);
+  };
+  while (is_needed()) {
     if (ready_.empty()) {
       changed_.notify_all();  // For AwaitIdle.
       changed_.wait(lock);

@@ -62,7 +62,17 @@ std::shared_ptr<grpc::Channel> Dial(const Access& access) {
                                    credentials, arguments);
 }
 
-std::shared_ptr<grpc::Channel> ChannelOver(Fd tunnel) {
+std::shared_ptr<grpc::Channel> ChannelOverLocalSocket(Fd socket) {
+  QuietGrpc();
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  SetBlocking(socket, false);
+  return grpc::CreateCustomInsecureChannelFromFd("local", socket.Release(), arguments);
+}
+
+std::shared_ptr<grpc::Channel> ChannelOverTunnel(Fd tunnel) {
   QuietGrpc();
   // Unlike Dial, this lets gRPC measure the line, which widens its window on a long one.
   grpc::ChannelArguments arguments;

@@ -17,8 +17,9 @@ inline constexpr int kKeepaliveMs = 10'000;
 // Through ssh, a ping may wait behind megabytes of a checkpoint.
 inline constexpr int kTunnelPatienceMs = 60'000;
 
-// Speaks over a socket that leads to the coordinator. It is of no use once that has closed.
-std::shared_ptr<grpc::Channel> ChannelOver(Fd tunnel);
+// These speak over a socket that leads to the coordinator, and are of no use once that has closed.
+std::shared_ptr<grpc::Channel> ChannelOverLocalSocket(Fd socket);
+std::shared_ptr<grpc::Channel> ChannelOverTunnel(Fd tunnel);
 
 // Connects when first used, never through a proxy, and redials at least once a second.
 std::shared_ptr<grpc::Channel> Dial(const Access& access);

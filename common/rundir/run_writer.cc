@@ -21,13 +21,16 @@ void RunWriter::DropIncoming() const {
 }
 
 absl::Status RunWriter::SaveSpec(const pb::RunSpec& spec) const {
+  // A coordinator finds what the submitter saved. Renaming over a file makes ext4 write it out.
+  const std::string bytes = spec.SerializeAsString();
+  if (fs_.Read(SpecPath(dir_)).value_or("") == bytes) return absl::OkStatus();
   // First, since it is what stops an earlier generation's keepers and coordinator from writing.
   RETURN_IF_ERROR(spec.generation() > 0
                       ? fs_.Write(GenerationPath(dir_), absl::StrCat(spec.generation(), "\n"))
                       : fs_.Remove(GenerationPath(dir_)));
   // Waiting for the disk would slow the start, when a power cut has nothing to destroy yet.
   const bool replaces = spec.generation() > 0 || spec.revision() > 0;
-  return fs_.Write(SpecPath(dir_), spec.SerializeAsString(), {.sync = replaces});
+  return fs_.Write(SpecPath(dir_), bytes, {.sync = replaces});
 }
 
 absl::Status RunWriter::SavePlan(const pb::RunSpec& spec, const Roster& roster) const {

@@ -198,8 +198,15 @@ absl::Status Store::Commit(const core::Changes& changes) {
   bool erased_secrets = false;
   RETURN_IF_ERROR(db_->InTransaction([&] { return Write(changes, &erased_secrets); }));
   // The write-ahead log still holds the secrets. The commit stands even if emptying it fails.
-  if (erased_secrets) db_->Script("PRAGMA wal_checkpoint(TRUNCATE)").IgnoreError();
+  if (erased_secrets) EmptyLog().IgnoreError();
   return absl::OkStatus();
+}
+
+absl::Status Store::EmptyLog() {
+  RETURN_IF_ERROR(db_->Script("PRAGMA wal_checkpoint(TRUNCATE)"));
+  // The first write to an empty log waits for the disk twice. This one changes nothing, and spares
+  // the next run's start that wait.
+  return db_->Script("PRAGMA application_id = 0");
 }
 
 absl::Status Store::Write(const core::Changes& changes, bool* erased_secrets) {

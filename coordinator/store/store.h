@@ -32,6 +32,7 @@ class Store {
  private:
   class Database;
   explicit Store(std::unique_ptr<Database> database);
+  absl::Status EmptyLog();
   absl::Status Write(const core::Changes& changes, bool* erased_secrets);
 
   std::unique_ptr<Database> db_;

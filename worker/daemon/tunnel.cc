@@ -53,7 +53,7 @@ void Tunnel::KeepAccepting() {
     const std::lock_guard lock(mutex_);
     shutdown(socket_.get(), SHUT_RDWR);
     socket_ = std::move(socket);
-    channel_ = ChannelOver(std::move(copy));
+    channel_ = ChannelOverTunnel(std::move(copy));
   }
 }
 
