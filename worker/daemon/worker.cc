@@ -82,12 +82,13 @@ class LiveWorker : public Worker {
         software_watch_(options_.lifetime(),
                         Locked<pb::AttemptKey, pb::Attempt>(
                             [this](auto& key, auto& notes) { OnSoftware(key, notes); })),
+        couriers_({options_.machine.name(), instance_, DiallerOf(options_), options_.workspace,
+                   CourierEvents()},
+                  options_.runs_dir),
         link_(DiallerOf(options_), /*quiet=*/IsEmbedded(),
               {.on_connected = Locked<>([this] { Apply(core_.OnConnected()); }),
                .on_message = Locked<pb::CoordinatorMessage>([this](pb::CoordinatorMessage message) {
-                 if (couriers_ && message.start().has_shipping()) {
-                   PointAtMirror(couriers_->runs_dir(), message.mutable_start());
-                 }
+                 couriers_.Receive(&message);
                  if (message.has_welcome()) SetInTouch(true);
                  if (message.has_wanted_gpus()) gpus_.StandInLine(message.wanted_gpus());
                  if (message.dismiss()) Dismiss();
@@ -100,7 +101,6 @@ class LiveWorker : public Worker {
                  keepers_.Wake();
                }),
                .on_refused = Locked<absl::Status>([this](auto& status) { Quit(status); })}) {
-    if (!options_.workspace.empty()) OpenWorkspace();
     if (state_) AdoptAll(state_->Load());
     gpus_.Open();
     link_.Open();
@@ -165,30 +165,18 @@ class LiveWorker : public Worker {
     gpus_.Close();
     software_watch_.Close();
     executor_.AwaitIdle();
-    if (couriers_) couriers_->Close();
+    couriers_.Close();
   }
 
-  void OpenWorkspace() {
+  Courier::Events CourierEvents() {
     using Key = pb::AttemptKey;
-    const Courier::Events events = {
-        .on_ready = Locked<Key>([this](auto& key) { StartKeeper(key, absl::OkStatus()); }),
-        .on_hindrance = Locked<Key, std::string>(
-            [this](auto& key, auto& hindrance) { Apply(core_.OnHindrance(key, hindrance)); }),
-        .on_superseded = Locked<Key, std::string>([this](auto& key, auto& reason) {
-          pb::Stop stop;
-          *stop.mutable_key() = key;
-          stop.set_mode(pb::Stop::MODE_KILL);
-          stop.set_reason(reason);
-          if (core_.Find(key) != nullptr) Apply({.hand_back = {stop}});
-        }),
-        .on_end = Locked<pb::AttemptReport>([this](auto& end) { Accept(end); })};
-    couriers_.emplace(Courier::Post{options_.machine.name(), instance_, DiallerOf(options_),
-                                    options_.workspace, events},
-                      options_.runs_dir);
-  }
-
-  std::shared_ptr<Courier> CourierOf(const pb::AttemptKey& key) {
-    return couriers_ ? couriers_->Find(key) : nullptr;
+    return {.on_ready = Locked<Key>([this](auto& key) { StartKeeper(key, absl::OkStatus()); }),
+            .on_hindrance = Locked<Key, std::string>(
+                [this](auto& key, auto& hindrance) { Apply(core_.OnHindrance(key, hindrance)); }),
+            .on_superseded = Locked<pb::Stop>([this](auto& kill) {
+              if (core_.Find(kill.key()) != nullptr) Apply({.hand_back = {kill}});
+            }),
+            .on_end = Locked<pb::AttemptReport>([this](auto& end) { Accept(end); })};
   }
 
   void Dismiss() {
@@ -208,9 +196,7 @@ class LiveWorker : public Worker {
       core_.Admit(record);
       gpus_.OnAdopted(record);
       lease_interval_ms_ = record.lease_interval_ms();
-      if (record.has_shipping() && couriers_ && !couriers_->Add(record, /*adopted=*/true)) {
-        Quit(NoThread());
-      }
+      if (!couriers_.Add(record, /*adopted=*/true)) Quit(NoThread());
       if (keepers_.Adopt(record.key())) {
         Note(record, "adopted");
       } else {
@@ -224,18 +210,20 @@ class LiveWorker : public Worker {
     pb::KeeperOrder order;
     for (const pb::Stop& stop : effects.stop) {
       if (stop.mode() == pb::Stop::MODE_FINISH) finishing_.insert(stop.key());
-      if (const auto courier = CourierOf(stop.key())) courier->Stop(stop, pb::OUTCOME_CANCELLED);
+      couriers_.Stop(stop, pb::OUTCOME_CANCELLED);
       *order.mutable_stop() = stop;
       keepers_.Send(stop.key(), order);
+      LetGo(stop.key());
     }
     for (const pb::Stop& stop : effects.hand_back) {
-      if (const auto courier = CourierOf(stop.key())) courier->Stop(stop, pb::OUTCOME_LOST);
+      couriers_.Stop(stop, pb::OUTCOME_LOST);
       *order.mutable_hand_back() = stop;
       keepers_.Send(stop.key(), order);
+      LetGo(stop.key());
     }
     for (const pb::AttemptKey& key : effects.forget) {
       keepers_.Release(key);
-      if (couriers_) couriers_->Release(key);
+      couriers_.Release(key);
       // A record that stays behind is only reported again by a successor.
       if (state_) (void)executor_.Post(kRecordsKey, [this, key] { state_->Forget(key); });
     }
@@ -260,6 +248,17 @@ class LiveWorker : public Worker {
     }
     *assignment.mutable_launch() = std::move(launch);
     keepers_.Send(record.key(), order);
+    if (!assignment.launch().command().builtin()) return RecordAndStart(record);
+    held_back_[record.key()] = SteadyMs() + kSeedsHeadStartMs;
+    keepers_.Wake();
+  }
+
+  // Does nothing for an attempt that is not held back.
+  void LetGo(const pb::AttemptKey& key) {
+    if (held_back_.erase(key) > 0) RecordAndStart(*core_.Find(key));
+  }
+
+  void RecordAndStart(const pb::Launch& record) {
     if (IsEmbedded()) {
       StartKeeper(record.key(), absl::OkStatus());
       return;
@@ -277,7 +276,7 @@ class LiveWorker : public Worker {
       if (unrecorded_.erase(record.key()) == 0) return;
       if (!saved.ok() || !record.has_shipping()) {
         StartKeeper(record.key(), Annotate(saved, "the worker's --work-dir is in trouble"));
-      } else if (!couriers_ || !couriers_->Add(record, /*adopted=*/false)) {
+      } else if (!couriers_.Add(record, /*adopted=*/false)) {
         StartKeeper(record.key(), NoThread());
       }
     };
@@ -356,18 +355,10 @@ class LiveWorker : public Worker {
 
   void OnReport(pb::AttemptReport report) {
     const pb::Launch* record = core_.Find(report.key());
-    if (record == nullptr || !record->has_shipping()) return Accept(std::move(report));
-    PointAtHome(*record, &report);
-    const std::shared_ptr<Courier> courier = CourierOf(report.key());
-    if (report.phase() != pb::AttemptReport::PHASE_ENDED) return Accept(std::move(report));
-    if (courier == nullptr) {
-      report.mutable_attempt()->set_outcome(pb::OUTCOME_LOST);
-      report.mutable_attempt()->set_reason("its worker was started again without its --workspace");
+    if (record == nullptr || !couriers_.TakeOver(*record, &report))
       return Accept(std::move(report));
-    }
     // Its devices are free now, but it ends only when its courier says so.
     gpus_.OnReport(*record, report);
-    courier->Finish(report);
     Apply(core_.OnReport(DeliveringReport(std::move(report))));
   }
 
@@ -411,6 +402,9 @@ class LiveWorker : public Worker {
     if (core_.live_seeds() > 0 || !finishing_.empty()) busy_at_ms_ = now;
     for (const pb::AttemptReport& end : pending_notes_.TakeOverdue(now)) Relay(end);
     next_ms = std::min(next_ms, pending_notes_.due_at_ms());
+    for (const auto& [key, start_at_ms] : std::map(held_back_)) {
+      if (reached(start_at_ms)) LetGo(key);
+    }
     if (!unrecorded_.empty() && reached(recorded_at_ms_ + kRecordPatienceMs)) {
       state_hangs_ = true;
       RefuseUnrecorded(HungStateDir());
@@ -489,6 +483,8 @@ class LiveWorker : public Worker {
   std::set<pb::AttemptKey, KeyOrder> finishing_;
   PendingNotes pending_notes_;
   std::map<pb::AttemptKey, pb::Launch, KeyOrder> awaiting_setup_;
+  // Built-in monitors that give the seeds a head start, and until when.
+  std::map<pb::AttemptKey, int64_t, KeyOrder> held_back_;
   // Attempts whose keepers wait for their records; when one was last saved, or the wait began.
   std::set<pb::AttemptKey, KeyOrder> unrecorded_;
   int64_t recorded_at_ms_ = 0;
@@ -508,8 +504,7 @@ class LiveWorker : public Worker {
   KeyedExecutor executor_;
   GpuSteward gpus_;
   SoftwareWatch software_watch_;
-  // Absent without a workspace.
-  std::optional<Couriers> couriers_;
+  Couriers couriers_;
   Link link_;
 };
 

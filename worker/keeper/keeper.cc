@@ -79,7 +79,7 @@ class Keeper {
  private:
   // An error means that the task's program never ran. kAborted is a refusal.
   absl::Status Try() {
-    inbox_.Wait(launch_.command().builtin() && !inbox_.stop() ? SteadyMs() + kSeedsHeadStartMs : 0);
+    inbox_.Wait(0);
     RETURN_IF_ERROR(CheckNotStopped());
     if (!steps_->assignment().gpus().empty()) {
       ASSIGN_OR_RETURN(gpu_locks_,

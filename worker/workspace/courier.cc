@@ -104,7 +104,11 @@ std::optional<pb::AttemptReport> Courier::Deliver() {
   }
   if (!status.ok()) {
     lock.unlock();
-    post_.events.on_superseded(record_.key(), std::string(status.message()));
+    pb::Stop kill;
+    *kill.mutable_key() = record_.key();
+    kill.set_mode(pb::Stop::MODE_KILL);
+    kill.set_reason(std::string(status.message()));
+    post_.events.on_superseded(kill);
     lock.lock();
   }
   changed_.wait(lock, is_over);

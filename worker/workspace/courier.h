@@ -23,8 +23,8 @@ class Courier {
     std::function<void(const pb::AttemptKey&)> on_ready;
     // See AttemptReport.hindrance.
     std::function<void(const pb::AttemptKey&, const std::string&)> on_hindrance;
-    // Nothing of it can come home any more, so it is to be killed, for that reason.
-    std::function<void(const pb::AttemptKey&, const std::string&)> on_superseded;
+    // Nothing of it can come home any more, so it is to be killed.
+    std::function<void(const pb::Stop&)> on_superseded;
     // Its end, which is a success only if its files are at home. It follows Finish, or comes in the
     // place of `on_ready`.
     std::function<void(const pb::AttemptReport&)> on_end;

@@ -16,10 +16,17 @@ constexpr int64_t kSweepIntervalMs = 1'800'000;
 
 Couriers::Couriers(Courier::Post post, std::string runs_dir)
     : post_(std::move(post)), runs_dir_(std::move(runs_dir)) {
-  sweeper_.Schedule("", kSweepIntervalMs, [this] { Sweep(); });
+  if (!post_.workspace.empty()) sweeper_.Schedule("", kSweepIntervalMs, [this] { Sweep(); });
+}
+
+void Couriers::Receive(pb::CoordinatorMessage* message) const {
+  if (message->start().has_shipping()) PointAtMirror(runs_dir_, message->mutable_start());
 }
 
 bool Couriers::Add(const pb::Launch& record, bool adopted) {
+  if (!record.has_shipping()) return true;
+  // An adopted attempt then runs on without a courier, and TakeOver finds it lost.
+  if (post_.workspace.empty()) return adopted;
   const std::lock_guard lock(mutex_);
   Run& run = runs_[record.run_dir()];
   run.used_lately = true;
@@ -27,6 +34,23 @@ bool Couriers::Add(const pb::Launch& record, bool adopted) {
   if (!threads_.Post(TaskPlace(record).Dir(), [courier] { courier->Run(); })) return false;
   couriers_[record.key()] = std::move(courier);
   return true;
+}
+
+void Couriers::Stop(const pb::Stop& stop, pb::Outcome outcome) {
+  if (const std::shared_ptr<Courier> courier = Find(stop.key())) courier->Stop(stop, outcome);
+}
+
+bool Couriers::TakeOver(const pb::Launch& record, pb::AttemptReport* report) {
+  if (!record.has_shipping()) return false;
+  PointAtHome(record, report);
+  if (report->phase() != pb::AttemptReport::PHASE_ENDED) return false;
+  if (const std::shared_ptr<Courier> courier = Find(record.key())) {
+    courier->Finish(*report);
+    return true;
+  }
+  report->mutable_attempt()->set_outcome(pb::OUTCOME_LOST);
+  report->mutable_attempt()->set_reason("its worker was started again without its --workspace");
+  return false;
 }
 
 std::shared_ptr<Courier> Couriers::Find(const pb::AttemptKey& key) {

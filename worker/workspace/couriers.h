@@ -15,22 +15,27 @@ namespace seedbed {
 // blocks. Thread-safe.
 class Couriers {
  public:
-  // `runs_dir` is this worker's alone.
+  // `runs_dir` is this worker's alone. A worker without a workspace has no couriers.
   Couriers(Courier::Post post, std::string runs_dir);
 
-  const std::string& runs_dir() const { return runs_dir_; }
-
-  // `record` has been pointed at its mirror. Its courier waits until any earlier attempt in the
-  // same folder is released. False if there is no thread for it.
+  // If `message` starts an attempt whose files travel, points that at its mirror.
+  void Receive(pb::CoordinatorMessage* message) const;
+  // Gives `record`, as it was received, a courier if its files travel. That waits until any earlier
+  // attempt in the same folder is released. False if it cannot go on, as for want of a thread.
   [[nodiscard]] bool Add(const pb::Launch& record, bool adopted);
-  // Null for an attempt that has none.
-  std::shared_ptr<Courier> Find(const pb::AttemptKey& key);
+  // See Courier::Stop.
+  void Stop(const pb::Stop& stop, pb::Outcome outcome);
+  // Points a keeper's report at home. True if it is an end that a courier has taken over, and will
+  // bring back through `on_end`.
+  bool TakeOver(const pb::Launch& record, pb::AttemptReport* report);
   void Release(const pb::AttemptKey& key);
 
   // Abandons those that are left. No event follows.
   void Close();
 
  private:
+  // Null for an attempt that has none.
+  std::shared_ptr<Courier> Find(const pb::AttemptKey& key);
   // Removes the mirrors that no courier has used for a while.
   void Sweep();
 
