@@ -113,7 +113,6 @@ absl::StatusOr<SubmitTarget> SubmitTarget::Choose(const PoolOptions& options, bo
   }
   if (pool.coordinator() == Lifetime::kEmbedded) return pool;
   ASSIGN_OR_RETURN(const pb::PoolStatus status, pool.cluster_->GetStatus());
-  pool.cluster_is_old_ = !status.awaits_sources();
   for (const pb::Worker& worker : status.workers()) {
     // Defaults must not depend on which workers happen to be drained, or away for a moment.
     if (worker.state() != pb::WORKER_STATE_STOPPED) pool.machines_.push_back(worker.machine());
@@ -197,6 +196,7 @@ absl::Status SubmitTarget::Finalize(const DeadRun& run) {
   if (run.record_is_due) {
     DropUnfinishedFromSummaries(view, view.spec().dir());
     RETURN_IF_ERROR(RunWriter(view.spec().dir()).SaveRecord(view));
+    RunWriter(view.spec().dir()).DropIncoming();
   }
   if (!run.on_finish_is_due) return absl::OkStatus();
   if (!run.spec.on_finish().empty()) {
@@ -215,12 +215,6 @@ absl::StatusOr<std::unique_ptr<RunHandle>> SubmitTarget::Submit(pb::RunSpec spec
   const std::string id = spec.id();
   const std::string dir = spec.dir();
   spec.set_format_version(FormatOf(spec));
-  if (!spec.sources().empty() && cluster_is_old_) {
-    return Invalid("the coordinator is too old for --after and --each; upgrade it, or use --local");
-  }
-  if (!spec.activate().empty() && cluster_is_old_) {
-    return Invalid("the coordinator is too old for --activate; upgrade it, or use --local");
-  }
   if (spec.has_slurm()) {
     // A standing coordinator may have the sbatch that this machine lacks.
     const absl::Status rehearsed = RehearseSbatch(spec);

@@ -69,8 +69,6 @@ class SubmitTarget {
 
   std::shared_ptr<Client> cluster_;
   std::vector<pb::Machine> machines_;
-  // The coordinator is of a release that would ignore follow-ups and --activate.
-  bool cluster_is_old_ = false;
   // The directories of the cluster's live runs, by id.
   std::map<std::string, std::string> live_dirs_;
   std::optional<pb::SlurmRequest> slurm_;

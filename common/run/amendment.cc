@@ -55,7 +55,6 @@ void AddVariants(std::vector<pb::Variant> variants, const std::vector<int64_t>& 
     batch.add_variants(spec->variants_size());
     *spec->add_variants() = std::move(variant);
   }
-  spec->set_format_version(FormatOf(*spec));
 }
 
 bool HasAmendment(const google::protobuf::RepeatedPtrField<pb::Amendment>& made,

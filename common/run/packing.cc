@@ -40,12 +40,11 @@ std::string DescribePackingCause(const pb::Packing& packing) {
       }
       return absl::StrCat(progress, progress.empty() ? "" : ", and ", "they",
                           need(FormatBytes, " of GPU memory"));
+    case pb::Packing::CAUSE_UNKNOWN_PEAK:
+      return before +
+             "until a seed has ended, more would lose too much time if their GPU memory grew; "
+             "give --gpu-memory if you know its peak";
     case pb::Packing::CAUSE_GPU_MEMORY:
-      if (packing.needed() == 0) {
-        return before +
-               "until a seed has ended, more would lose too much time if their GPU memory grew; "
-               "give --gpu-memory if you know its peak";
-      }
       return absl::StrCat(before, packing.seeds() + 1, need(FormatBytes, " of GPU memory"),
                           ", which leaves no margin");
     case pb::Packing::CAUSE_CPUS:

@@ -48,9 +48,17 @@ bool NeedsHome(const pb::RunSpec& spec) {
   return !spec.has_snapshot() || EachSource(spec) != nullptr;
 }
 
+bool NeedsLaterWorker(const pb::RunSpec& spec) {
+  const auto has_chdir = [](const pb::Variant& it) { return !it.train().chdir().empty(); };
+  const bool monitor_has_later_flag = !spec.step_key().empty() || !spec.metric_patterns().empty();
+  return monitor_has_later_flag || !spec.activate().empty() || spec.confinement().pin() ||
+         spec.confinement().enforce_memory() || EachSource(spec) != nullptr ||
+         std::ranges::any_of(spec.variants(), has_chdir);
+}
+
 bool TakesSeedsOf(const pb::Machine& machine, const pb::RunSpec& spec) {
   return !machine.monitors_only() && !(machine.workspace() && NeedsHome(spec)) &&
-         HasLabels(machine, spec.placement());
+         !(machine.outdated() && NeedsLaterWorker(spec)) && HasLabels(machine, spec.placement());
 }
 
 bool HasLabels(const pb::Machine& machine, const pb::Placement& placement) {

@@ -41,6 +41,8 @@ const pb::Gpu* FindGpu(const pb::Machine& machine, const std::string& name);
 bool HasLabels(const pb::Machine& machine, const pb::Placement& placement);
 // Whether its seeds can run only where the run directory is seen.
 bool NeedsHome(const pb::RunSpec& spec);
+// Whether its tasks have a flag that an outdated worker does not know.
+bool NeedsLaterWorker(const pb::RunSpec& spec);
 // Whether it may be given the run's seeds, if it has the room.
 bool TakesSeedsOf(const pb::Machine& machine, const pb::RunSpec& spec);
 // How many workers one seed spans.

@@ -31,7 +31,8 @@ bool HasLaterStoppingRule(const pb::RunSpec& spec) {
 int FormatOf(const pb::RunSpec& spec) {
   const auto came_later = [](const pb::Variant& variant) { return variant.first_batch() > 0; };
   const bool needs_two = std::ranges::any_of(spec.variants(), came_later) ||
-                         EachSource(spec) != nullptr || HasLaterStoppingRule(spec);
+                         !spec.sources().empty() || NeedsLaterWorker(spec) ||
+                         HasLaterStoppingRule(spec);
   return needs_two ? 2 : 1;
 }
 

@@ -9,8 +9,8 @@ namespace seedbed {
 inline constexpr int kRunFormat = 2;
 
 // The lowest that can hold `spec`. A program that knows only 1 would misnumber the tasks of a run
-// that has gained variants, start those of an --each run with `{source.dir}` unfilled, and take a
-// race or a paired test for another rule.
+// that has gained variants, start a follow-up at once, pass over flags such as --activate, and take
+// a race or a paired test for another rule.
 int FormatOf(const pb::RunSpec& spec);
 
 // Whether `spec` is safe to make a Roster of and to schedule. The planner gives better messages

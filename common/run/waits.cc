@@ -77,6 +77,9 @@ std::string DescribeWait(const pb::Wait& wait, const pb::Placement& placement) {
     case pb::Wait::CAUSE_NEEDS_HOME:
       return lacks_worker(wait.worker(), " does not see the run directory, as seeds must under ",
                           "--each or without a --snapshot");
+    case pb::Wait::CAUSE_OUTDATED:
+      return lacks_worker(wait.worker(), " has an older seedbed, too old for a setting of this ",
+                          "run, such as --activate or --chdir; upgrade it");
     case pb::Wait::CAUSE_WITHHELD:
       return lacks_worker(wait.worker(), " would do, but is draining or set aside");
     case pb::Wait::CAUSE_TOO_FEW:

@@ -338,7 +338,7 @@ pb::Wait::Cause Placer::ExplainNoCandidate(const Run& run, pb::Wait* wait) const
   int ready = 0;
   int able = 0;
   const Worker* largest = nullptr;
-  const Worker* away = nullptr;
+  const Worker* unfit = nullptr;
   std::vector<std::string> withheld;
   for (const auto& [name, worker] : fleet_.workers()) {
     if (worker.machine().monitors_only()) continue;
@@ -346,7 +346,7 @@ pb::Wait::Cause Placer::ExplainNoCandidate(const Run& run, pb::Wait* wait) const
     ready += worker.ready();
     if (!HasLabels(worker.machine(), run.spec().placement())) continue;
     if (!TakesSeedsOf(worker.machine(), run.spec())) {
-      if (worker.ready()) away = &worker;
+      if (worker.ready()) unfit = &worker;
       continue;
     }
     const bool fits = worker.idle().Fits(wait->resources());
@@ -363,9 +363,9 @@ pb::Wait::Cause Placer::ExplainNoCandidate(const Run& run, pb::Wait* wait) const
     wait->set_worker(withheld[0]);
     return pb::Wait::CAUSE_WITHHELD;
   }
-  if (able == 0 && away != nullptr) {
-    wait->set_worker(away->name());
-    return pb::Wait::CAUSE_NEEDS_HOME;
+  if (able == 0 && unfit != nullptr) {
+    wait->set_worker(unfit->name());
+    return unfit->machine().outdated() ? pb::Wait::CAUSE_OUTDATED : pb::Wait::CAUSE_NEEDS_HOME;
   }
   if (largest == nullptr) return pb::Wait::CAUSE_NONE_LABELLED;
   wait->set_able_workers(able);

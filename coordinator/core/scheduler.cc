@@ -281,6 +281,7 @@ void Scheduler::UnpinIfStranded(Run& run) {
   const auto outgrows = [&](const SeedQueue* queue) { return !worker->idle().Fits(queue->need); };
   if (worker == nullptr || row.avoided_workers().contains(worker->name()) ||
       !worker->refusal().empty() || std::ranges::any_of(run.Queues(), outgrows) ||
+      !TakesSeedsOf(worker->machine(), run.spec()) ||
       !(worker->ready() || worker->state() == pb::WORKER_STATE_DISCONNECTED)) {
     run.EditRow().clear_pinned_worker();
   }

@@ -5,6 +5,7 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "common/run/amendment.h"
+#include "common/run/validate.h"
 #include "common/rundir/layout.h"
 #include "coordinator/core/scheduler.h"
 
@@ -56,6 +57,7 @@ absl::Status Scheduler::On(const Amended& event) {
   pb::Amendment& amendment = *spec.add_amendments();
   amendment = request.amendment();
   amendment.set_made_at_ms(now_ms_);
+  spec.set_format_version(FormatOf(spec));
   run->Replan(std::move(spec));
   for (const std::string& entry : request.environment()) run->SetVariable(entry);
   if (request.has_paused()) run->EditRow().set_paused(request.paused());

@@ -324,7 +324,6 @@ components:
         runs_under_way: { type: integer, description: These three count unlisted runs too. }
         seeds_running: { type: integer }
         seeds_waiting: { type: integer }
-        awaits_sources: { type: boolean, description: The coordinator takes follow-ups. }
         version: { type: string }
     Resources:
       type: object
@@ -559,6 +558,7 @@ components:
               type: boolean
               description: Present if it gets no monitor, and only the variables that --env names.
             monitors_only: { type: boolean, description: Present if it takes no seeds. }
+            outdated: { type: boolean, description: Present if it lacks flags such as --activate. }
             warning_is_routine:
               type: boolean
               description: Present if `warning` says only what is usual for a machine with no GPU.

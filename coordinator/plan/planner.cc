@@ -11,7 +11,6 @@
 #include "common/base/units.h"
 #include "common/os/files.h"
 #include "common/run/resources.h"
-#include "common/run/validate.h"
 #include "common/rundir/layout.h"
 #include "common/rundir/placeholders.h"
 #include "coordinator/plan/freezing.h"
@@ -158,7 +157,6 @@ absl::Status AddVariant(const Request& request, const VariantRequest& wanted,
 
 pb::RunSpec DefaultSettings() {
   pb::RunSpec spec;
-  spec.set_format_version(FormatOf(spec));
   spec.mutable_placement()->set_nodes(1);
   spec.mutable_failure()->set_max_lost(3);
   spec.mutable_failure()->set_monitor_max_retries(3);

@@ -43,7 +43,6 @@ class RunsService : public pb::Runs::Service {
                          pb::PoolStatus* response) override {
     return As(Role::kReader, context, [&] {
       *response = backend_.pool.Status();
-      response->set_awaits_sources(true);
       return absl::OkStatus();
     });
   }

@@ -22,7 +22,7 @@ namespace seedbed {
 namespace {
 
 constexpr char kOldWorkerWarning[] =
-    "its seedbed is older, and ignores flags such as --activate, --chdir and --pin; upgrade it";
+    "its seedbed is older, so it records no code or packages for its seeds; upgrade it";
 
 std::vector<pb::CoordinatorMessage> Bundled(std::vector<pb::CoordinatorMessage> messages) {
   constexpr size_t kMostBundleBytes = 1 << 20;
@@ -125,6 +125,8 @@ class JoinCall : public WorkerStream, public std::enable_shared_from_this<JoinCa
       machine->set_guest(true);
       machine->clear_monitors_only();
     }
+    machine->clear_outdated();
+    if (is_old_) machine->set_outdated(true);
     if (is_old_ && WarningOf(*machine).empty()) {
       machine->set_warning(kOldWorkerWarning);
       machine->clear_warning_is_routine();

@@ -182,6 +182,44 @@ TEST_F(Upgrade, AnOldWorkerRunsTheSeedsAndMonitorsOfANewClient) {
   EXPECT_TRUE(box_.Has("run/size-1/metrics/summary.json"));
 }
 
+TEST_F(Upgrade, AnOldWorkerGetsNoSeedWithAFlagThatItWouldPassOver) {
+  UseCurrent();
+  StartCoordinator();
+  UseRelease();
+  StartWorker("old", {"--cpus", "2"});
+  UseCurrent();
+  const auto run = Start({"run", "--run-dir", "run", "--seeds", "0-3", "--activate",
+                          "export LAB=on", "--", "sh", "-c", "test -n \"$LAB\" # {seed}"});
+  ASSERT_TRUE(Eventually([&] { return absl::StrContains(run->Err(), "too old for a setting"); }))
+      << run->Err();
+  StartWorker("new", {"--cpus", "1"});
+  EXPECT_THAT(run->Wait(), ExitsWith(0));
+}
+
+TEST_F(Upgrade, TheReleaseDoesNotResumeARunThatGainedSuchAFlagWhileLive) {
+  UseCurrent();
+  ASSERT_THAT(Seedbed({"run", "--detach", "--run-dir", "run", "--seeds", "0", "--", "sh", "-c",
+                       "exec sleep 600 # {seed}"}),
+              ExitsWith(0));
+  ASSERT_THAT(Seedbed({"resume", "run", "--detach", "--activate", "true"}), ExitsWith(0));
+  ASSERT_THAT(Seedbed({"cancel", "run"}), ExitsWith(0));
+  UseRelease();
+  EXPECT_THAT(Seedbed({"resume", "run"}), ExitsSaying(2, "a newer seedbed"));
+}
+
+TEST_F(Upgrade, TheReleaseDoesNotResumeARunWithAFlagThatItWouldPassOver) {
+  for (Words flags : {Words{"--activate", "true"}, Words{"--chdir", "{dir}"}, Words{"--pin"},
+                      Words{"--step-key", "epoch"}, Words{"--after", "run--pin"}}) {
+    const std::string dir = "run" + flags[0];
+    flags.insert(flags.begin(), {"run", "--run-dir", dir, "--seeds", "0"});
+    flags.insert(flags.end(), {"--", "true", "{seed}"});
+    UseCurrent();
+    ASSERT_THAT(Seedbed(flags), ExitsWith(0));
+    UseRelease();
+    EXPECT_THAT(Seedbed({"resume", dir, "--add-seeds", "9"}), ExitsSaying(2, "a newer seedbed"));
+  }
+}
+
 TEST_F(Upgrade, ANewWorkerAdoptsOldKeepersAndReportsTheirEnds) {
   const auto run = UpgradeWorkerUnder({}, 2);
   ExpectUndisturbed(*run, 3);

@@ -352,7 +352,7 @@ Packing Packer::Grow(const Group& group, const Card& card, const CardMemory& mem
   } else if (bytes > machine.memory_bytes() / 100 * kFullMemoryPercent) {
     next = Hold(count, Packing::CAUSE_MEMORY, bytes, machine.memory_bytes());
   } else if (RisksTooMuch(group, card) && !LastSeedsAllFit(group, card, memory)) {
-    next = Hold(count, Packing::CAUSE_GPU_MEMORY);
+    next = Hold(count, Packing::CAUSE_UNKNOWN_PEAK);
   }
   if (card.gain) next.set_gain(*card.gain);
   return next;
