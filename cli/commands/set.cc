@@ -31,9 +31,12 @@ absl::StatusOr<int> SetMain(RunOptions options, const Args& args) {
   plan::Draft draft;
   const auto plan_change = [&](pb::RunSpec spec, pb::AmendRequest* planned) -> absl::Status {
     SavedRun saved = {std::move(spec)};
-    ASSIGN_OR_RETURN(saved.record, run->Record(RunHandle::Detail::kHeader));
     plan::ResumeRequest wanted;
     ASSIGN_OR_RETURN(wanted.changes, ReadChanges(args, saved.spec));
+    // Only a change of variables depends on what each seed has done.
+    ASSIGN_OR_RETURN(saved.record,
+                     run->Record(wanted.changes.shared.env.empty() ? RunHandle::Detail::kHeader
+                                                                   : RunHandle::Detail::kTasks));
     ASSIGN_OR_RETURN(draft, PlanAmendment(*run, saved, wanted, planned));
     return absl::OkStatus();
   };

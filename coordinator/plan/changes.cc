@@ -64,13 +64,24 @@ void SetVariables(const std::vector<std::string>& entries, pb::Variant* variant,
   GiveMonitorItsVariables(variant);
 }
 
-absl::Status ChangeVariables(const std::vector<std::string>& entries, const pb::Counts& counts,
+// Whether some seed has done work that will count. An interrupted one may go on from a checkpoint;
+// but in a run that failed before any seed succeeded, a variable is taken to be the cure.
+bool HasWorkThatStands(const pb::Run& record) {
+  const pb::Counts& counts = record.counts();
+  if (counts.succeeded() + counts.running() > 0) return true;
+  return counts.failed() == 0 && std::ranges::any_of(record.tasks(), [](const pb::Task& task) {
+           return task.kind() == pb::KIND_TRAIN && CountStandingAttempts(task) > 0 &&
+                  task.attempts().rbegin()->started_at_ms() > 0;
+         });
+}
+
+absl::Status ChangeVariables(const std::vector<std::string>& entries, const pb::Run& record,
                              Draft* draft) {
   std::set<std::string> changed;
   for (pb::Variant& variant : *draft->spec.mutable_variants()) {
     SetVariables(entries, &variant, &changed);
   }
-  if (changed.empty() || counts.succeeded() + counts.running() == 0) return absl::OkStatus();
+  if (changed.empty() || !HasWorkThatStands(record)) return absl::OkStatus();
   if (draft->spec.has_stopping_rule()) {
     return Invalid(
         "--env: this run's stopping rule takes a variant's seeds to be alike, and a change midway "
@@ -126,7 +137,7 @@ absl::Status ApplyChanges(const pb::Run& record, const ResumeRequest& request,
   }
   NoteKeptCpus(request.changes.shared.resources, draft);
   RETURN_IF_ERROR(ChangeVariants(request.changes, hardware, &draft->spec));
-  RETURN_IF_ERROR(ChangeVariables(request.changes.shared.env, record.counts(), draft));
+  RETURN_IF_ERROR(ChangeVariables(request.changes.shared.env, record, draft));
   RETURN_IF_ERROR(AddValues(request.changes, request.read_original, request.new_snapshot, draft));
   return AddSeeds(request.added_seeds, &draft->spec);
 }

@@ -149,6 +149,14 @@ TEST_F(Steering, ARedoneSeedOfAnEndedRunStartsAfreshAndItsOldFilesAreKept) {
   EXPECT_THAT(Record()["warnings"].Dump(), HasSubstr("--env changed NOTE"));
 }
 
+TEST_F(Steering, AVariableThatChangesUnderAnInterruptedSeedIsWarnedOf) {
+  Detach("--seeds 1");
+  ASSERT_TRUE(Eventually([&] { return !box_.Read("run/logs/train_0.stdout.txt").empty(); }));
+  ASSERT_THAT(Do("pause run --now"), ExitsWith(0));
+  ASSERT_TRUE(Eventually([&] { return States() == "pending" && !Attempts(0).as_array().empty(); }));
+  EXPECT_THAT(Do("set run --env NOTE=new"), ExitsSaying(0, "--env changed NOTE"));
+}
+
 TEST_F(Steering, ReproducingASeedFromBeforeAChangeOfVariablesSaysSo) {
   box_.Write("go", "");
   ASSERT_THAT(Run("--seeds 1 --no-monitor"), ExitsWith(0));

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/run/amendment.h"
+#include "common/run/validate.h"
 #include "tests/coordinator/core/specs.h"
 #include "tests/support/sandbox.h"
 
@@ -57,6 +58,7 @@ TEST(StoreTest, ItsVersionRisesOnlyWithARunThatAnEarlierReleaseWouldMisnumber) {
   pb::RunSpec spec = MakeSpec({});
   for (const int version : {1, 2}) {
     if (version == 2) AddVariants({spec.variants(0)}, {0}, &spec);
+    spec.set_format_version(FormatOf(spec));
     core::Changes changes;
     changes.runs.push_back({.plan = std::make_shared<const Plan>(spec), .is_new = true});
     ASSERT_OK(Store::Open(box.Path("db")).value()->Commit(changes));
