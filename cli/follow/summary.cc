@@ -228,6 +228,7 @@ bool LackedAFile(const pb::Task& task) {
   if (attempt == nullptr) return false;
   const std::string said =
       absl::AsciiStrToLower(attempt->reason() + absl::StrJoin(attempt->stderr_tail(), "\n"));
+  if (absl::StrContains(said, "--activate")) return false;  // It has given advice of its own.
   return std::ranges::any_of(kSigns,
                              [&](const char* sign) { return absl::StrContains(said, sign); });
 }

@@ -75,7 +75,7 @@ void Caveats::CheckScores(const MetricSummary& own, const MetricSummary& base) {
 void Caveats::CheckReduction(const Reduction& reduction, const std::string& key) {
   if (!reduction.PicksBestOf(key)) return;
   Add(absl::StrCat("--reduce ", reduction.Name(),
-                   " picks each seed's luckiest evaluation, which flatters the noisier side"));
+                   " picks each seed's extreme evaluation, which moves the noisier side further"));
 }
 
 void Caveats::CheckDirection(Direction direction) {

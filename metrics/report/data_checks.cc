@@ -141,8 +141,8 @@ Caution FindFlattery(const Seeds& seeds, const std::string& key, const Reduction
   const double matters = std::min(0.01 * std::abs(at_end), of_best.sem.value_or(HUGE_VAL));
   if (std::abs(of_best.mean - at_end) <= matters) return std::nullopt;
   return absl::StrFormat(
-      "%s picks the best of many noisy evaluations, which flatters '%s': %.4g, against %.4g at the "
-      "end; prefer --reduce last or mean-last:N",
+      "%s picks the extreme of many noisy evaluations, which biases '%s': %.4g, against %.4g at "
+      "the end; prefer --reduce last or mean-last:N",
       reduction.Name(), key, of_best.mean, at_end);
 }
 

@@ -113,8 +113,8 @@ TEST_F(ReportTest, WarnsOfWhatWouldSpoilAnExperiment) {
                     HasSubstr("NaN or infinite in train_2, which is left out"),
                     HasSubstr("ended at different steps for 'score': train_3 at 20"),
                     HasSubstr("left out for having no 'score': train_4"),
-                    HasSubstr("unbroken run: train_5"), Not(HasSubstr("flatters"))));
-  EXPECT_THAT(Report({"run", "--reduce", "max"}).err, HasSubstr("flatters 'score'"));
+                    HasSubstr("unbroken run: train_5"), Not(HasSubstr("biases"))));
+  EXPECT_THAT(Report({"run", "--reduce", "max"}).err, HasSubstr("biases 'score'"));
 }
 
 TEST_F(ReportTest, ACounterByAnyNameAndEpisodesThatEndUnevenlyRaiseNoAlarm) {

@@ -85,7 +85,7 @@ TEST_F(Verdicts, TheSentenceSaysIfOneTrainedLongerOrItsBestWasPicked) {
   EXPECT_THAT(Verdict({"run", "--reduce", "at:20"}),
               AllOf(HasSubstr("not distinguishable"), Not(HasSubstr("but"))));
   EXPECT_THAT(Verdict({"run", "--reduce", "max"}),
-              HasSubstr("--reduce max picks each seed's luckiest"));
+              HasSubstr("--reduce max picks each seed's extreme"));
 }
 
 TEST_F(Verdicts, TheSentenceSaysIfSeedsWereAddedAfterALook) {
