@@ -20,6 +20,18 @@ namespace {
 // Inherited by all that runs in a sandbox; its value tells one sandbox from another.
 constexpr char kSandboxVariable[] = "TEST_SANDBOX";
 
+#if defined(__SANITIZE_THREAD__)
+bool HasHandler(pid_t pid, int signal) {
+  const std::string status = ReadFile(absl::StrCat("/proc/", pid, "/status")).value_or("");
+  const std::string label = "SigCgt:\t";
+  const size_t at = status.find(label);
+  uint64_t caught = 0;
+  return at != std::string::npos &&
+         absl::SimpleHexAtoi(status.substr(at + label.size(), 16), &caught) &&
+         (caught >> (signal - 1) & 1) != 0;
+}
+#endif
+
 bool TrueWithin(std::chrono::minutes limit, const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + limit;
   for (int pause_ms = 1; !condition(); pause_ms = std::min(pause_ms + 1, 25)) {
@@ -79,7 +91,13 @@ Process::~Process() {
 }
 
 void Process::Signal(int signal) const {
-  if (!reaped_) kill(pid_, signal);
+  if (reaped_) return;
+#if defined(__SANITIZE_THREAD__)
+  // TSan puts a handler off until its thread next calls libc, which an idle one of gRPC's never
+  // does.
+  if (HasHandler(pid_, signal) && tgkill(pid_, pid_, signal) == 0) return;
+#endif
+  kill(pid_, signal);
 }
 
 std::string Process::Out() const { return ReadFile(output_stem_ + ".out").value_or(""); }
