@@ -86,11 +86,7 @@ install_build_tools() {
 install_ops_tools() {
   local prefix=$SEEDBED_DEV_CACHE/ops
   PATH=$PATH:$prefix/prometheus/usr/bin:$prefix/grpcurl/bin
-  if ! hash promtool 2>/dev/null && hash apt-get 2>/dev/null; then
-    mkdir -p "$prefix"
-    (cd "$prefix" && apt-get -qq download prometheus && dpkg -x prometheus_*.deb prometheus &&
-      rm prometheus_*.deb) || echo "dev: cannot get Prometheus" >&2
-  fi
+  hash promtool 2>/dev/null || unpack_debian "$prefix/prometheus" prometheus
   if ! hash grpcurl 2>/dev/null && hash micromamba 2>/dev/null; then
     micromamba create -q -y -p "$prefix/grpcurl" -c conda-forge grpcurl ||
       echo "dev: cannot get grpcurl" >&2
